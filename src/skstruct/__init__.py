@@ -1,0 +1,3 @@
+"""Structured prediction with any structure and any features, at compiled speed."""
+
+__version__ = "0.1.0"
