@@ -1,0 +1,28 @@
+"""The error that a bad file raises."""
+
+import os
+
+StrPath = str | os.PathLike[str]
+
+STANDARD_STREAM = "-"
+
+
+class FormatError(ValueError):
+    """A file cannot be read or written. The message is one line, ``FILE:LINE: cause``."""
+
+    def __init__(self, path: StrPath, cause: str, line: int | None = None) -> None:
+        self.path = os.fspath(path)
+        self.cause = cause
+        self.line = line
+        # Pickle rebuilds an exception by calling its class with these arguments.
+        super().__init__(self.path, cause, line)
+
+    def __str__(self) -> str:
+        name = "<stdin>" if self.path == STANDARD_STREAM else self.path
+        place = name if self.line is None else f"{name}:{self.line}"
+        return " ".join(f"{place}: {self.cause}".splitlines())
+
+
+def quoted(text: str) -> str:
+    """Show a user's text in a message: short, and with control characters escaped."""
+    return repr(text if len(text) <= 60 else text[:57] + "...")
