@@ -1,0 +1,92 @@
+"""Column files: a token a line, then its tags, split by tabs or by spaces."""
+
+import re
+
+from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.lines import Lines, look_ahead
+from skstruct.formats.sentences import BLANK, Sentence, SentenceFile
+
+_DOCUMENT_START = "-DOCSTART-"
+_SPACED_CELL = re.compile(r"[^ \t]+")
+# "# sent_id = 1", "#sent_id = 1", "#id=1", "# newdoc": comments whatever the number of columns.
+_METADATA = re.compile(r"# +\w[^\t=]*=|#\w+ = |#\w+=\S*$|# new(doc|par)\b")
+
+
+def find_first_row(lines: Lines) -> tuple[str, Lines]:
+    """Return the line that shows the file's layout ("" if none does), and all lines afresh."""
+
+    def may_be_row(text: str) -> bool:
+        return bool(text.strip(BLANK)) and not (
+            text.startswith(_DOCUMENT_START) or _METADATA.match(text)
+        )
+
+    seen, lines = look_ahead(lines, lambda text: may_be_row(text) and not text.startswith("#"))
+    return next(filter(may_be_row, reversed(seen)), ""), lines
+
+
+class ColumnFile(SentenceFile):
+    """The first row fixes the separator and the number of columns."""
+
+    def __init__(self, path: StrPath, lines: Lines) -> None:
+        first_row, lines = find_first_row(lines)
+        super().__init__(path, lines)
+        self._spaced = "\t" not in first_row and " " in first_row.strip(BLANK)
+        self.width = len(self._split(first_row))
+
+    def column_index(self, column: str | int | None) -> int:
+        if self.width == 1:
+            return 1
+        if column is None:
+            return self.width - 1
+        if str(column) not in map(str, range(2, self.width + 2)):
+            cause = f"there is no column of tags {column!r}; give a number from 2 to {self.width}"
+            raise FormatError(self.path, cause)
+        return int(column) - 1
+
+    @property
+    def _separators(self) -> str:
+        return BLANK if self._spaced else "\t"
+
+    def _split(self, text: str) -> list[str]:
+        if self._spaced:
+            return _SPACED_CELL.findall(text)
+        return [cell.strip(" ") or cell for cell in text.rstrip(BLANK).split("\t")]
+
+    def _with_cell(self, text: str, index: int, cell: str) -> str:
+        if not self._spaced:
+            return super()._with_cell(text, index, cell)
+        if index == self.width:
+            return f"{text.rstrip(BLANK)} {cell}"
+        start, stop = list(_SPACED_CELL.finditer(text))[index].span()
+        return text[:start] + cell + text[stop:]
+
+    def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
+        if text.startswith(_DOCUMENT_START) or (
+            text.startswith("#") and self._is_comment(text.rstrip(BLANK), sentence)
+        ):
+            return
+        cells = self._split(text)
+        if len(cells) != self.width:
+            separator = "spaces" if self._spaced else "tabs"
+            cause = (
+                f"expected {self.width} column(s) split by {separator}, as in the first row, "
+                f"but found {len(cells)}"
+            )
+            raise FormatError(self.path, cause, number)
+        if not cells[0]:
+            raise FormatError(self.path, "the token is empty", number)
+        sentence.add(cells[0], cells, number)
+
+    def _is_comment(self, text: str, sentence: Sentence) -> bool:
+        """Tell a comment from a token such as # or #tag."""
+        if _METADATA.match(text):
+            return True
+        if self.width == 1:
+            return " " in text
+        return not sentence.tokens and "\t" not in text and len(self._split(text)) != self.width
+
+    def _check(self, sentence: Sentence) -> None:
+        # A tagger would silently learn from row numbers in place of words.
+        if self.width > 2 and sentence.first_line == 1 and sentence.tokens[:3] == ["1", "2", "3"]:
+            cause = "the first column numbers the tokens, but it must hold the tokens themselves"
+            raise FormatError(self.path, cause, sentence.line_numbers[0])

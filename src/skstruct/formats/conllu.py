@@ -1,0 +1,83 @@
+"""CoNLL-U and its predecessor CoNLL-X: ten tab-separated columns a word."""
+
+import re
+
+from skstruct.formats.errors import FormatError, quoted
+from skstruct.formats.sentences import BLANK, Sentence, SentenceFile
+
+COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+UNSPECIFIED = "_"
+
+_FORM, _HEAD = COLUMNS.index("form"), COLUMNS.index("head")
+_TAG_COLUMNS = {
+    key: index
+    for index, name in enumerate(COLUMNS)
+    if index > _FORM
+    for key in (name, str(index + 1))
+}
+_RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
+_FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
+
+
+def looks_like_conllu(first_row: str) -> bool:
+    """Whether a file begins as CoNLL-U. A near miss counts, so that it is reported as one."""
+    cells = first_row.split("\t" if "\t" in first_row else None)
+    return abs(len(cells) - len(COLUMNS)) <= 2 and bool(_FIRST_ID.fullmatch(cells[0].strip()))
+
+
+class ConlluFile(SentenceFile):
+    """Tokens are the syntactic words: ranges such as 2-3 and empty nodes such as 5.1 are not."""
+
+    def column_index(self, column: str | int | None) -> int:
+        key = "upos" if column is None else str(column).lower()
+        if key not in _TAG_COLUMNS:
+            names = ", ".join(COLUMNS[_FORM + 1 :])
+            cause = f"CoNLL-U has no column of tags {column!r}; choose {names}, or 3 to 10"
+            raise FormatError(self.path, cause)
+        return _TAG_COLUMNS[key]
+
+    def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
+        if text.startswith("#"):
+            return
+        cells = text.strip(BLANK).split("\t")
+        if len(cells) != len(COLUMNS):
+            cause = f"CoNLL-U has {len(COLUMNS)} tab-separated columns, but here are {len(cells)}"
+            raise FormatError(self.path, cause, number)
+        if text.startswith("\t"):
+            raise FormatError(self.path, "the line begins with a tab", number)
+        expected = str(len(sentence.tokens) + 1)
+        if cells[0] == expected:
+            sentence.add(cells[_FORM], cells, number)
+        elif not _RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
+            hint = "; is a blank line missing?" if cells[0] == "1" else ""
+            cause = f"expected the word ID {expected}, not {quoted(cells[0])}{hint}"
+            raise FormatError(self.path, cause, number)
+
+    def _check(self, sentence: Sentence) -> None:
+        word = _word_on_cycle(self._heads(sentence))
+        if word:
+            cause = f"the heads form a cycle through word {word}"
+            raise FormatError(self.path, cause, sentence.line_numbers[word - 1])
+
+    def _heads(self, sentence: Sentence) -> list[int]:
+        """The head of each word, with 0 for the root and for a head that is not given."""
+        words = {cells[0]: word for word, cells in enumerate(sentence.rows, 1)}
+        words |= {"0": 0, UNSPECIFIED: 0}
+        for cells, number in zip(sentence.rows, sentence.line_numbers, strict=True):
+            if cells[_HEAD] not in words:
+                cause = f"the head {quoted(cells[_HEAD])} is out of range 0 to {len(sentence.rows)}"
+                raise FormatError(self.path, cause, number)
+        return [words[cells[_HEAD]] for cells in sentence.rows]
+
+
+def _word_on_cycle(heads: list[int]) -> int | None:
+    """Walk up from each word in turn. A walk that meets its own trail has found a cycle."""
+    visited_from = [0] * (len(heads) + 1)
+    for start in range(1, len(heads) + 1):
+        word = start
+        while word and not visited_from[word]:
+            visited_from[word] = start
+            word = heads[word - 1]
+        if visited_from[word] == start:
+            return word
+    return None

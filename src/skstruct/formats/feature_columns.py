@@ -1,0 +1,87 @@
+"""From the columns of a sheet to a matrix of named features."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skstruct.formats.errors import FormatError, quoted
+from skstruct.formats.sheet import MISSING, Column, Sheet
+
+MAX_CATEGORIES = 100  # of a column of text; values that ARFF declares have no limit
+
+
+def name_features(sheet: Sheet, column: Column) -> list[str]:
+    """One feature for numbers or truth values; otherwise ``name=value`` for each category."""
+    if column.is_numeric:
+        return [column.name]
+    if column.categories:
+        is_binary = all(sheet.number(category) in (0, 1) for category in column.categories)
+        categories = () if is_binary else column.categories
+    else:
+        categories = _text_categories(sheet, column)
+    return [f"{column.name}={category}" for category in categories] or [column.name]
+
+
+def feature_matrix(sheet: Sheet, names: Sequence[str]) -> Any:
+    """The named features, in that order: CSR from a sparse file, and otherwise an array."""
+    shape = (len(sheet.row_lines), len(names))
+    features = (_feature(sheet, name) for name in names)
+    if sheet.is_sparse:
+        return _sparse_matrix(features, shape)
+    X = np.empty(shape)
+    for index, (_, values) in enumerate(features):
+        X[:, index] = values
+    return X
+
+
+def _text_categories(sheet: Sheet, column: Column) -> tuple[str, ...]:
+    """The values of a column of text. If any cell is a number, the others are faults instead."""
+    cells = [cell for cell in dict.fromkeys(column.cells) if cell not in MISSING]
+    if not all(map(_is_text, cells)) or all(sheet.number(cell) is not None for cell in cells):
+        return ()
+    if len(cells) > MAX_CATEGORIES:
+        fault = (
+            f"is past the limit of {MAX_CATEGORIES} different texts; remove or encode the column"
+        )
+        raise sheet.cell_error(column, cells[MAX_CATEGORIES], fault)
+    return tuple(sorted(cells))
+
+
+def _is_text(cell: str) -> bool:
+    """Numbers in a form that is not read, such as 1,234, 5% or 1e999, must not be categories."""
+    return any(character.isalpha() and character not in "eE" for character in cell) or not any(
+        map(str.isdigit, cell)
+    )
+
+
+def _feature(sheet: Sheet, name: str) -> tuple[Sequence[int], NDArray[np.float64]]:
+    """The rows in which a feature is given, and its values there."""
+    if column := sheet.columns.get(name):
+        return column.rows, sheet.numbers(column)
+    for split in reversed(range(len(name))):  # either part may itself hold "="
+        if name[split] == "=" and (column := sheet.columns.get(name[:split])):
+            return range(len(sheet.row_lines)), _indicator(sheet, column, name[split + 1 :])
+    raise FormatError(sheet.path, f"there is no column for the feature {quoted(name)}")
+
+
+def _indicator(sheet: Sheet, column: Column, category: str) -> NDArray[np.float64]:
+    missing = MISSING.difference(column.categories, [category])
+    values = np.full(len(sheet.row_lines), float(category == "0"))  # what a sparse file omits
+    values[column.rows] = [np.nan if cell in missing else cell == category for cell in column.cells]
+    return values
+
+
+def _sparse_matrix(
+    features: Iterator[tuple[Sequence[int], NDArray[np.float64]]], shape: tuple[int, int]
+) -> Any:
+    from scipy import sparse  # slow to import, and only sparse files need it
+
+    data, indices = [], []
+    for rows, values in features:
+        stored = values != 0
+        data.append(values[stored])
+        indices.append(np.array(rows, dtype=np.int32)[stored])
+    starts = np.cumsum([0, *map(len, data)], dtype=np.int32)
+    return sparse.csc_array((np.concatenate(data), np.concatenate(indices), starts), shape).tocsr()
