@@ -70,7 +70,9 @@ class CsvSheet(Sheet):
         names = list(filter(None, self._names))
         is_data = names and all(self.number(name.replace(",", ".")) is not None for name in names)
         # pandas numbers the columns of an array from 0.
-        if is_data and names != [str(index) for index in range(len(names))]:
+        is_numbered = names == [str(index) for index in range(len(names))]
+        is_title = len(names) == 1 and len(self._header) > 2
+        if is_title or (is_data and not is_numbered):
             raise FormatError(self.path, "the first row must name the columns", line)
         if repeated := first_repeated(names):
             raise FormatError(self.path, f"two columns are named {quoted(repeated)}", line)

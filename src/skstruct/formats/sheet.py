@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from skstruct.formats.errors import FormatError, StrPath, quoted
 
-MISSING = frozenset({"", "?", "NA", "N/A", "#N/A", "NaN", "nan"})
+MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 TRUTH_VALUES = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 
 
