@@ -1,0 +1,1 @@
+"""What compiled code is made with: decorators, the disk cache, vectors and random numbers."""

@@ -1,0 +1,64 @@
+"""Running kernels on Python threads.
+
+Numba's own parallel loops hang under `fork` and in threaded servers. Kernels that release the GIL
+do not, and a pool that lives for one call leaves nothing for a forked child to inherit.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+from numba.core import types
+from numba.extending import lower_builtin, type_callable
+
+from skstruct.compiled.arrays import Ints
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ticket_lock = threading.Lock()
+
+
+def take_ticket(counter: Ints) -> int:
+    """Return `counter[0]` and add one to it, atomically, so that threads can share out work."""
+    with _ticket_lock:
+        counter[0] += 1
+        return int(counter[0]) - 1
+
+
+type_callable(take_ticket)(lambda context: lambda counter: counter.dtype)
+
+
+@lower_builtin(take_ticket, types.Array)  # type: ignore[untyped-decorator]
+def _take_ticket(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    counter = context.make_array(signature.args[0])(context, builder, arguments[0])
+    one = context.get_constant(signature.return_type, 1)
+    return builder.atomic_rmw("add", counter.data, one, "monotonic")
+
+
+class Threads:
+    """The calling thread and `count - 1` others, which start when first needed."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="skstruct")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def on_each(self, task: Callable[[int], Result], count: int | None = None) -> list[Result]:
+        """Call `task` at once on `count` threads (by default all), giving each its number."""
+        others = [self._pool.submit(task, thread) for thread in range(1, count or self.count)]
+        return [task(0), *(future.result() for future in others)]
+
+    def map(self, task: Callable[[int, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """The results of `task(thread, item)` in order, computed a round of threads at a time."""
+        for start in range(0, len(items), self.count):
+            yield from self._round(task, items[start : start + self.count])
+
+    def _round(self, task: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
+        return self.on_each(lambda thread: task(thread, items[thread]), len(items))

@@ -1,0 +1,51 @@
+"""Every output, for spaces small enough to list."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.random import Stream
+from skstruct.search.protocol import Search
+from skstruct.spaces.protocol import Space
+from skstruct.spaces.scores import Scores
+
+MAX_OUTPUTS = 100_000
+MAX_CELLS = 50_000_000  # outputs times their size
+
+
+@compiled_methods
+class Listing(NamedTuple):
+    """The outputs of each size that occurs, end to end."""
+
+    counts: Ints  # by size
+    starts: Ints  # by size
+    cells: Ints
+
+    def n_proposals(self, size: int) -> int:
+        return int(self.counts[size])
+
+    def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> None:
+        start = self.starts[len(y)] + index * len(y)
+        for place in range(len(y)):
+            y[place] = self.cells[start + place]
+
+
+def list_outputs(space: Space, sizes: Ints, restarts: int = 0) -> Listing:
+    distinct, first_examples = np.unique(sizes, return_index=True)
+    counts = np.zeros(int(sizes.max(initial=0)) + 1, np.int64)
+    for size, example in zip(distinct.tolist(), first_examples, strict=True):
+        limit = min(MAX_OUTPUTS, MAX_CELLS // max(size, 1))
+        if (count := space.n_outputs(size)) > limit:
+            raise ValueError(
+                f"example {example} has more than {limit:,} outputs, the most that 'exhaustive' "
+                "search lists; choose another search"
+            )
+        counts[size] = count
+    lists = [np.array(list(space.outputs(size)), np.int32).ravel() for size in distinct.tolist()]
+    starts = bounds_of(counts * np.arange(len(counts)))
+    return Listing(counts, starts, np.concatenate([np.zeros(0, np.int32), *lists]))
+
+
+EXHAUSTIVE = Search("exhaustive", list_outputs, covers="all")

@@ -1,0 +1,71 @@
+"""What the engine asks of a space.
+
+An output is a vector of 32-bit integers, whose length is called its size. Its score is a sum over
+parts: single choices (`unary`) and pairs of choices (`pair`). A space is a `NamedTuple` of its
+settings and its scratch memory, and each thread works on a copy.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from skstruct.compiled.arrays import Ints
+from skstruct.compiled.random import Stream
+from skstruct.spaces.scores import Scores
+
+# A move must gain more than rounding can, or outputs of equal score could trade places for ever.
+LEAST_GAIN = 1e-10
+
+
+class Visitor(Protocol):
+    """Receives the parts of an output."""
+
+    def add_unary(self, row: int, column: int, amount: float) -> None: ...
+
+    def add_pair(self, first: int, second: int, amount: float) -> None: ...
+
+
+class Space(Protocol):
+    """The methods down to `add_cost` are compiled; the rest run in Python."""
+
+    def draw(self, y: Ints, random: Stream) -> None:
+        """Overwrite `y` with an output drawn uniformly."""
+
+    def begin(self, y: Ints, scores: Scores) -> None:
+        """Set up whatever lets `improve` update gains instead of recomputing them."""
+
+    def improve(self, y: Ints, scores: Scores) -> float:
+        """Make one round of local moves and return the gain, which is 0 at a local optimum."""
+
+    def score(self, y: Ints, scores: Scores) -> float:
+        """The sum of the scores of the parts of `y`."""
+
+    def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
+        """Give `visitor` the parts of `y` that `other` lacks. An empty `other` has no parts."""
+
+    def loss(self, truth: Ints, y: Ints) -> float:
+        """The task loss: the summed costs of the mistakes in `y`."""
+
+    def worst_loss(self, truth: Ints) -> float:
+        """A bound on the loss. The distortion is the loss divided by it."""
+
+    def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
+        """Raise every output's score, relative to the truth's, by `scale` times its loss."""
+
+    def is_tractable(self) -> bool:
+        """Whether, with its settings, the space is an `ExactSpace`."""
+
+    def new_scores(self) -> Scores:
+        """Tables large enough for any example."""
+
+    def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
+        """Every output of this size, once."""
+
+    def n_outputs(self, size: int) -> float:
+        """How many outputs of this size there are, without listing them."""
+
+
+class ExactSpace(Space, Protocol):
+    """A space with an algorithm of its own for the best output."""
+
+    def argmax(self, y: Ints, scores: Scores) -> None:
+        """Overwrite `y` with an output of the highest score."""

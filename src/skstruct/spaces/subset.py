@@ -1,0 +1,136 @@
+"""Subsets whose size lies in a range, with scores on pairs of elements."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.random import Stream
+from skstruct.spaces.elements import follow_gains, list_members, score_members, visit_indicators
+from skstruct.spaces.protocol import LEAST_GAIN, Visitor
+from skstruct.spaces.scores import Scores
+
+
+@compiled_methods
+class Subset(NamedTuple):
+    """`y[element]` is 1 if the element is chosen. A move adds, drops or swaps one element."""
+
+    least: int
+    most: int
+    pairs: bool
+    costs: Floats  # (2, element): of choosing it wrongly, and of missing it
+    size_odds: Floats  # scratch: in proportion to the number of subsets of each size
+    members: Ints  # scratch
+
+    @staticmethod
+    def create(costs: Floats, *, least: int = 0, most: int | None = None, pairs: bool) -> "Subset":
+        n_elements = costs.shape[1]
+        return Subset(
+            least=int(least),
+            most=n_elements if most is None else int(most),
+            pairs=bool(pairs),
+            costs=np.array(costs, np.float64, order="C"),
+            size_odds=np.zeros(n_elements + 1),
+            members=np.zeros(n_elements, np.int32),
+        )
+
+    def draw(self, y: Ints, random: Stream) -> None:
+        count = self._draw_count(len(y), random)
+        for element in range(len(y)):
+            y[element] = 0
+            self.members[element] = element
+        random.shuffle(self.members[: len(y)], count)
+        for place in range(count):
+            y[self.members[place]] = 1
+
+    def _draw_count(self, n_elements: int, random: Stream) -> int:
+        """Binomial coefficients are taken relative to the largest, so that none overflows."""
+        most = min(self.most, n_elements)
+        commonest = min(max(n_elements // 2, self.least), most)
+        odds = self.size_odds
+        odds[commonest] = 1.0
+        for count in range(commonest, most):
+            odds[count + 1] = odds[count] * (n_elements - count) / (count + 1)
+        for count in range(commonest, self.least, -1):
+            odds[count - 1] = odds[count] * count / (n_elements - count + 1)
+        return self.least + random.choose(odds[self.least : most + 1])
+
+    def begin(self, y: Ints, scores: Scores) -> None:
+        follow_gains(self.members[: list_members(y, self.members)], scores)
+
+    def improve(self, y: Ints, scores: Scores) -> float:
+        gained = self._add_and_drop(y, scores)
+        return gained if gained > 0 else self._best_swap(y, scores)
+
+    def _add_and_drop(self, y: Ints, scores: Scores) -> float:
+        count = list_members(y, self.members)
+        gained = 0.0
+        for element in range(len(y)):
+            sign = -1 if y[element] else 1
+            gain = sign * scores.gain(element)
+            if gain > LEAST_GAIN and self.least <= count + sign <= self.most:
+                y[element] += sign
+                count += sign
+                gained += gain
+                scores.toggle(element, float(sign))
+        return gained
+
+    def _best_swap(self, y: Ints, scores: Scores) -> float:
+        best, best_old, best_new = LEAST_GAIN, -1, -1
+        for old in range(len(y)):
+            for new in range(len(y) if y[old] else 0):
+                gain = scores.swap_gain(old, new)
+                if gain > best and not y[new]:
+                    best, best_old, best_new = gain, old, new
+        if best_old < 0:
+            return 0.0
+        y[best_old], y[best_new] = 0, 1
+        scores.swap(best_old, best_new)
+        return best
+
+    def score(self, y: Ints, scores: Scores) -> float:
+        return score_members(self.members[: list_members(y, self.members)], scores)
+
+    def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
+        visit_indicators(y, other, self.members, self.pairs, amount, visitor)
+
+    def loss(self, truth: Ints, y: Ints) -> float:
+        loss = 0.0
+        for element in range(len(y)):
+            if y[element] != truth[element]:
+                loss += self.costs[truth[element], element]
+        return loss
+
+    def worst_loss(self, truth: Ints) -> float:
+        """Missing every true element and adding as many others as fit: 2b for sets of size b."""
+        missed = added = dearest = 0.0
+        for element in range(len(truth)):
+            if truth[element]:
+                missed += self.costs[1, element]
+            else:
+                added += self.costs[0, element]
+                dearest = max(dearest, self.costs[0, element])
+        return missed + min(added, self.most * dearest)
+
+    def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
+        for element in range(len(truth)):
+            cost = scale * self.costs[truth[element], element]
+            scores.unary[0, element] += -cost if truth[element] else cost
+
+    def is_tractable(self) -> bool:
+        return False
+
+    def new_scores(self) -> Scores:
+        return Scores.for_elements(len(self.members), self.pairs)
+
+    def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
+        for count in range(self.least, self.most + 1):
+            for members in itertools.combinations(range(size), count):
+                yield tuple(int(element in members) for element in range(size))
+
+    def n_outputs(self, size: int) -> float:
+        return sum(math.comb(size, count) for count in range(self.least, self.most + 1))
