@@ -1,0 +1,107 @@
+"""Any features on any parts, with one vector of weights shared by all of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.lanes import LANES, padded, splat, store
+from skstruct.compiled.random import Word, combine
+from skstruct.features.gradient import Gradient
+from skstruct.features.rows import Rows
+from skstruct.spaces.scores import Scores
+
+
+@compiled_methods
+class PartTable(NamedTuple):
+    """The features of one kind of part: a row for each part of each example that has any."""
+
+    rows: Rows
+    bounds: Ints  # where each example's rows start
+    firsts: Ints  # each row's part, as its two indices, in increasing order within an example
+    seconds: Ints
+    offset: int  # where its weights start in the flattened table
+
+    def of_example(self, example: int) -> range:
+        return range(self.bounds[example], self.bounds[example + 1])
+
+    def dot(self, row: int, weights: Floats) -> float:
+        score = 0.0
+        for entry in self.rows.entries(row):
+            index = self.offset + self.rows.columns[entry]
+            score += self.rows.value(entry) * weights[index // LANES, index % LANES]
+        return score
+
+    def credit(
+        self, example: int, first: int, second: int, amount: float, gradient: Gradient
+    ) -> None:
+        row = self._find(example, first, second)
+        if row >= 0:
+            for entry in self.rows.entries(row):
+                index = self.offset + self.rows.columns[entry]
+                gradient.add(index // LANES, index % LANES, amount * self.rows.value(entry))
+
+    def _find(self, example: int, first: int, second: int) -> int:
+        """The row of a part, by bisection, or -1 if it has no features."""
+        low, high = self.bounds[example], self.bounds[example + 1]
+        while low < high:
+            middle = (low + high) // 2
+            part = self.firsts[middle], self.seconds[middle]
+            if part == (first, second):
+                return int(middle)
+            if part < (first, second):
+                low = middle + 1
+            else:
+                high = middle
+        return -1
+
+    def hash_example(self, digest: Word, example: int) -> Word:
+        for row in self.of_example(example):
+            digest = combine(combine(digest, self.firsts[row]), self.seconds[row])
+        return self.rows.hash_rows(digest, self.bounds[example], self.bounds[example + 1])
+
+
+@compiled_methods
+class PartFeatures(NamedTuple):
+    """Features of elements and of pairs. The weights are one vector, folded into rows."""
+
+    unary: PartTable
+    pair: PartTable
+    n_elements: Ints  # of each example
+
+    def weights_shape(self) -> tuple[int, int]:
+        return padded(self.pair.offset + self.pair.rows.n_columns) // LANES, LANES
+
+    def typical_norm(self) -> float:
+        norms = [kind.rows.typical_norm() for kind in (self.unary, self.pair) if len(kind.firsts)]
+        return max(norms, default=1.0)
+
+    def score_shared(self, weights: Floats, scores: Scores) -> None:
+        pass
+
+    def score_example(self, example: int, weights: Floats, scores: Scores) -> None:
+        n_elements = self.n_elements[example]
+        for block in range(0, n_elements, LANES):
+            store(scores.unary, 0, block, splat(0.0))
+        for first in range(n_elements if scores.has_pairs() else 0):
+            for block in range(0, n_elements, LANES):
+                store(scores.pair, first, block, splat(0.0))
+        for row in self.unary.of_example(example):
+            scores.unary[0, self.unary.seconds[row]] = self.unary.dot(row, weights)
+        for row in self.pair.of_example(example):
+            first, second = self.pair.firsts[row], self.pair.seconds[row]
+            scores.set_pair(first, second, self.pair.dot(row, weights))
+
+    def credit_unary(
+        self, example: int, row: int, column: int, amount: float, gradient: Gradient
+    ) -> None:
+        self.unary.credit(example, row, column, amount, gradient)
+
+    def credit_pair(
+        self, example: int, first: int, second: int, amount: float, gradient: Gradient
+    ) -> None:
+        self.pair.credit(example, first, second, amount, gradient)
+
+    def fingerprint(self, example: int) -> Word:
+        return self.pair.hash_example(self.unary.hash_example(np.uint64(0), example), example)

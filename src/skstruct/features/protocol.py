@@ -1,0 +1,69 @@
+"""What the engine asks of a feature map."""
+
+from typing import NamedTuple, Protocol
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.compiled.random import Word
+from skstruct.features.gradient import Gradient
+from skstruct.spaces.protocol import Space
+from skstruct.spaces.scores import Scores
+
+
+class Features(Protocol):
+    """A `NamedTuple` that holds the inputs of a data set. Weights are a padded table."""
+
+    def weights_shape(self) -> tuple[int, int]:
+        """The rows of the table of weights, and their width before padding. Runs in Python."""
+
+    def typical_norm(self) -> float:
+        """The usual length of one part's feature vector, which sets step sizes. Runs in Python."""
+
+    def score_shared(self, weights: Floats, scores: Scores) -> None:
+        """Fill in the scores that are the same for every example."""
+
+    def score_example(self, example: int, weights: Floats, scores: Scores) -> None:
+        """Fill in the rest."""
+
+    def credit_unary(
+        self, example: int, row: int, column: int, amount: float, gradient: Gradient
+    ) -> None:
+        """Add `amount` times the features of a part to `gradient`."""
+
+    def credit_pair(
+        self, example: int, first: int, second: int, amount: float, gradient: Gradient
+    ) -> None: ...
+
+    def fingerprint(self, example: int) -> Word:
+        """A hash of the example's input alone."""
+
+
+@compiled_methods
+class Creditor(NamedTuple):
+    """Visits the parts of an output and adds their features to a gradient."""
+
+    features: Features
+    example: int
+    gradient: Gradient
+
+    def add_unary(self, row: int, column: int, amount: float) -> None:
+        self.features.credit_unary(self.example, row, column, amount, self.gradient)
+
+    def add_pair(self, first: int, second: int, amount: float) -> None:
+        self.features.credit_pair(self.example, first, second, amount, self.gradient)
+
+
+@inline
+def add_difference(space: Space, y: Ints, truth: Ints, amount: float, creditor: Creditor) -> None:
+    """Add `amount` times φ(x, y) − φ(x, truth)."""
+    space.visit(y, truth, amount, creditor)
+    space.visit(truth, y, -amount, creditor)
+
+
+@inline
+def hamming_distance(space: Space, y: Ints, truth: Ints, creditor: Creditor) -> float:
+    """The paper's H, ‖φ(x, y) − φ(x, truth)‖₁, using the creditor's empty gradient as scratch."""
+    add_difference(space, y, truth, 1.0, creditor)
+    distance = creditor.gradient.l1_norm()
+    creditor.gradient.reset()
+    return distance

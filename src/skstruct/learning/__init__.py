@@ -1,0 +1,1 @@
+"""Objectives, which weigh rival outputs, and solvers, which move weights, for any structure."""

@@ -1,0 +1,126 @@
+"""The one search loop: it finds and measures rival outputs for a batch of examples, on threads."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import inline, kernel
+from skstruct.compiled.threads import Threads, take_ticket
+from skstruct.features.protocol import Creditor, hamming_distance
+from skstruct.learning.problem import Examples, Problem, Workspace
+from skstruct.search import Finder
+
+_MOST_EXAMPLES = 256  # in one call of the kernel, so that Ctrl-C is heard
+_MOST_CELLS = 2**23
+# Waking a thread costs about a tenth of this, so shorter batches stay on the calling thread.
+_SECONDS_WORTH_THREADS = 1e-3
+
+
+class Rivals(NamedTuple):
+    """The outputs found for a batch. Unused places have an infinite margin and no loss."""
+
+    examples: Ints  # (batch,)
+    outputs: Ints  # (batch, rival, place), padded to the largest size
+    margins: Floats  # (batch, rival): the true output's score, or 0, less the rival's
+    losses: Floats  # (batch, rival)
+    distances: Floats  # (batch, rival): the paper's H, if it was asked for
+    worst_losses: Floats  # (batch,)
+
+
+class Request(NamedTuple):
+    seed: int
+    cost_scale: float = 0.0  # how much of the task loss to add to the score while searching
+    distances: bool = False
+
+
+class RivalFinder:
+    """Runs a finder on the examples of one problem."""
+
+    def __init__(self, problem: Problem, finder: Finder, threads: Threads) -> None:
+        self._examples, self._finder, self._threads = problem.examples, finder, threads
+        self.workspaces = [problem.new_workspace() for _ in range(threads.count)]
+        sizes = np.unique(problem.sizes).tolist() or [0]
+        n_rivals = max(1, *map(finder.n_proposals, sizes))
+        fitting = _MOST_CELLS // (n_rivals * (sizes[-1] + 6))
+        self._capacity = max(1, min(len(problem), _MOST_EXAMPLES, max(fitting, threads.count)))
+        shape = self._capacity, n_rivals
+        outputs = np.empty((*shape, sizes[-1]), np.int32)
+        self._buffers = outputs, *np.zeros((3, *shape)), np.zeros(self._capacity)
+        self._tickets = np.zeros(1, np.int64)
+        self._seconds_per_example = np.inf
+
+    def find(self, examples: Ints, weights: Floats, request: Request) -> Iterator[Rivals]:
+        """The rivals of these examples, in pieces, each valid until the next is asked for."""
+        for start in range(0, len(examples), self._capacity):
+            piece = examples[start : start + self._capacity]
+            rivals = Rivals(piece, *[buffer[: len(piece)] for buffer in self._buffers])
+            self._fill(rivals, weights, request)
+            yield rivals
+
+    def _fill(self, rivals: Rivals, weights: Floats, request: Request) -> None:
+        def work(thread: int) -> float:
+            started = time.perf_counter()
+            arguments = self._examples, self._finder, weights, request, self.workspaces[thread]
+            _find_rivals(*arguments, rivals, self._tickets)
+            return time.perf_counter() - started
+
+        self._tickets[0] = 0
+        batch = len(rivals.examples)
+        is_long = batch > 1 and batch * self._seconds_per_example > _SECONDS_WORTH_THREADS
+        self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / batch
+
+
+@kernel
+def _find_rivals(
+    examples: Examples,
+    finder: Finder,
+    weights: Floats,
+    request: Request,
+    workspace: Workspace,
+    rivals: Rivals,
+    tickets: Ints,
+) -> None:
+    examples.features.score_shared(weights, workspace.scores)
+    while True:
+        slot = take_ticket(tickets)
+        if slot >= len(rivals.examples):
+            return
+        example = rivals.examples[slot]
+        examples.features.score_example(example, weights, workspace.scores)
+        workspace.random.restart(request.seed, examples.keys[example])
+        _search_example(examples, finder, request, workspace, rivals, slot)
+
+
+@inline
+def _search_example(
+    examples: Examples,
+    finder: Finder,
+    request: Request,
+    workspace: Workspace,
+    rivals: Rivals,
+    slot: int,
+) -> None:
+    space, scores, random, gradient = workspace
+    example = rivals.examples[slot]
+    size, truth = examples.output_size(example), examples.truths[examples.span(example)]
+    true_score = 0.0
+    if len(truth):
+        space.add_cost(truth, scores, request.cost_scale)
+        true_score = space.score(truth, scores)
+        rivals.worst_losses[slot] = space.worst_loss(truth)
+    for rival in range(rivals.margins.shape[1]):
+        margin, loss, distance = np.inf, 0.0, 0.0
+        if rival < finder.n_proposals(size):
+            y = rivals.outputs[slot, rival, :size]
+            finder.propose(rival, y, space, scores, random)
+            loss = space.loss(truth, y) if len(truth) else 0.0
+            margin = true_score - space.score(y, scores) + request.cost_scale * loss
+            if request.distances:
+                creditor = Creditor(examples.features, example, gradient)
+                distance = hamming_distance(space, y, truth, creditor)
+        rivals.margins[slot, rival] = margin
+        rivals.losses[slot, rival] = loss
+        rivals.distances[slot, rival] = distance

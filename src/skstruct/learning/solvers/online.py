@@ -1,0 +1,109 @@
+"""AdaGrad on small batches, returning an average of the iterates that favours the later ones."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats
+from skstruct.compiled.jit import compiled_methods, kernel
+from skstruct.compiled.lanes import LANES, load, maximum, prefetch, splat, sqrt, store
+from skstruct.features.gradient import Gradient
+from skstruct.learning.risk import Risk
+from skstruct.learning.solvers.protocol import Epoch, Settings, Solver
+
+# The batch size depends on the data alone, never on the number of threads.
+_LARGEST_BATCH = 32
+_LEAST_BATCHES = 50
+_READ_AHEAD = 8
+# Without it, the first gradient of a weight would make a full step however faint it was.
+_DAMPING = 1e-2
+
+
+@compiled_methods
+class _Iterate(NamedTuple):
+    """The average is `weights - lag / clock`, so a step writes only to the rows that it moves."""
+
+    weights: Floats
+    squares: Floats  # each weight's sum of squared gradients
+    lag: Floats  # the sum of each move times the clock when it was made
+    rate: float
+
+    def step_size(self, row: int, block: int) -> Floats:
+        return splat(self.rate) / sqrt(load(self.squares, row, block) + splat(_DAMPING))
+
+    def shift(self, row: int, block: int, move: Floats, clock: float) -> None:
+        store(self.weights, row, block, load(self.weights, row, block) + move)
+        store(self.lag, row, block, load(self.lag, row, block) + splat(clock) * move)
+
+
+@kernel
+def _descend(iterate: _Iterate, gradient: Gradient, clock: float) -> int:
+    """Step against a gradient, empty it, and return the number of rows that it had."""
+    n_rows = int(gradient.used[0])
+    for slot in range(n_rows):
+        row, coming = gradient.rows[slot], gradient.rows[min(slot + _READ_AHEAD, n_rows - 1)]
+        for array in (iterate.weights, iterate.squares, iterate.lag):
+            prefetch(array, coming)
+        for block in range(0, iterate.weights.shape[1], LANES):
+            slope = load(gradient.values, slot, block)
+            store(iterate.squares, row, block, load(iterate.squares, row, block) + slope * slope)
+            iterate.shift(row, block, splat(0.0) - iterate.step_size(row, block) * slope, clock)
+    gradient.reset()
+    return n_rows
+
+
+@kernel
+def _shrink(iterate: _Iterate, l1: float, l2: float, clock: float) -> None:
+    """The proximal step of both penalties, on every weight."""
+    zero = splat(0.0)
+    for row in range(len(iterate.weights)):
+        for block in range(0, iterate.weights.shape[1], LANES):
+            old, step = load(iterate.weights, row, block), iterate.step_size(row, block)
+            new = maximum(old - step * splat(l1), zero) - maximum(
+                zero - old - step * splat(l1), zero
+            )
+            iterate.shift(row, block, new / (splat(1.0) + step * splat(2 * l2)) - old, clock)
+
+
+@kernel
+def _average(iterate: _Iterate, clock: float, sparse: bool, average: Floats) -> None:
+    for row in range(len(average)):
+        for column in range(average.shape[1]):
+            weight = iterate.weights[row, column]
+            is_pruned = sparse and weight == 0
+            average[row, column] = 0.0 if is_pruned else weight - iterate.lag[row, column] / clock
+
+
+def _epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
+    problem, n = risk.problem, len(risk.problem)
+    weights, squares, lag = (problem.new_weights(np.float32) for _ in range(3))
+    iterate = _Iterate(weights, squares, lag, settings.learning_rate)
+    gradient = problem.new_gradient()
+    batch_size = min(max(n // _LEAST_BATCHES, 1), _LARGEST_BATCH)
+    steps, clock = 0, 0.0  # the iterate after step t counts t times in the average
+
+    def average() -> Floats:
+        result = problem.new_weights(np.float32)
+        _average(iterate, clock, settings.l1 > 0, result)
+        return result
+
+    for epoch in range(1, settings.max_iter + 1):
+        seed = settings.seed_for(epoch)
+        order = np.random.default_rng(seed).permutation(n)
+        loss, rows_moved, penalised = 0.0, 0, 0
+        for start in range(0, n, batch_size):
+            stop = min(start + batch_size, n)
+            loss += risk.add_gradient(order[start:stop], weights, seed, gradient)
+            rows_moved += _descend(iterate, gradient, clock)
+            # The penalties touch every row, so they wait until the steps have done as much work.
+            if (settings.l1 or settings.l2) and (rows_moved >= len(weights) or stop == n):
+                owed = stop - penalised
+                _shrink(iterate, owed * settings.l1, owed * settings.l2, clock)
+                rows_moved, penalised = 0, stop
+            steps += 1
+            clock += steps
+        yield Epoch(loss / n, average)
+
+
+ONLINE = Solver("online", _epochs, defaults=lambda advice, n_examples: advice)
