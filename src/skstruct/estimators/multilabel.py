@@ -1,0 +1,187 @@
+"""Multi-label classification."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.base import Estimator
+from skstruct.estimators.task import check_label_count
+from skstruct.features.nodes import NodeFeatures
+from skstruct.features.rows import Rows
+from skstruct.inputs import options
+from skstruct.inputs.checks import check_some_examples, require, require_names
+from skstruct.inputs.indicators import check_set_size, read_indicator_rows
+from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
+from skstruct.inputs.tables import column_names, in_column_order
+from skstruct.learning.problem import Problem
+from skstruct.learning.solvers import Defaults
+from skstruct.metrics.label_sets import example_f1
+from skstruct.spaces.subset import Subset
+
+
+@dataclass(frozen=True)
+class Labelling:
+    scaler: Scaler
+    n_labels: int
+    cardinality: tuple[int, int | None]
+    miss_cost: float
+    pairs: bool
+    feature_names: list[str] | None
+    label_names: list[str] | None
+
+    def __post_init__(self) -> None:
+        check_label_count(options.count("the number of labels", self.n_labels))
+        least, _ = options.size_range(self.cardinality)
+        require(
+            least <= self.n_labels, f"cardinality {least} needs more than {self.n_labels} labels"
+        )
+        options.amount("miss_cost", self.miss_cost)
+        require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
+        for names, count in (
+            (self.feature_names, self.n_features),
+            (self.label_names, self.n_labels),
+        ):
+            if names is not None:
+                require_names(names, "the list of columns")
+                require(len(names) == count, "the names do not match the columns")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.scaler.scales)
+
+    def problem(self, X: Any) -> Problem:
+        matrix = _read_features(in_column_order(X, self.feature_names, "X"))
+        check_width(matrix, self.n_features, "X")
+        return self.assemble(matrix)
+
+    def assemble(self, matrix: sparse.csr_array) -> Problem:
+        n_examples = matrix.shape[0]
+        bias = sparse.csr_array(np.ones((n_examples, 1)))
+        rows = Rows.from_matrix(sparse.hstack([self.scaler.apply(matrix), bias], format="csr"))
+        costs = np.outer([1.0, self.miss_cost], np.ones(self.n_labels))
+        least, most = self.cardinality
+        return Problem(
+            Subset.create(costs, least=least, most=most, pairs=self.pairs),
+            NodeFeatures(rows, np.arange(n_examples + 1), self.n_labels, self.pairs),
+            np.full(n_examples, self.n_labels),
+        )
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
+        return decoded.reshape(len(sizes), self.n_labels).astype(int)
+
+    def check_truths(self, y: Any, problem: Problem) -> Ints:
+        truths = read_indicator_rows(in_column_order(y, self.label_names, "y"), len(problem))
+        fits = truths.shape[1] == self.n_labels
+        require(fits, f"y has {truths.shape[1]} labels, but the model has {self.n_labels}")
+        return truths
+
+    def measure(self, truths: Ints, predicted: Ints) -> float:
+        return example_f1(truths, predicted)
+
+    def advice(self, problem: Problem) -> Defaults:
+        norm = problem.features.typical_norm()
+        return Defaults(l2=0.1 * norm**2 / len(problem), learning_rate=0.5 / norm, max_iter=30)
+
+    def weights_shape(self) -> tuple[int, int]:
+        return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
+    """Chooses a set of labels for each row of a matrix, scoring labels and pairs of labels.
+
+    `X` is a dense or sparse matrix or a data frame; the model scales it. `y` has a row of 0 and 1
+    for each example.
+
+    cardinality
+        The number of labels of every example, or `(least, most)`, where `most` may be `None`.
+    miss_cost
+        The cost of missing a true label; a wrong one costs 1. Use 1 for the least Hamming loss.
+    pairs
+        Whether pairs of labels have weights.
+    """
+
+    cardinality: int | tuple[int, int | None] | None = None
+    miss_cost: float = 2.0
+    pairs: bool = True
+
+    @staticmethod
+    def _restore_task(state: dict[str, Any]) -> Labelling:
+        return Labelling(**{**state, "scaler": Scaler(**state["scaler"])})
+
+    def _learn_task(self, X: Any, y: Any) -> tuple[Labelling, Problem]:
+        check_some_examples(X.shape[0] if getattr(X, "ndim", 0) else len(X))
+        matrix = _read_features(X)
+        truths = read_indicator_rows(y, matrix.shape[0])
+        task = Labelling(
+            Scaler.learn(matrix),
+            n_labels=truths.shape[1],
+            cardinality=options.size_range(self.cardinality),
+            miss_cost=options.amount("miss_cost", self.miss_cost),
+            pairs=self.pairs,
+            feature_names=column_names(X),
+            label_names=column_names(y),
+        )
+        for index, size in enumerate(truths.sum(axis=1).tolist()):
+            check_set_size(size, task.cardinality, f"example {index}")
+        return task, replace(task.assemble(matrix), truths=truths.ravel())
+
+    def decision_function(self, X: Any) -> Floats:
+        """(example, label): what each label adds to the score, given the others predicted.
+
+        Without a cardinality, it is positive for the labels that `predict` gives.
+        """
+        task = self._fitted_task()
+        problem = task.problem(X)
+        rows = problem.features.nodes.to_matrix().astype(float)  # type: ignore[attr-defined]
+        scores: Floats = rows @ self._weights[: task.n_features + 1, : task.n_labels]
+        return scores + self._predict(problem) @ self.pair_coef_ if task.pairs else scores
+
+    def score(self, X: Any, y: Any) -> float:
+        """The F1 of each example's labels, averaged over examples."""
+        return example_f1(*self._truths_and_predictions(X, y))
+
+    @property
+    def classes_(self) -> Ints:
+        return np.arange(self._learned("classes_").n_labels)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._learned("n_features_in_").n_features
+
+    @property
+    def coef_(self) -> Floats:
+        """(label, feature): the weights of the features, as they are after scaling."""
+        task = self._learned("coef_")
+        return self._weights[: task.n_features, : task.n_labels].T.copy()
+
+    @property
+    def intercept_(self) -> Floats:
+        task = self._learned("intercept_")
+        return self._weights[task.n_features, : task.n_labels].copy()
+
+    @property
+    def pair_coef_(self) -> Floats:
+        """(label, label): symmetric, with a zero diagonal."""
+        task = self._learned("pair_coef_")
+        upper = np.zeros((task.n_labels, task.n_labels))
+        if task.pairs:
+            upper = np.triu(self._weights[task.n_features + 1 :, : task.n_labels], 1)
+        return upper + upper.T
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        return tags
+
+
+def _read_features(X: Any) -> sparse.csr_array:
+    matrix = as_matrix(X, "X")
+    check_finite(matrix, "example {}".format, column_names(X))
+    return matrix

@@ -1,0 +1,67 @@
+"""Nested values as JSON and named arrays, and back. Nothing here can import or run code."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from skstruct import structures
+from skstruct.inputs.checks import describe
+
+_TAG = "$"
+_JSON_SCALARS = {str, int, float, bool, type(None)}
+_NUMPY_SCALARS = {
+    kind.__name__: kind
+    for kind in (
+        np.dtype(code).type
+        for code in ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "U"]
+    )
+}
+_BUILDERS: dict[str, Any] = {"tuple": tuple, "dict": dict, **_NUMPY_SCALARS}
+_STRUCTURES = {name: getattr(structures, name) for name in structures.__all__}
+
+
+def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
+    """JSON for `value`, whose arrays are put in `arrays`. Dataclasses become dicts."""
+    kind = type(value)
+    if kind in _JSON_SCALARS:
+        return value
+    if kind is list:
+        is_flat = set(map(type, value)) <= _JSON_SCALARS
+        return value if is_flat else [to_plain(item, arrays) for item in value]
+    if kind is tuple:
+        return {_TAG: "tuple", "value": to_plain(list(value), arrays)}
+    if kind is dict:
+        if set(map(type, value)) <= {str} and _TAG not in value:
+            return {key: to_plain(item, arrays) for key, item in value.items()}
+        return {_TAG: "dict", "value": to_plain(list(map(list, value.items())), arrays)}
+    if kind is np.ndarray and value.dtype.kind in "biuf":
+        arrays[name := str(len(arrays))] = value
+        return {_TAG: "array", "value": name}
+    if kind in _NUMPY_SCALARS.values():
+        return {_TAG: kind.__name__, "value": value.item()}
+    if kind in _STRUCTURES.values():
+        return {_TAG: kind.__name__, "value": to_plain(value.get_params(), arrays)}
+    if dataclasses.is_dataclass(value) and kind.__module__.startswith("skstruct."):
+        names = (field.name for field in dataclasses.fields(value))
+        return {name: to_plain(getattr(value, name), arrays) for name in names}
+    raise ValueError(
+        f"a model file cannot hold {describe(value)}; use text, numbers or tuples of them, "
+        "or pickle the model"
+    )
+
+
+def from_plain(plain: Any, arrays: dict[str, Any]) -> Any:
+    if isinstance(plain, list):
+        is_flat = set(map(type, plain)) <= _JSON_SCALARS
+        return plain if is_flat else [from_plain(item, arrays) for item in plain]
+    if not isinstance(plain, dict):
+        return plain
+    if _TAG not in plain:
+        return {key: from_plain(item, arrays) for key, item in plain.items()}
+    tag, value = plain[_TAG], from_plain(plain["value"], arrays)
+    if tag == "array":
+        return arrays[value]
+    if tag in _STRUCTURES:
+        return _STRUCTURES[tag](**value)
+    return _BUILDERS[tag](value)

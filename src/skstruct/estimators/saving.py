@@ -1,0 +1,64 @@
+"""What a model file says of an estimator."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from skstruct.compiled.lanes import table
+from skstruct.estimators.plain_data import from_plain, to_plain
+from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.model_file import read_model, write_model
+from skstruct.inputs import options
+from skstruct.inputs.checks import require, require_array
+from skstruct.learning.training import Trained
+
+
+def save(model: Any, path: StrPath) -> None:
+    params = model.get_params(deep=False)
+    if not isinstance(params["random_state"], Integral):
+        params["random_state"] = None  # the seed that it gave is among the settings
+    ours: Any = next(cls for cls in type(model).__mro__ if cls.__module__.startswith("skstruct."))
+    state = {
+        "estimator": ours.__name__,
+        "params": {name: params[name] for name in ours._get_param_names() if name in params},
+        "task": model._task,
+        "weights": model._weights[:, : model._task.weights_shape()[1]],
+        "settings": model.settings_,
+        "history": model.history_,
+        "best_epoch": model.best_epoch_,
+        "metadata": model.metadata_,
+    }
+    arrays: dict[str, Any] = {}
+    write_model(path, to_plain(state, arrays), arrays)
+
+
+def load(path: StrPath, estimators: Mapping[str, Any]) -> Any:
+    """Rebuild one of `estimators`, checking all that compiled code will trust."""
+    header, arrays = read_model(path)
+    try:
+        return _rebuild(from_plain(header, arrays), estimators)
+    except KeyError as error:
+        raise FormatError(path, f"the model is not valid: {error} is missing or unknown") from error
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise FormatError(path, f"the model is not valid: {error}") from error
+
+
+def _rebuild(state: dict[str, Any], estimators: Mapping[str, Any]) -> Any:
+    cls = estimators[state["estimator"]]
+    task, stored = cls._restore_task(state["task"]), state["weights"]
+    require_array(stored, "the table of weights", "f", task.weights_shape())
+    require(stored.itemsize in (4, 8), "the table of weights has a wrong type")
+    weights = table(len(stored), stored.shape[1], stored.dtype)
+    weights[:, : stored.shape[1]] = stored
+    require(options.count("the seed", state["settings"]["seed"], least=0) < 2**63, "a wrong seed")
+    trained = Trained(weights, list(map(dict, state["history"])), int(state["best_epoch"]))
+    model = cls(**state["params"])
+    model._adopt(task, trained, state["settings"], dict(state["metadata"]))
+    return model

@@ -1,0 +1,121 @@
+"""Prediction of any structure from the features of its parts."""
+
+import itertools
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.lanes import LANES, padded
+from skstruct.estimators.base import Estimator
+from skstruct.inputs import options
+from skstruct.inputs.checks import (
+    as_examples,
+    check_same_count,
+    check_some_examples,
+    describe,
+    require,
+)
+from skstruct.inputs.parts import PartInput, part_features, read_part_inputs
+from skstruct.learning.problem import Problem
+from skstruct.learning.solvers import Defaults
+from skstruct.spaces.protocol import Space
+from skstruct.structures import Structure
+
+
+@dataclass(frozen=True)
+class Structuring:
+    structure: Structure
+    n_features: int
+    n_pair_features: int
+
+    def __post_init__(self) -> None:
+        self._space(1)  # checks the structure's options
+        widths = self.n_features, self.n_pair_features
+        require(sum(options.count("a width", n, least=0) for n in widths), "X has no features")
+
+    def _space(self, max_nodes: int) -> Space:
+        return self.structure._space(max_nodes, self.n_pair_features > 0)
+
+    def problem(self, X: Any) -> Problem:
+        return self.assemble(read_part_inputs(X, self.structure._n_axes))
+
+    def assemble(self, inputs: list[PartInput]) -> Problem:
+        sizes = [self.structure._size(x.n_nodes, f"example {i}") for i, x in enumerate(inputs)]
+        return Problem(
+            self._space(max((x.n_nodes for x in inputs), default=1)),
+            part_features(inputs, (self.n_features, self.n_pair_features)),
+            np.array(sizes, np.int64),
+        )
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> list[Ints]:
+        spans = itertools.pairwise(bounds_of(sizes))
+        return [self.structure._decode(decoded[start:stop]) for start, stop in spans]
+
+    def check_truths(self, y: Any, problem: Problem) -> list[Ints]:
+        truths = as_examples(y, "y")
+        check_same_count(len(problem), len(truths))
+        encode, sizes = self.structure._encode, problem.sizes.tolist()
+        encoded = (encode(y, sizes[i], f"the output of example {i}") for i, y in enumerate(truths))
+        return list(map(self.structure._decode, encoded))
+
+    def measure(self, truths: list[Ints], predicted: list[Ints]) -> float:
+        space = self._space(max(map(len, truths)))
+        distortions = [
+            space.loss(truth.ravel(), y.ravel()) / max(space.worst_loss(truth.ravel()), 1)
+            for truth, y in zip(truths, predicted, strict=True)
+        ]
+        return 1 - float(np.mean(distortions))
+
+    def advice(self, problem: Problem) -> Defaults:
+        norm = problem.features.typical_norm()
+        return Defaults(l2=0.01 * norm**2 / len(problem), learning_rate=0.5 / norm, max_iter=30)
+
+    def weights_shape(self) -> tuple[int, int]:
+        return padded(self.n_features + self.n_pair_features) // LANES, LANES
+
+
+@dataclass(repr=False, eq=False)
+class StructuredModel(Estimator[Structuring]):
+    """Learns to predict a structure from `skstruct.structures`: sets, trees or DAGs.
+
+    One `x` is an array of features for each element (in graphs, each possible edge), or a tuple
+    of that and an array of features for each pair of elements. An output's score is the weighted
+    sum of the features of its elements and of their pairs. Examples may differ in size.
+    """
+
+    structure: Structure = field(kw_only=False)
+
+    @staticmethod
+    def _restore_task(state: dict[str, Any]) -> Structuring:
+        return Structuring(**state)
+
+    def _learn_task(self, X: Any, y: Any) -> tuple[Structuring, Problem]:
+        if not isinstance(self.structure, Structure):
+            raise ValueError(
+                f"structure must be one such as Trees(), not {describe(self.structure)}"
+            )
+        inputs = read_part_inputs(X, self.structure._n_axes)
+        check_some_examples(len(inputs))
+        task = Structuring(clone(self.structure), *inputs[0].widths())
+        problem = task.assemble(inputs)
+        truths = np.concatenate(task.check_truths(y, problem), axis=None)
+        return task, replace(problem, truths=truths)
+
+    def score(self, X: Any, y: Any) -> float:
+        """One less the mean distortion, which is the share of elements or edges that differ."""
+        return self._fitted_task().measure(*self._truths_and_predictions(X, y))
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights of the features of elements."""
+        task = self._learned("coef_")
+        return self._weights.ravel()[: task.n_features].copy()
+
+    @property
+    def pair_coef_(self) -> Floats:
+        """The weights of the features of pairs."""
+        task = self._learned("pair_coef_")
+        return self._weights.ravel()[task.n_features :][: task.n_pair_features].copy()

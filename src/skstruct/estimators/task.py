@@ -1,0 +1,38 @@
+"""What an estimator learns about its data before it learns weights."""
+
+from typing import Any, Protocol
+
+from skstruct.compiled.arrays import Ints
+from skstruct.learning.problem import Problem
+from skstruct.learning.solvers import Defaults
+
+# Every pair of labels has a weight, so memory and time grow with the square of their number.
+MAX_LABELS = 5000
+
+
+def check_label_count(n_labels: int) -> None:
+    if n_labels > MAX_LABELS:
+        raise ValueError(
+            f"there are {n_labels:,} distinct labels, past the limit of {MAX_LABELS:,}"
+        )
+
+
+class Task(Protocol):
+    """Translates between a user's data and the engine's. Its dataclass fields are saved."""
+
+    def problem(self, X: Any) -> Problem:
+        """Check and encode inputs for prediction."""
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> Any:
+        """The engine's outputs, given end to end, in the user's terms."""
+
+    def check_truths(self, y: Any, problem: Problem) -> Any:
+        """Check true outputs against their inputs, and give them the form of `outputs`."""
+
+    def measure(self, truths: Any, predicted: Any) -> float:
+        """How good predictions are, for early stopping; higher is better."""
+
+    def advice(self, problem: Problem) -> Defaults:
+        """Settings that suit this training set."""
+
+    def weights_shape(self) -> tuple[int, int]: ...

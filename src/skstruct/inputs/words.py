@@ -1,0 +1,168 @@
+"""The built-in features of tokens. Strings are handled once for each distinct word."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.features.rows import Rows
+from skstruct.inputs.checks import require, require_array, require_names
+from skstruct.inputs.word_views import VIEWS, views_of
+
+# A template is a view of the word at an offset, or the pair of that view there and at offset 0.
+# Saved models depend on these and on their order.
+_SINGLES = {0: VIEWS, -1: ("word", "suffix3"), 1: ("word", "suffix3")}
+_PAIRS = (("word", -1), ("word", 1), ("shape", -1), ("shape", 1))
+
+# The first codes of every view. Values and pairs seen just once share the code for the unknown,
+# which so learns how to treat what training never saw. Words themselves are all kept.
+_UNKNOWN, _OUTSIDE = 0, 1
+_RESERVED = ["<rare>", "<edge>"]
+_LEAST_COUNT = 2
+
+
+@dataclass(frozen=True)
+class WordFeatures:
+    words: list[str]  # those of training, so that prediction can skip their strings
+    codes: Ints  # (word, view): the code of its value
+    values: list[list[str]]  # for each view, the values that have a code
+    pair_keys: list[Ints]  # for each pair template, the sorted pairs of codes that have a column
+
+    def __post_init__(self) -> None:
+        require_names(self.words, "the list of words")
+        require(len(self.values) == len(VIEWS), "the views of words are incomplete")
+        for values in self.values:
+            require_names(values, "a view of words")
+        require_array(self.codes, "the codes of words", "i", [len(self.words), len(VIEWS)])
+        limits = [self._n_codes(view) for view in VIEWS]
+        require(((self.codes >= 0) & (self.codes < limits)).all(), "a word's code is out of range")
+        for (view, _), keys in zip(_PAIRS, self.pair_keys, strict=True):
+            require_array(keys, "the pairs of words", "i", [len(keys)])
+            ends = [-1], keys, [self._n_codes(view) ** 2]
+            require((np.diff(np.concatenate(ends)) > 0).all(), "a pair of words is out of range")
+
+    @classmethod
+    def learn(cls, sentences: Sequence[Sequence[str]]) -> tuple["WordFeatures", Rows]:
+        """The features of these sentences, and a row of them for each token."""
+        words, tokens = number_values(itertools.chain.from_iterable(sentences))
+        words, counts = list(map(str, words)), np.bincount(tokens)
+        codes, kept_values = np.empty((len(words), len(VIEWS)), np.int32), []
+        for index, view_values in enumerate(views_of(words)):
+            values, numbers = number_values(view_values)
+            kept = np.bincount(numbers, counts) >= (1 if VIEWS[index] == "word" else _LEAST_COUNT)
+            codes[:, index] = np.where(kept, np.cumsum(kept) - 1 + len(_RESERVED), _UNKNOWN)[
+                numbers
+            ]
+            kept_values.append(list(itertools.compress(values, kept)))
+        window = _Window(codes, tokens, sentences)
+        pair_keys = []
+        for view, offset in _PAIRS:
+            n_codes = len(kept_values[VIEWS.index(view)]) + len(_RESERVED)
+            keys, key_counts = np.unique(window.pairs(view, offset, n_codes), return_counts=True)
+            pair_keys.append(keys[key_counts >= _LEAST_COUNT])
+        features = cls(words, codes, kept_values, pair_keys)
+        return features, features._rows(window)
+
+    def rows(self, sentences: Sequence[Sequence[str]]) -> Rows:
+        words, tokens = number_values(itertools.chain.from_iterable(sentences))
+        known = _look_up(words, self._word_numbers, -1)
+        codes = self.codes[known]
+        new = np.flatnonzero(known < 0)
+        for index, values in enumerate(views_of([words[word] for word in new.tolist()])):
+            codes[new, index] = _look_up(values, self._value_codes[index], _UNKNOWN)
+        return self._rows(_Window(codes, tokens, sentences))
+
+    def _rows(self, window: "_Window") -> Rows:
+        n_singles = sum(map(len, _SINGLES.values()))
+        columns = np.empty((len(window.words[0]), n_singles + len(_PAIRS)), np.int32)
+        first = 0
+        for offset, views in _SINGLES.items():
+            block = slice(first, first + len(views))
+            table = window.codes[:, list(map(VIEWS.index, views))] + self._starts[block]
+            columns[:, block] = np.ascontiguousarray(table).take(window.words[offset], axis=0)
+            first = block.stop
+        for template, (view, offset) in enumerate(_PAIRS, start=n_singles):
+            keys = window.pairs(view, offset, self._n_codes(view))
+            places = _places(keys, self.pair_keys[template - n_singles])
+            columns[:, template] = self._starts[template] + places
+        bounds = np.arange(len(columns) + 1) * columns.shape[1]
+        return Rows(bounds, columns.ravel(), np.zeros(0, np.float32), self.n_columns)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self._starts[-1])
+
+    def names(self) -> list[str]:
+        """What each column stands for."""
+        names = []
+        for offset, views in _SINGLES.items():
+            for view in views:
+                names += [f"{_at(view, offset)}={value}" for value in self._texts(view)]
+        for (view, offset), keys in zip(_PAIRS, self.pair_keys, strict=True):
+            texts, template = self._texts(view), f"{_at(view, offset)},{view}"
+            names.append(f"{template}={_RESERVED[_UNKNOWN]}")
+            pairs = (divmod(key, len(texts)) for key in keys.tolist())
+            names += [f"{template}={texts[other]},{texts[own]}" for other, own in pairs]
+        return names
+
+    def _texts(self, view: str) -> list[str]:
+        return _RESERVED + self.values[VIEWS.index(view)]
+
+    def _n_codes(self, view: str) -> int:
+        return len(_RESERVED) + len(self.values[VIEWS.index(view)])
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """The first column of each template."""
+        singles = [self._n_codes(view) for views in _SINGLES.values() for view in views]
+        return bounds_of(singles + [len(keys) + 1 for keys in self.pair_keys]).astype(np.int32)
+
+    @cached_property
+    def _word_numbers(self) -> dict[str, int]:
+        return dict(zip(self.words, itertools.count()))
+
+    @cached_property
+    def _value_codes(self) -> list[dict[str, int]]:
+        return [dict(zip(values, itertools.count(len(_RESERVED)))) for values in self.values]
+
+
+class _Window:
+    """For each token, the word at each offset from it, as a row of `codes`."""
+
+    def __init__(self, codes: Ints, tokens: Ints, sentences: Sequence[Sequence[str]]) -> None:
+        self.codes = np.vstack([codes, np.full(len(VIEWS), _OUTSIDE, codes.dtype)])
+        lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
+        bounds = bounds_of(lengths[lengths > 0])
+        self.words = {-1: np.roll(tokens, 1), 0: tokens, 1: np.roll(tokens, -1)}
+        self.words[-1][bounds[:-1]] = self.words[1][bounds[1:] - 1] = len(codes)
+
+    def pairs(self, view: str, offset: int, n_codes: int) -> Ints:
+        codes = self.codes[:, VIEWS.index(view)].astype(np.int64)
+        keys: Ints = codes[self.words[offset]] * n_codes + codes[self.words[0]]
+        return keys
+
+
+def number_values(values: Iterable[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values in order of first sight, and each value's place among them."""
+    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
+    numbered = np.fromiter(map(numbers.__getitem__, values), np.intp)
+    return list(numbers), numbered
+
+
+def _look_up(values: Sequence[str], table: dict[str, int], default: int) -> Ints:
+    return np.fromiter(map(table.get, values, itertools.repeat(default)), np.intp, len(values))
+
+
+def _places(keys: Ints, known: Ints) -> Ints:
+    """Each key's place among the sorted `known` ones, counted from 1, or 0."""
+    places = np.searchsorted(known, keys, side="right")
+    return np.where(np.concatenate([[-1], known])[places] == keys, places, _UNKNOWN)
+
+
+def _at(view: str, offset: int) -> str:
+    return f"{view}[{offset:+d}]" if offset else view
