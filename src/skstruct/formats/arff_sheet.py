@@ -1,7 +1,7 @@
 """Weka's ARFF, dense or sparse."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class ArffSheet(Sheet):
         for attribute, (rows, values) in zip(self._attributes.values(), self._cells, strict=True):
             self.columns[attribute.name] = self._column(attribute, rows, values)
 
-    def render(self, label_names: Sequence[str], Y: NDArray[Any]) -> Iterator[str]:
+    def render(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         added = [name for name in label_names if name not in self._attributes]
         attributes = self._attributes | {
             name: syntax.Attribute(name, is_numeric=False, categories=("0", "1")) for name in added

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -41,16 +41,16 @@ class CsvSheet(Sheet):
                 self.columns[name] = Column(name, cells, range(len(cells)))
         self.has_decimal_comma = self._shows_decimal_comma()
 
-    def render(self, label_names: Sequence[str], Y: NDArray[Any]) -> Iterator[str]:
+    def render(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         added = [name for name in label_names if name not in self.columns]
         positions = {name: index for index, name in enumerate(self._names + added)}
         spellings = [self._spelling(name) for name in label_names]
-        yield self._line(self._header + added)
+        yield csv_line(self._header + added, self._delimiter)
         for row, labels in zip(self._rows, Y, strict=True):
             cells = row + [""] * len(added)
             for name, spelling, label in zip(label_names, spellings, labels, strict=True):
                 cells[positions[name]] = spelling[int(label)]
-            yield self._line(cells)
+            yield csv_line(cells, self._delimiter)
 
     def _records(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
         """Yield each record that is not blank, with the line it begins on."""
@@ -102,11 +102,13 @@ class CsvSheet(Sheet):
         pairs = ((style(off), style(on)) for off, on in words for style in styles)
         return next((pair for pair in pairs if cells.intersection(pair)), ("0", "1"))
 
-    def _line(self, cells: list[str]) -> str:
-        line = io.StringIO()
-        writer = csv.writer(line, delimiter=self._delimiter, lineterminator="\n")
-        writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
-        return line.getvalue()
+
+def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
+    """One row of CSV, none of whose cells a spreadsheet would run."""
+    line = io.StringIO()
+    writer = csv.writer(line, delimiter=delimiter, lineterminator="\n")
+    writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
+    return line.getvalue()
 
 
 def _plain(cell: str) -> str:

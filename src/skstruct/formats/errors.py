@@ -18,9 +18,13 @@ class FormatError(ValueError):
         super().__init__(self.path, cause, line)
 
     def __str__(self) -> str:
-        name = "<stdin>" if self.path == STANDARD_STREAM else self.path
-        place = name if self.line is None else f"{name}:{self.line}"
-        return " ".join(f"{place}: {self.cause}".splitlines())
+        return " ".join(f"{place(self.path, self.line)}: {self.cause}".splitlines())
+
+
+def place(path: StrPath, line: int | None = None) -> str:
+    """``FILE`` or ``FILE:LINE``, to begin a message."""
+    name = "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
+    return name if line is None else f"{name}:{line}"
 
 
 def quoted(text: str) -> str:

@@ -32,7 +32,7 @@ def choose_labels(sheet: Sheet, labels: LabelChoice) -> list[str]:
 
 
 def _declared_labels(sheet: Sheet) -> list[str]:
-    if xml := _xml_beside(sheet.path):
+    if xml := xml_beside(sheet.path):
         return _from_xml(sheet, xml)
     if sheet.meka_labels is not None:
         return _at_end(sheet, sheet.meka_labels)
@@ -56,7 +56,7 @@ def _slice(names: list[str], meka_count: int) -> list[str]:
     return names[:meka_count] if meka_count >= 0 else names[meka_count:]
 
 
-def _xml_beside(path: StrPath) -> Path | None:
+def xml_beside(path: StrPath) -> Path | None:
     if path == STANDARD_STREAM:
         return None
     table = plain_name(path)

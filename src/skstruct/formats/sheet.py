@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ class Sheet(ABC):
         self.meka_labels: int | None = None  # n of MEKA's "-C n"
 
     @abstractmethod
-    def render(self, label_names: Sequence[str], Y: NDArray[Any]) -> Iterator[str]:
+    def render(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         """Yield the file's text with these labels filled in, adding the columns that it lacks."""
 
     def number(self, cell: str) -> float | None:

@@ -71,11 +71,11 @@ def to_table(
         raise FormatError(sheet.path, "there are no rows of data")
     label_names = choose_labels(sheet, labels)
     Y = _label_matrix(sheet, label_names)
-    names = _other_features(sheet, label_names) if feature_names is None else list(feature_names)
+    names = other_features(sheet, label_names) if feature_names is None else list(feature_names)
     return Table(X=feature_matrix(sheet, names), Y=Y, feature_names=names, label_names=label_names)
 
 
-def _other_features(sheet: Sheet, label_names: Sequence[str]) -> list[str]:
+def other_features(sheet: Sheet, label_names: Sequence[str]) -> list[str]:
     labels = set(label_names)
     columns = [column for name, column in sheet.columns.items() if name not in labels]
     if not columns:
