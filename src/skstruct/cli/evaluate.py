@@ -1,0 +1,46 @@
+"""`skstruct evaluate`."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from skstruct.cli import options
+from skstruct.cli.terminal import print_table
+
+_FIGURES = ("precision", "recall", "f1", "support")
+
+
+def evaluate(
+    model: options.Model,
+    gold: Annotated[
+        str, Argument(metavar="GOLD", help="Annotated examples, or - for standard input.")
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    column: options.Column = None,
+    labels: options.Labels = None,
+    encoding: options.Encoding = None,
+    threads: options.Threads = 1,
+    quiet: options.Quiet = False,
+) -> None:
+    """Measure a model against annotated examples."""
+    from skstruct.cli.kinds import load_for_files
+    from skstruct.cli.progress import compile_notice
+
+    kind = load_for_files(model, threads=threads, encoding=encoding, column=column, labels=labels)
+    with compile_notice(quiet=quiet):
+        report = kind.report(gold)
+    if as_json:
+        print(json.dumps(report))
+    else:
+        _print_report(report)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    """The overall measures, then a table for each breakdown by label."""
+    breakdowns = {title: rows for title, rows in report.items() if isinstance(rows, dict)}
+    print_table([item for item in report.items() if item[0] not in breakdowns])
+    for title, by_label in sorted(breakdowns.items()):
+        rows = [(label, *map(figures.get, _FIGURES)) for label, figures in by_label.items()]
+        print()
+        print_table([(title, *_FIGURES), *rows])

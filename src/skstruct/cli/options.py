@@ -1,0 +1,31 @@
+"""Arguments and options that several commands take. Paths stay text, exactly as typed."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Model = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The encoding of the input.  [default: UTF-8]")
+]
+Column = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|N",
+        help="The column of tags, such as xpos or 3.  "
+        "[default: as in training, else upos in CoNLL-U and the last in a column file]",
+    ),
+]
+Labels = Annotated[
+    str | None,
+    Option(
+        metavar="XML|N",
+        help="The label columns: the last N, first:N, or those in a Mulan XML file. "
+        "A model that knows their names ignores this.  "
+        "[default: an XML file beside the table, or MEKA's -C]",
+    ),
+]
+Threads = Annotated[
+    int, Option(metavar="N", min=1, help="The number of threads. Results do not depend on it.")
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]

@@ -1,0 +1,54 @@
+"""Progress on standard error: a live bar on a terminal, and plain lines anywhere else."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from numba.core import event
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from skstruct.cli.terminal import tell
+from skstruct.learning.training import Record
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, and only if something is in fact being compiled."""
+
+    has_told = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.has_told:
+            self.has_told = True
+            tell("Compiling for this machine. Only the first run waits for this.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def compile_notice(*, quiet: bool) -> Iterator[None]:
+    with nullcontext() if quiet else event.install_listener("numba:compile", _CompileNotice()):
+        yield
+
+
+@contextmanager
+def training_progress(epochs: int | None, *, quiet: bool) -> Iterator[Callable[[Record], None]]:
+    """Yield a callback for `fit`. `epochs` is the most that there will be, if that is known."""
+    console = Console(stderr=True)
+    with compile_notice(quiet=quiet):
+        if quiet:
+            yield lambda record: None
+        elif sys.stderr.isatty() and console.is_interactive:
+            columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
+            with Progress(*columns, console=console, transient=True) as bar:
+                task = bar.add_task("training", total=epochs)
+                yield lambda record: bar.update(task, advance=1, description=describe_epoch(record))
+        else:
+            yield lambda record: tell(describe_epoch(record))
+
+
+def describe_epoch(record: Record) -> str:
+    figures = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
+    return f"epoch {record['epoch']}: {', '.join(figures)}"

@@ -1,0 +1,45 @@
+"""Showing text. Labels, tokens and paths come from users, and must never act on a terminal."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+
+# Control characters, line separators, changes of writing direction and lone surrogates.
+_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """The text with its control characters spelled out, except those in `keep`."""
+    return _ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+
+
+def tell(message: str) -> None:
+    """Write one line to standard error."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_data(pieces: Iterable[str]) -> None:
+    """Write a file's text to standard output: exactly, unless that is a terminal."""
+    if sys.stdout.isatty():
+        pieces = (printable(piece, keep="\t\n") for piece in pieces)
+    sys.stdout.writelines(pieces)
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Align columns, to the right if they end in a number. No cell is ever cut or wrapped."""
+    columns = [_aligned(column) for column in zip(*rows, strict=True)]
+    for cells in zip(*columns, strict=True):
+        print("  ".join(cells).rstrip(" "))
+
+
+def _aligned(column: Sequence[object]) -> list[str]:
+    cells = [f"{cell:.4f}" if isinstance(cell, float) else printable(str(cell)) for cell in column]
+    width = max(map(cell_len, cells))
+    is_numeric = isinstance(column[-1], int | float)
+    paddings = (" " * (width - cell_len(cell)) for cell in cells)
+    return [
+        padding + cell if is_numeric else cell + padding
+        for cell, padding in zip(cells, paddings, strict=True)
+    ]

@@ -1,0 +1,65 @@
+"""`skstruct train`, with a command for each kind of model."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from skstruct.cli import options
+from skstruct.cli.training import Training
+
+app = typer.Typer(help="Learn a model from annotated examples.")
+
+_CARDINALITY = re.compile(r"([0-9]+)|([0-9]*):([0-9]*)")
+
+
+def _training_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Register `function(training, *, own options)`, taking the options of `Training` as well."""
+    shared = inspect.signature(Training).parameters
+    _, *own = inspect.signature(function).parameters.values()
+
+    @functools.wraps(function)
+    def command(**given: Any) -> None:
+        training = Training(**{name: given.pop(name) for name in shared})
+        function(training, **given)
+
+    command.__signature__ = inspect.Signature([*shared.values(), *own])  # type: ignore[attr-defined]
+    return app.command()(command)
+
+
+@_training_command
+def tag(training: Training, *, column: options.Column = None) -> None:
+    """Learn to tag tokens, from CoNLL-U or a column file."""
+    from skstruct import Tagger
+    from skstruct.cli.kinds.tags import Tags
+
+    training.run(Tags(Tagger(), encoding=training.encoding, column=column))
+
+
+@_training_command
+def labels(
+    training: Training,
+    *,
+    labels: options.Labels = None,
+    cardinality: Annotated[
+        str | None,
+        typer.Option(metavar="N|MIN:MAX", help="How many labels an example has: 2, 1:3, 1: or :3."),
+    ] = None,
+) -> None:
+    """Learn to choose sets of labels, from ARFF or CSV."""
+    from skstruct import MultiLabel
+    from skstruct.cli.kinds.label_sets import LabelSets
+
+    model = MultiLabel(cardinality=None if cardinality is None else _size_range(cardinality))
+    training.run(LabelSets(model, encoding=training.encoding, labels=labels))
+
+
+def _size_range(text: str) -> int | tuple[int, int | None]:
+    match = _CARDINALITY.fullmatch(text)
+    if not match:
+        raise typer.BadParameter(f"{text!r} is not N or MIN:MAX", param_hint="'--cardinality'")
+    exact, least, most = match.groups()
+    return int(exact) if exact else (int(least or 0), int(most) if most else None)

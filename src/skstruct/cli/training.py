@@ -1,0 +1,93 @@
+"""What every kind of training shares: its options, and the way from files to a saved model."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from skstruct.cli import options
+from skstruct.cli.terminal import tell
+
+if TYPE_CHECKING:
+    from skstruct.cli.kinds.base import FileKind
+
+
+def _name(help: str) -> Any:
+    return Option(metavar="NAME", help=help)
+
+
+def _count(help: str) -> Any:
+    return Option(metavar="N", min=1, help=help)
+
+
+def _amount(help: str) -> Any:
+    return Option(metavar="X", min=0, help=help)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """The options of every `train` command. `None` leaves the choice to the estimator."""
+
+    train: Annotated[str, Argument(metavar="TRAIN", help="The examples, or - for standard input.")]
+    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
+    dev: Annotated[
+        str | None, Option(metavar="FILE", help="Keep the epoch that does best on these examples.")
+    ] = None
+    objective: Annotated[str | None, _name("The loss, such as margin or max-loss.")] = None
+    search: Annotated[
+        str | None, _name("How to find rivals: exact, augmented, greedy, uniform or exhaustive.")
+    ] = None
+    solver: Annotated[str | None, _name("How weights move, such as online or subgradient.")] = None
+    epochs: Annotated[int | None, _count("The most passes over the examples.")] = None
+    restarts: Annotated[int | None, _count("Rivals that a randomized search draws.")] = None
+    l1: Annotated[float | None, _amount("The penalty on the sum of absolute weights.")] = None
+    l2: Annotated[float | None, _amount("The penalty on the sum of squared weights.")] = None
+    miss_cost: Annotated[
+        float | None, _amount("The cost of a missed entity tag or label; other mistakes cost 1.")
+    ] = None
+    threads: options.Threads = 1
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0
+    encoding: options.Encoding = None
+    quiet: options.Quiet = False
+
+    def parameters(self) -> dict[str, Any]:
+        """The options that were given, under the estimator's names for them."""
+        parameters = {
+            "objective": self.objective,
+            "search": self.search,
+            "solver": self.solver,
+            "max_iter": self.epochs,
+            "n_restarts": self.restarts,
+            "l1": self.l1,
+            "l2": self.l2,
+            "miss_cost": self.miss_cost,
+            "n_jobs": self.threads,
+            "random_state": self.seed,
+        }
+        return {name: value for name, value in parameters.items() if value is not None}
+
+    def run(self, kind: "FileKind") -> None:
+        from skstruct.cli.progress import describe_epoch, training_progress
+
+        started = time.perf_counter()
+        self._check_output(kind)
+        X, y = kind.read_training(self.train)
+        dev = None if self.dev is None else kind.read_gold(self.dev)
+        model = kind.model.set_params(**self.parameters())
+        with training_progress(self.epochs, quiet=self.quiet) as show:
+            model.fit(X, y, dev=dev, callback=show)
+        kind.save(self.output)
+        if not self.quiet:
+            seconds = time.perf_counter() - started
+            tell(f"Trained on {len(y):,} examples in {seconds:.1f} s.")
+            tell(f"Saved {describe_epoch({'epoch': model.best_epoch_, **kind.kept_figures()})}")
+
+    def _check_output(self, kind: "FileKind") -> None:
+        from skstruct.formats.errors import STANDARD_STREAM
+        from skstruct.formats.output import check_output
+
+        if self.output == STANDARD_STREAM:
+            raise ValueError("-o must name a file; a model cannot go to standard output")
+        inputs = self.train, self.dev, kind.side_file(self.train)
+        check_output(self.output, inputs=filter(None, inputs))
