@@ -19,6 +19,7 @@ from numpy.typing import DTypeLike
 from skstruct.compiled.arrays import Floats
 
 LANES = 8
+ROUNDER = 1.5 * 2**52  # adding it rounds a number, and leaves the integer in the lowest bits
 _CACHE_LINE = 64
 
 
@@ -67,6 +68,16 @@ def sqrt(vector: Floats) -> Floats:
 def total(vector: Floats) -> float:
     """The sum of the lanes."""
     return float(vector.sum())
+
+
+def largest(vector: Floats) -> float:
+    """The largest of the lanes."""
+    return float(vector.max())
+
+
+def power_of_two(rounded: Floats) -> Floats:
+    """2ⁿ for each lane that holds n + `ROUNDER`. The least n is -1023, which gives 0."""
+    return ((rounded.view(np.int64) + 1023) << 52).view(np.float64)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -167,17 +178,35 @@ def _sqrt(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.call(function, arguments)
 
 
+@_compiles(power_of_two, _VECTOR, _Vector)
+def _power_of_two(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    words = ir.VectorType(ir.IntType(64), LANES)
+    biased = builder.add(builder.bitcast(arguments[0], words), words([1023] * LANES))
+    return builder.bitcast(builder.shl(biased, words([52] * LANES)), _DOUBLES)
+
+
+def _fold(builder: Any, vector: Any, join: Callable[[Any, Any], Any]) -> Any:
+    """Join the lanes by halves."""
+    while (half := vector.type.count // 2) > 0:
+        picks = ir.VectorType(ir.IntType(32), half)
+        halves = (picks(list(range(start, start + half))) for start in (0, half))
+        vector = join(*(builder.shuffle_vector(vector, vector, lanes) for lanes in halves))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
 @_compiles(total, types.float64, _Vector)
 def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    terms = [builder.extract_element(arguments[0], ir.IntType(32)(lane)) for lane in range(LANES)]
-    while len(terms) > 1:
-        terms = [builder.fadd(*pair) for pair in zip(terms[::2], terms[1::2], strict=True)]
-    return terms[0]
+    return _fold(builder, arguments[0], builder.fadd)
+
+
+@_compiles(largest, types.float64, _Vector)
+def _largest(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _fold(builder, arguments[0], lambda *pair: _maximum(context, builder, signature, pair))
 
 
 def _compile_operator(instruction: str, *operators: Any) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments)
+        return getattr(builder, instruction)(*arguments, flags=["contract"])  # allows fused ones
 
     for function in operators:
         _compiles(function, _VECTOR, _Vector, _Vector)(generate)

@@ -33,6 +33,12 @@ class Gradient(NamedTuple):
     def add(self, row: int, column: int, amount: float) -> None:
         self.values[self.slot(row), column] += amount
 
+    def add_row(self, row: int, scale: float, source: Floats, source_row: int) -> None:
+        slot = self.slot(row)
+        for block in range(0, self.values.shape[1], LANES):
+            added = splat(scale) * load(source, source_row, block)
+            store(self.values, slot, block, load(self.values, slot, block) + added)
+
     def l1_norm(self) -> float:
         norm = splat(0.0)
         for slot in range(self.used[0]):

@@ -60,5 +60,16 @@ class NodeFeatures(NamedTuple):
     ) -> None:
         gradient.add(self.nodes.n_columns + first, second, amount)
 
+    def credit_counts(
+        self, example: int, counts: Scores, amount: float, gradient: Gradient
+    ) -> None:
+        first = self.bounds[example]
+        for node in range(first, self.bounds[example + 1]):
+            for entry in self.nodes.entries(node):
+                scale = amount * self.nodes.value(entry)
+                gradient.add_row(self.nodes.column(entry), scale, counts.unary, node - first)
+        for label in range(self.n_labels if self.pairs else 0):
+            gradient.add_row(self.nodes.n_columns + label, amount, counts.pair, label)
+
     def fingerprint(self, example: int) -> Word:
         return self.nodes.hash_rows(np.uint64(0), self.bounds[example], self.bounds[example + 1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods
-from skstruct.compiled.lanes import LANES, padded, splat, store
+from skstruct.compiled.lanes import LANES, padded
 from skstruct.compiled.random import Word, combine
 from skstruct.features.gradient import Gradient
 from skstruct.features.rows import Rows
@@ -38,9 +38,16 @@ class PartTable(NamedTuple):
     ) -> None:
         row = self._find(example, first, second)
         if row >= 0:
-            for entry in self.rows.entries(row):
-                index = self.offset + self.rows.columns[entry]
-                gradient.add(index // LANES, index % LANES, amount * self.rows.value(entry))
+            self.credit_row(row, amount, gradient)
+
+    def credit_row(self, row: int, amount: float, gradient: Gradient) -> None:
+        for entry in self.rows.entries(row):
+            index = self.offset + self.rows.columns[entry]
+            gradient.add(index // LANES, index % LANES, amount * self.rows.value(entry))
+
+    def credit_all(self, example: int, counts: Floats, amount: float, gradient: Gradient) -> None:
+        for row in self.of_example(example):
+            self.credit_row(row, amount * counts[self.firsts[row], self.seconds[row]], gradient)
 
     def _find(self, example: int, first: int, second: int) -> int:
         """The row of a part, by bisection, or -1 if it has no features."""
@@ -81,12 +88,7 @@ class PartFeatures(NamedTuple):
         pass
 
     def score_example(self, example: int, weights: Floats, scores: Scores) -> None:
-        n_elements = self.n_elements[example]
-        for block in range(0, n_elements, LANES):
-            store(scores.unary, 0, block, splat(0.0))
-        for first in range(n_elements if scores.has_pairs() else 0):
-            for block in range(0, n_elements, LANES):
-                store(scores.pair, first, block, splat(0.0))
+        scores.clear(1, self.n_elements[example])
         for row in self.unary.of_example(example):
             scores.unary[0, self.unary.seconds[row]] = self.unary.dot(row, weights)
         for row in self.pair.of_example(example):
@@ -102,6 +104,12 @@ class PartFeatures(NamedTuple):
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
     ) -> None:
         self.pair.credit(example, first, second, amount, gradient)
+
+    def credit_counts(
+        self, example: int, counts: Scores, amount: float, gradient: Gradient
+    ) -> None:
+        self.unary.credit_all(example, counts.unary, amount, gradient)
+        self.pair.credit_all(example, counts.pair, amount, gradient)
 
     def fingerprint(self, example: int) -> Word:
         return self.pair.hash_example(self.unary.hash_example(np.uint64(0), example), example)

@@ -34,6 +34,11 @@ class Features(Protocol):
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
     ) -> None: ...
 
+    def credit_counts(
+        self, example: int, counts: Scores, amount: float, gradient: Gradient
+    ) -> None:
+        """Add `amount` times the features of every part, each as often as `counts` says."""
+
     def fingerprint(self, example: int) -> Word:
         """A hash of the example's input alone."""
 

@@ -10,6 +10,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table
 from skstruct.compiled.random import Stream
+from skstruct.spaces.chain_sums import ChainSums
 from skstruct.spaces.protocol import LEAST_GAIN, Visitor
 from skstruct.spaces.scores import Scores
 
@@ -21,13 +22,15 @@ class Chain(NamedTuple):
     costs: Floats  # (true label, predicted label), with a zero diagonal
     forward: Floats  # scratch: (position, label)
     unsettled: Ints  # scratch: whether a position's neighbours changed since it was last tried
+    sums: ChainSums
 
     @staticmethod
     def create(costs: Floats, max_length: int) -> "Chain":
         n_labels = len(costs)
         padded_costs = table(n_labels, n_labels)
         padded_costs[:, :n_labels] = costs
-        return Chain(padded_costs, table(max_length, n_labels), np.zeros(max_length, np.int32))
+        scratch = table(max_length, n_labels), np.zeros(max_length, np.int32)
+        return Chain(padded_costs, *scratch, ChainSums.create(max_length, n_labels))
 
     def n_labels(self) -> int:
         return len(self.costs)
@@ -103,6 +106,21 @@ class Chain(NamedTuple):
             for block in range(0, self.costs.shape[1], LANES):
                 cost = splat(scale) * load(self.costs, truth[position], block)
                 store(scores.unary, position, block, load(scores.unary, position, block) + cost)
+
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        scores.unary[place, value] += amount
+
+    def extent(self, size: int) -> tuple[int, int]:
+        return size, self.n_labels()
+
+    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
+        return self.sums.marginals(size, scores, into)
+
+    def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
+        """Draw from p(y) ∝ exp score(y). Draws after the first reuse its work."""
+        if is_first:
+            self.sums.log_forward(len(y), scores)
+        self.sums.sample(y, scores, random)
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Viterbi. Back-pointers are found on the way back, only where the best path needs them."""

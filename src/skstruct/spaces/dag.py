@@ -130,6 +130,12 @@ class Dag(NamedTuple):
         for edge in range(len(truth)):
             scores.unary[0, edge] += -scale if truth[edge] else scale
 
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        scores.unary[0, place] += amount if value else -amount
+
+    def extent(self, size: int) -> tuple[int, int]:
+        return 1, size
+
     def is_tractable(self) -> bool:
         return False
 

@@ -25,7 +25,7 @@ class Visitor(Protocol):
 
 
 class Space(Protocol):
-    """The methods down to `add_cost` are compiled; the rest run in Python."""
+    """The methods down to `extent` are compiled; the rest run in Python."""
 
     def draw(self, y: Ints, random: Stream) -> None:
         """Overwrite `y` with an output drawn uniformly."""
@@ -51,6 +51,12 @@ class Space(Protocol):
     def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
         """Raise every output's score, relative to the truth's, by `scale` times its loss."""
 
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        """Raise the scores of outputs with this value at this place, relative to the others."""
+
+    def extent(self, size: int) -> tuple[int, int]:
+        """The rows and columns of `Scores.unary` that outputs of this size use."""
+
     def is_tractable(self) -> bool:
         """Whether, with its settings, the space is an `ExactSpace`."""
 
@@ -65,7 +71,10 @@ class Space(Protocol):
 
 
 class ExactSpace(Space, Protocol):
-    """A space with an algorithm of its own for the best output."""
+    """A space with algorithms of its own for the best output and for sums over outputs."""
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Overwrite `y` with an output of the highest score."""
+
+    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
+        """Write each part's expected count under p(y) ∝ exp score(y), and return log Z."""

@@ -44,6 +44,32 @@ class Scores(NamedTuple):
         if self.is_symmetric():
             self.pair[second, first] = score
 
+    def clear(self, n_rows: int, width: int) -> None:
+        """Zero the scores of an example whose `unary` has this extent, and of its pairs."""
+        for block in range(0, width, LANES):
+            for row in range(n_rows):
+                store(self.unary, row, block, splat(0.0))
+            for row in range(min(width, len(self.pair))):
+                store(self.pair, row, block, splat(0.0))
+
+    def spread(self, n_rows: int, width: int) -> float:
+        """A bound on how far apart the scores of two outputs can be."""
+        unary = pair = 0.0
+        for column in range(width):
+            for row in range(n_rows):
+                unary += abs(self.unary[row, column])
+            for row in range(min(width, len(self.pair))):
+                pair += abs(self.pair[row, column])
+        return unary + n_rows * pair
+
+    # The same tables hold counts of parts, such as marginals, and so can visit an output.
+
+    def add_unary(self, row: int, column: int, amount: float) -> None:
+        self.unary[row, column] += amount
+
+    def add_pair(self, first: int, second: int, amount: float) -> None:
+        self.pair[first, second] += amount
+
     def choose_none(self) -> None:
         """Start following the gains, from the empty choice."""
         for block in range(0, self.gains.shape[1], LANES):

@@ -13,6 +13,7 @@ from skstruct.compiled.random import Stream
 from skstruct.spaces.elements import follow_gains, list_members, score_members, visit_indicators
 from skstruct.spaces.protocol import LEAST_GAIN, Visitor
 from skstruct.spaces.scores import Scores
+from skstruct.spaces.subset_sums import SubsetSums
 
 
 @compiled_methods
@@ -25,6 +26,7 @@ class Subset(NamedTuple):
     costs: Floats  # (2, element): of choosing it wrongly, and of missing it
     size_odds: Floats  # scratch: in proportion to the number of subsets of each size
     members: Ints  # scratch
+    sums: SubsetSums
 
     @staticmethod
     def create(costs: Floats, *, least: int = 0, most: int | None = None, pairs: bool) -> "Subset":
@@ -36,6 +38,7 @@ class Subset(NamedTuple):
             costs=np.array(costs, np.float64, order="C"),
             size_odds=np.zeros(n_elements + 1),
             members=np.zeros(n_elements, np.int32),
+            sums=SubsetSums.create(0 if pairs else n_elements, least, most),
         )
 
     def draw(self, y: Ints, random: Stream) -> None:
@@ -121,8 +124,34 @@ class Subset(NamedTuple):
             cost = scale * self.costs[truth[element], element]
             scores.unary[0, element] += -cost if truth[element] else cost
 
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        scores.unary[0, place] += amount if value else -amount
+
+    def extent(self, size: int) -> tuple[int, int]:
+        return 1, size
+
+    def argmax(self, y: Ints, scores: Scores) -> None:
+        """Take the elements that gain, then add or drop the nearest to it until the size fits."""
+        count = 0
+        for element in range(len(y)):
+            y[element] = scores.unary[0, element] > 0
+            count += y[element]
+        sign = 1 if count < self.least else -1
+        for _ in range(max(self.least - count, count - self.most)):
+            best = -1
+            for element in range(len(y)):
+                is_better = (
+                    best < 0 or sign * scores.unary[0, element] > sign * scores.unary[0, best]
+                )
+                if is_better and y[element] == (sign < 0):
+                    best = element
+            y[best] += sign
+
+    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
+        return self.sums.marginals(size, self.least, scores, into)
+
     def is_tractable(self) -> bool:
-        return False
+        return not self.pairs
 
     def new_scores(self) -> Scores:
         return Scores.for_elements(len(self.members), self.pairs)

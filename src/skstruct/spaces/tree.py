@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Ints
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.exponentials import share
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
+from skstruct.spaces import matrix_tree
+from skstruct.spaces.arborescence import Arborescence
 from skstruct.spaces.elements import follow_gains, score_members, visit_members
 from skstruct.spaces.protocol import LEAST_GAIN, Visitor
 from skstruct.spaces.scores import Scores
@@ -33,10 +36,17 @@ class Tree(NamedTuple):
     edges: Ints  # scratch
     order: Ints  # scratch: nodes, each after all of its descendants
     marks: Ints  # scratch
+    arborescence: Arborescence
+    weights: Floats  # scratch: (parent, child), for exact inference
+    usage: Floats  # scratch: (parent, child)
 
     @staticmethod
     def create(max_nodes: int, *, rooting: int, pairs: bool) -> "Tree":
-        return Tree(rooting, bool(pairs), *np.zeros((3, max_nodes), np.int32))
+        side = 0 if pairs else max_nodes + 1
+        edges, order, marks = np.zeros((3, max_nodes), np.int32)
+        weights, usage = np.zeros((2, side, side))
+        exact = Arborescence.create(side), weights, usage
+        return Tree(rooting, bool(pairs), edges, order, marks, *exact)
 
     def draw(self, y: Ints, random: Stream) -> None:
         """Wilson's algorithm: random walks join the tree, and overwriting erases their loops."""
@@ -171,8 +181,45 @@ class Tree(NamedTuple):
         for edge in self.edges[: self._list_edges(truth)]:
             scores.unary[0, edge] -= scale
 
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        if value != NO_PARENT:
+            scores.unary[0, value * size + place] += amount
+        for parent in range(size if value == NO_PARENT else 0):
+            scores.unary[0, parent * size + place] -= amount
+
+    def extent(self, size: int) -> tuple[int, int]:
+        return 1, size * size
+
+    def argmax(self, y: Ints, scores: Scores) -> None:
+        shift = self._lay_out(len(y), scores)
+        self.arborescence.solve(len(y) + shift, self.weights, self.rooting != FIXED_ROOT)
+        for node in range(len(y)):
+            y[node] = self.arborescence.parents[node + shift] - shift if node + shift else NO_PARENT
+
+    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
+        shift, single = self._lay_out(size, scores), self.rooting != FIXED_ROOT
+        log_partition = matrix_tree.eliminate(size + shift, self.weights, single)
+        matrix_tree.restore(size + shift, self.weights, single, self.usage)
+        into.clear(1, size * size)
+        for parent in range(size):
+            for node in range(1 - shift, size):
+                if parent != node:
+                    arc, edge = (parent + shift, node + shift), parent * size + node
+                    direct = share(scores.unary[0, edge], self.weights[arc])
+                    into.unary[0, edge] = min(max(self.usage[arc] * direct, 0.0), 1.0)
+        return log_partition
+
+    def _lay_out(self, n: int, scores: Scores) -> int:
+        """Fill `weights`. Where any node may be the root, all shift by one under an extra root."""
+        shift = 1 if self.rooting == ANY_ROOT else 0
+        for node in range(n):
+            self.weights[0, node + shift] = 0.0
+            for parent in range(n):
+                self.weights[parent + shift, node + shift] = scores.unary[0, parent * n + node]
+        return shift
+
     def is_tractable(self) -> bool:
-        return False
+        return not self.pairs
 
     def new_scores(self) -> Scores:
         return Scores.for_elements(len(self.order) ** 2, self.pairs)
