@@ -152,6 +152,7 @@ def test_the_index_that_pandas_writes_is_not_a_feature(write):
     assert read_csv(write(",x,a\n0,5,True\n"), labels=1).X.tolist() == [[5]]
 
 
+@pytest.mark.filterwarnings("ignore:.*was not in the training data")
 def test_a_test_table_is_matched_by_name(write):
     sheet = open_sheet(write("b,flag,id,colour,a,the size\n1,0,x,it's 5%,0,7\n0,1,y,new,0,8\n"))
     table = to_table(sheet, labels=["a", "b"], feature_names=FEATURES)

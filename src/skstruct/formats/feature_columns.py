@@ -1,5 +1,8 @@
 """From the columns of a sheet to a matrix of named features."""
 
+import unicodedata
+import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +13,8 @@ from skstruct.formats.errors import FormatError, quoted
 from skstruct.formats.sheet import MISSING, Column, Sheet
 
 MAX_CATEGORIES = 100  # of a column of text; values that ARFF declares have no limit
+
+_Source = tuple[Column, str | None]  # a feature's column, and the category that it stands for
 
 
 def name_features(sheet: Sheet, column: Column) -> list[str]:
@@ -27,7 +32,9 @@ def name_features(sheet: Sheet, column: Column) -> list[str]:
 def feature_matrix(sheet: Sheet, names: Sequence[str]) -> Any:
     """The named features, in that order: CSR from a sparse file, and otherwise an array."""
     shape = (len(sheet.row_lines), len(names))
-    features = (_feature(sheet, name) for name in names)
+    sources = [_source(sheet, name) for name in names]
+    _warn_of_new_categories(sheet, sources)
+    features = (_values(sheet, *source) for source in sources)
     if sheet.is_sparse:
         return _sparse_matrix(features, shape)
     X = np.empty(shape)
@@ -46,7 +53,12 @@ def _text_categories(sheet: Sheet, column: Column) -> tuple[str, ...]:
             f"is past the limit of {MAX_CATEGORIES} different texts; remove or encode the column"
         )
         raise sheet.cell_error(column, cells[MAX_CATEGORIES], fault)
-    return tuple(sorted(cells))
+    return tuple(sorted(set(map(_canonical, cells))))
+
+
+def _canonical(category: str) -> str:
+    """One spelling for texts that differ only in how accents and spaces are encoded."""
+    return unicodedata.normalize("NFC", category).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _is_text(cell: str) -> bool:
@@ -56,20 +68,43 @@ def _is_text(cell: str) -> bool:
     )
 
 
-def _feature(sheet: Sheet, name: str) -> tuple[Sequence[int], NDArray[np.float64]]:
-    """The rows in which a feature is given, and its values there."""
+def _source(sheet: Sheet, name: str) -> _Source:
     if column := sheet.columns.get(name):
-        return column.rows, sheet.numbers(column)
+        return column, None
     for split in reversed(range(len(name))):  # either part may itself hold "="
         if name[split] == "=" and (column := sheet.columns.get(name[:split])):
-            return range(len(sheet.row_lines)), _indicator(sheet, column, name[split + 1 :])
+            return column, _canonical(name[split + 1 :])
     raise FormatError(sheet.path, f"there is no column for the feature {quoted(name)}")
 
 
+def _warn_of_new_categories(sheet: Sheet, sources: Sequence[_Source]) -> None:
+    """A misspelt category would otherwise change predictions without a sign."""
+    known: dict[str, set[str]] = defaultdict(lambda: set(MISSING))
+    for column, category in sources:
+        if category is not None:
+            known[column.name].add(category)
+    for name, categories in known.items():
+        column = sheet.columns[name]
+        new = [cell for cell in dict.fromkeys(column.cells) if _canonical(cell) not in categories]
+        if new:
+            fault = f"was not in the training data; {len(new)} such value(s) are ignored"
+            warnings.warn(str(sheet.cell_error(column, new[0], fault)), stacklevel=2)
+
+
+def _values(
+    sheet: Sheet, column: Column, category: str | None
+) -> tuple[Sequence[int], NDArray[np.float64]]:
+    """The rows in which a feature is given, and its values there."""
+    if category is None:
+        return column.rows, sheet.numbers(column)
+    return range(len(sheet.row_lines)), _indicator(sheet, column, category)
+
+
 def _indicator(sheet: Sheet, column: Column, category: str) -> NDArray[np.float64]:
-    missing = MISSING.difference(column.categories, [category])
+    meanings = {cell: float(_canonical(cell) == category) for cell in set(column.cells)}
+    meanings |= dict.fromkeys(MISSING.difference(column.categories, [category]), np.nan)
     values = np.full(len(sheet.row_lines), float(category == "0"))  # what a sparse file omits
-    values[column.rows] = [np.nan if cell in missing else cell == category for cell in column.cells]
+    values[column.rows] = [meanings[cell] for cell in column.cells]
     return values
 
 
