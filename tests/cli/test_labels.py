@@ -63,6 +63,15 @@ def test_a_missing_value_is_the_mean_of_training(shell):
     assert missing == filled != zero
 
 
+def test_a_category_is_known_however_it_is_encoded_and_a_new_one_gives_a_warning(shell):
+    model = shell.train(shell.write("b.csv", "city,a,b\nSão Paulo,1,0\nOslo,0,1\n"))
+    given = shell.write("in", "city\nSão Paulo\nSa\u0303o\u00a0Paulo\nOlso\n")
+    _, out, err = shell.run("predict", model, given, "--scores", "-q")
+    _, plain, decomposed, new = out.splitlines()
+    assert plain == decomposed != new
+    assert err.startswith("skstruct: warning: in:4: 'Olso' in column 'city' was not in")
+
+
 def test_xml_wins_over_meka_with_one_warning(shell):
     shell.write("a.xml", XML)
     status, _, err = shell.run("train", "labels", "a.arff", "-o", "model", "--dev", "a.arff", "-q")
