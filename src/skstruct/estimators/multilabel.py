@@ -1,5 +1,6 @@
 """Multi-label classification."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.estimators.base import Estimator
+from skstruct.estimators.costs import costs_by_label, label_cost
 from skstruct.estimators.task import check_label_count
 from skstruct.features.nodes import NodeFeatures
 from skstruct.features.rows import Rows
@@ -18,7 +20,7 @@ from skstruct.inputs.indicators import check_set_size, read_indicator_rows
 from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
 from skstruct.inputs.tables import column_names, in_column_order
 from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Defaults
+from skstruct.learning.solvers import Advice
 from skstruct.metrics.label_sets import example_f1
 from skstruct.spaces.subset import Subset
 
@@ -28,7 +30,6 @@ class Labelling:
     scaler: Scaler
     n_labels: int
     cardinality: tuple[int, int | None]
-    miss_cost: float
     pairs: bool
     feature_names: list[str] | None
     label_names: list[str] | None
@@ -39,7 +40,6 @@ class Labelling:
         require(
             least <= self.n_labels, f"cardinality {least} needs more than {self.n_labels} labels"
         )
-        options.amount("miss_cost", self.miss_cost)
         require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
         for names, count in (
             (self.feature_names, self.n_features),
@@ -62,13 +62,15 @@ class Labelling:
         n_examples = matrix.shape[0]
         bias = sparse.csr_array(np.ones((n_examples, 1)))
         rows = Rows.from_matrix(sparse.hstack([self.scaler.apply(matrix), bias], format="csr"))
-        costs = np.outer([1.0, self.miss_cost], np.ones(self.n_labels))
-        least, most = self.cardinality
         return Problem(
-            Subset.create(costs, least=least, most=most, pairs=self.pairs),
+            self.space(np.ones((2, self.n_labels))),
             NodeFeatures(rows, np.arange(n_examples + 1), self.n_labels, self.pairs),
             np.full(n_examples, self.n_labels),
         )
+
+    def space(self, costs: Floats) -> Subset:
+        least, most = self.cardinality
+        return Subset.create(costs, least=least, most=most, pairs=self.pairs)
 
     def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
         return decoded.reshape(len(sizes), self.n_labels).astype(int)
@@ -79,12 +81,20 @@ class Labelling:
         require(fits, f"y has {truths.shape[1]} labels, but the model has {self.n_labels}")
         return truths
 
+    def encode(self, truths: Ints) -> tuple[Ints, Bools]:
+        (least, most), sizes = self.cardinality, truths.sum(axis=1)
+        return truths.ravel(), (least <= sizes) & (sizes <= (most or self.n_labels))
+
+    def marginals(self, cells: Floats, bounds: Ints) -> Floats:
+        return cells.reshape(-1, self.n_labels)
+
     def measure(self, truths: Ints, predicted: Ints) -> float:
         return example_f1(truths, predicted)
 
-    def advice(self, problem: Problem) -> Defaults:
+    def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
-        return Defaults(l2=0.1 * norm**2 / len(problem), learning_rate=0.5 / norm, max_iter=30)
+        l2 = 0.1 * norm**2 / len(problem)
+        return Advice(l2, online_l2=l2, learning_rate=0.5 / norm, passes=30)
 
     def weights_shape(self) -> tuple[int, int]:
         return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
@@ -101,12 +111,15 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         The number of labels of every example, or `(least, most)`, where `most` may be `None`.
     miss_cost
         The cost of missing a true label; a wrong one costs 1. Use 1 for the least Hamming loss.
+    label_costs
+        Multiplies the cost of mistakes on a label: `{label: factor}`, by column name or number.
     pairs
         Whether pairs of labels have weights.
     """
 
     cardinality: int | tuple[int, int | None] | None = None
     miss_cost: float = 2.0
+    label_costs: Mapping[Any, float] | None = None
     pairs: bool = True
 
     @staticmethod
@@ -121,7 +134,6 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
             Scaler.learn(matrix),
             n_labels=truths.shape[1],
             cardinality=options.size_range(self.cardinality),
-            miss_cost=options.amount("miss_cost", self.miss_cost),
             pairs=self.pairs,
             feature_names=column_names(X),
             label_names=column_names(y),
@@ -129,6 +141,14 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         for index, size in enumerate(truths.sum(axis=1).tolist()):
             check_set_size(size, task.cardinality, f"example {index}")
         return task, replace(task.assemble(matrix), truths=truths.ravel())
+
+    def _for_training(self, task: Labelling, problem: Problem) -> Problem:
+        factors = np.ones(task.n_labels)
+        labels = [*range(task.n_labels), *(task.label_names or [])]
+        for place, factor in costs_by_label(self.label_costs, labels):
+            factors[place % task.n_labels] = label_cost(factor)
+        miss_cost = options.amount("miss_cost", self.miss_cost)
+        return replace(problem, space=task.space(np.outer([1.0, miss_cost], factors)))
 
     def decision_function(self, X: Any) -> Floats:
         """(example, label): what each label adds to the score, given the others predicted.

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from skstruct.compiled.lanes import table
+from skstruct.estimators.costs import UNSAVED_LOSS
 from skstruct.estimators.plain_data import from_plain, to_plain
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
@@ -17,6 +18,8 @@ def save(model: Any, path: StrPath) -> None:
     params = model.get_params(deep=False)
     if not isinstance(params["random_state"], Integral):
         params["random_state"] = None  # the seed that it gave is among the settings
+    if params["loss"] is not None:
+        params["loss"] = UNSAVED_LOSS
     ours: Any = next(cls for cls in type(model).__mro__ if cls.__module__.startswith("skstruct."))
     state = {
         "estimator": ours.__name__,

@@ -1,13 +1,14 @@
 """Prediction of any structure from the features of its parts."""
 
 import itertools
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.estimators.base import Estimator
 from skstruct.inputs import options
@@ -20,7 +21,7 @@ from skstruct.inputs.checks import (
 )
 from skstruct.inputs.parts import PartInput, part_features, read_part_inputs
 from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Defaults
+from skstruct.learning.solvers import Advice
 from skstruct.spaces.protocol import Space
 from skstruct.structures import Structure
 
@@ -61,6 +62,16 @@ class Structuring:
         encoded = (encode(y, sizes[i], f"the output of example {i}") for i, y in enumerate(truths))
         return list(map(self.structure._decode, encoded))
 
+    def encode(self, truths: list[Ints]) -> tuple[Ints, Bools]:
+        flat = np.concatenate([np.zeros(0, int), *truths], axis=None).astype(np.int32)
+        return flat, np.ones(len(truths), bool)
+
+    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+        tables = [cells[start:stop] for start, stop in itertools.pairwise(bounds)]
+        if self.structure._n_axes == 1:
+            return tables
+        return [table.reshape(math.isqrt(len(table)), -1) for table in tables]
+
     def measure(self, truths: list[Ints], predicted: list[Ints]) -> float:
         space = self._space(max(map(len, truths)))
         distortions = [
@@ -69,9 +80,10 @@ class Structuring:
         ]
         return 1 - float(np.mean(distortions))
 
-    def advice(self, problem: Problem) -> Defaults:
+    def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
-        return Defaults(l2=0.01 * norm**2 / len(problem), learning_rate=0.5 / norm, max_iter=30)
+        l2 = 0.01 * norm**2 / len(problem)
+        return Advice(l2, online_l2=l2, learning_rate=0.5 / norm, passes=30)
 
     def weights_shape(self) -> tuple[int, int]:
         return padded(self.n_features + self.n_pair_features) // LANES, LANES
@@ -101,7 +113,7 @@ class StructuredModel(Estimator[Structuring]):
         check_some_examples(len(inputs))
         task = Structuring(clone(self.structure), *inputs[0].widths())
         problem = task.assemble(inputs)
-        truths = np.concatenate(task.check_truths(y, problem), axis=None)
+        truths, _ = task.encode(task.check_truths(y, problem))
         return task, replace(problem, truths=truths)
 
     def score(self, X: Any, y: Any) -> float:

@@ -1,27 +1,39 @@
 """Sequence labelling."""
 
+import functools
 import itertools
 import math
 import operator
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.estimators.base import Estimator
+from skstruct.estimators.costs import costs_by_label, label_cost
+from skstruct.estimators.hmm import estimate_hmm
 from skstruct.estimators.task import check_label_count
 from skstruct.features.nodes import NodeFeatures
 from skstruct.features.rows import Rows
 from skstruct.inputs import options
 from skstruct.inputs.checks import check_some_examples, require
-from skstruct.inputs.labels import distinct_labels, label_array, number_labels, read_label_sequences
+from skstruct.inputs.labels import (
+    UNKNOWN_LABEL,
+    distinct_labels,
+    label_array,
+    number_labels,
+    read_label_sequences,
+)
 from skstruct.inputs.sequences import ItemFeatures, read_sequences
+from skstruct.learning.decoding import propose_all
 from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Defaults
+from skstruct.learning.solvers import Advice
 from skstruct.metrics import Span, entity_spans, tagging_report
 from skstruct.metrics.entities import are_entity_tags
+from skstruct.search.sampling import Samples
 from skstruct.spaces.chain import Chain
 
 _ENTITY_MISS_COST = 3.0
@@ -31,21 +43,17 @@ _ENTITY_MISS_COST = 3.0
 class Tagging:
     items: ItemFeatures
     labels: list[Any]
-    miss_cost: float
 
     def __post_init__(self) -> None:
         require(self.labels and distinct_labels([self.labels]) == self.labels, "labels repeat")
         check_label_count(len(self.labels))
-        options.amount("miss_cost", self.miss_cost)
 
     def problem(self, X: Any) -> Problem:
         sequences = read_sequences(X)
         return self.assemble(self.items.rows(sequences), sequences.lengths)
 
-    def assemble(self, rows: Rows, lengths: Ints) -> Problem:
-        costs = 1.0 - np.eye(len(self.labels))
-        if "O" in self.labels:
-            costs[:, self.labels.index("O")] *= self.miss_cost
+    def assemble(self, rows: Rows, lengths: Ints, costs: Floats | None = None) -> Problem:
+        costs = 1.0 - np.eye(len(self.labels)) if costs is None else costs
         space = Chain.create(costs, int(lengths.max(initial=0)))
         return Problem(space, NodeFeatures(rows, bounds_of(lengths), len(self.labels)), lengths)
 
@@ -58,6 +66,15 @@ class Tagging:
         distinct_labels(truths)
         return truths
 
+    def encode(self, truths: list[list[Any]]) -> tuple[Ints, Bools]:
+        numbers = number_labels(truths, self.labels)
+        n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
+        return np.maximum(numbers, 0), np.diff(n_unknown) == 0
+
+    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+        spans = itertools.pairwise(bounds.tolist())
+        return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
+
     def measure(self, truths: list[list[Any]], predicted: list[list[Any]]) -> float:
         """Entity F1 where there are entities, for accuracy would reward finding none."""
         if are_entity_tags(self.labels):
@@ -65,10 +82,12 @@ class Tagging:
                 return float(tagging_report(truths, predicted)["entity_f1"])
         return _accuracy(truths, predicted)
 
-    def advice(self, problem: Problem) -> Defaults:
+    def advice(self, problem: Problem) -> Advice:
+        norm = problem.features.typical_norm()
         # Fewer items take more passes to make as many steps.
         passes = min(max(round(2000 / math.sqrt(problem.sizes.sum())), 5), 30)
-        return Defaults(0.0, learning_rate=0.35 / problem.features.typical_norm(), max_iter=passes)
+        l2 = 0.2 * norm**2 / len(problem)
+        return Advice(l2, online_l2=0.0, learning_rate=0.35 / norm, passes=passes)
 
     def weights_shape(self) -> tuple[int, int]:
         return self.items.n_columns + len(self.labels), len(self.labels)
@@ -85,6 +104,8 @@ class Tagger(Estimator[Tagging]):
     miss_cost
         The cost of predicting "O" where another label is true; any other mistake costs 1. Higher
         values find more entities. By default 3 for entity tags, and otherwise 1.
+    label_costs
+        Multiplies the cost of mistakes: `{true: factor}`, or `{true: {predicted: factor}}`.
 
     >>> tagger = Tagger().fit([["Dogs", "bark"], ["Cats", "sleep"]], [["N", "V"], ["N", "V"]])
     >>> tagger.predict([["Cats", "bark"]])
@@ -92,6 +113,7 @@ class Tagger(Estimator[Tagging]):
     """
 
     miss_cost: float | str = "auto"
+    label_costs: Mapping[Any, Any] | None = None
 
     @staticmethod
     def _restore_task(state: dict[str, Any]) -> Tagging:
@@ -106,12 +128,46 @@ class Tagger(Estimator[Tagging]):
         with suppress(TypeError):  # labels of mixed types have no order
             labels = sorted(labels)
         check_label_count(len(labels))
-        usual_cost = _ENTITY_MISS_COST if are_entity_tags(labels) else 1.0
-        miss_cost = options.amount("miss_cost", self.miss_cost, auto=usual_cost)
         items, rows = ItemFeatures.learn(sequences)
-        task = Tagging(items, labels, miss_cost)
-        problem = task.assemble(rows, sequences.lengths[sequences.lengths > 0])
+        task = Tagging(items, labels)
+        problem = task.assemble(rows, sequences.lengths)
         return task, replace(problem, truths=number_labels(truths, labels))
+
+    def _for_training(self, task: Tagging, problem: Problem) -> Problem:
+        assert isinstance(problem.features, NodeFeatures)
+        kept = problem.sizes > 0
+        return replace(
+            task.assemble(problem.features.nodes, problem.sizes[kept], self._costs(task)),
+            truths=problem.truths,
+            importances=None if problem.importances is None else problem.importances[kept],
+            task_loss=problem.task_loss,
+            estimate=functools.partial(estimate_hmm, task.items),
+        )
+
+    def _own_settings(self, task: Tagging) -> dict[str, Any]:
+        usual = _ENTITY_MISS_COST if are_entity_tags(task.labels) else 1.0
+        return {"miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual)}
+
+    def _costs(self, task: Tagging) -> Floats:
+        costs = 1.0 - np.eye(len(task.labels))
+        if "O" in task.labels:
+            costs[:, task.labels.index("O")] *= self._own_settings(task)["miss_cost"]
+        for true, cost in costs_by_label(self.label_costs, task.labels):
+            if isinstance(cost, Mapping):
+                for predicted, factor in costs_by_label(cost, task.labels):
+                    costs[true, predicted] *= label_cost(factor)
+            else:
+                costs[true] *= label_cost(cost)
+        return costs
+
+    def sample(self, X: Any, n_samples: int, *, random_state: Any = 0) -> list[list[list[Any]]]:
+        """For each input, `n_samples` label sequences drawn from p(y | x) ∝ exp score."""
+        finder, seed = Samples(options.count("n_samples", n_samples)), options.seed(random_state)
+        problem = self._fitted_task().problem(X)
+        with self._threads() as threads:
+            draws = propose_all(problem, self._weights, finder, threads, seed)
+        by_draw = (self._task.outputs(draw, problem.sizes) for draw in draws)
+        return list(map(list, zip(*by_draw, strict=True)))
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
         """The entities that the predicted tags of each sequence mark."""

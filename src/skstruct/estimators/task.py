@@ -2,9 +2,10 @@
 
 from typing import Any, Protocol
 
-from skstruct.compiled.arrays import Ints
+from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.inputs.checks import check_some_examples
 from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Defaults
+from skstruct.learning.solvers import Advice
 
 # Every pair of labels has a weight, so memory and time grow with the square of their number.
 MAX_LABELS = 5000
@@ -29,10 +30,22 @@ class Task(Protocol):
     def check_truths(self, y: Any, problem: Problem) -> Any:
         """Check true outputs against their inputs, and give them the form of `outputs`."""
 
+    def encode(self, truths: Any) -> tuple[Ints, Bools]:
+        """Checked outputs in the engine's form, and whether each is one that the model can give."""
+
+    def marginals(self, cells: Floats, bounds: Ints) -> Any:
+        """The flat tables of part marginals, given end to end, in the shapes that users expect."""
+
     def measure(self, truths: Any, predicted: Any) -> float:
         """How good predictions are, for early stopping; higher is better."""
 
-    def advice(self, problem: Problem) -> Defaults:
+    def advice(self, problem: Problem) -> Advice:
         """Settings that suit this training set."""
 
     def weights_shape(self) -> tuple[int, int]: ...
+
+
+def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:
+    problem = task.problem(X)
+    check_some_examples(int(problem.sizes.sum()))
+    return problem, task.check_truths(y, problem)

@@ -39,6 +39,10 @@ class Gradient(NamedTuple):
             added = splat(scale) * load(source, source_row, block)
             store(self.values, slot, block, load(self.values, slot, block) + added)
 
+    def packed(self) -> tuple[Ints, Floats]:
+        """Views of the touched rows' numbers and values. Runs in Python."""
+        return self.rows[: self.used[0]], self.values[: self.used[0]]
+
     def l1_norm(self) -> float:
         norm = splat(0.0)
         for slot in range(self.used[0]):

@@ -107,9 +107,18 @@ class ItemFeatures:
         return Rows.from_matrix(sparse.hstack(blocks, format="csr"))
 
     @property
+    def n_built_in(self) -> int:
+        return self.words.n_columns if self.words else len(_MARKERS)
+
+    @property
     def n_columns(self) -> int:
-        n_own = len(self.scaler.scales) if self.scaler else 0
-        return (self.words.n_columns if self.words else len(_MARKERS)) + n_own
+        return self.n_built_in + (len(self.scaler.scales) if self.scaler else 0)
+
+    def edge_columns(self) -> tuple[int, int]:
+        """The columns that mark the first item of a sequence, and the last."""
+        if self.words:
+            return self.words.edge_columns()
+        return _MARKERS.index("<first>"), _MARKERS.index("<last>")
 
     def names(self) -> list[str]:
         built_in = self.words.names() if self.words else _MARKERS

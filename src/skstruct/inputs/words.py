@@ -33,6 +33,8 @@ class WordFeatures:
     values: list[list[str]]  # for each view, the values that have a code
     pair_keys: list[Ints]  # for each pair template, the sorted pairs of codes that have a column
 
+    UNKNOWN = _UNKNOWN
+
     def __post_init__(self) -> None:
         require_names(self.words, "the list of words")
         require(len(self.values) == len(VIEWS), "the views of words are incomplete")
@@ -96,6 +98,16 @@ class WordFeatures:
     @property
     def n_columns(self) -> int:
         return int(self._starts[-1])
+
+    def columns_of(self, view: str, offset: int = 0) -> slice:
+        """The columns of a single template, in the order of its codes."""
+        singles = [(name, at) for at, views in _SINGLES.items() for name in views]
+        template = singles.index((view, offset))
+        return slice(int(self._starts[template]), int(self._starts[template + 1]))
+
+    def edge_columns(self) -> tuple[int, int]:
+        first, last = (self.columns_of("word", offset).start + _OUTSIDE for offset in (-1, 1))
+        return first, last
 
     def names(self) -> list[str]:
         """What each column stands for."""

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeVar
 
 from skstruct.learning.objectives import OBJECTIVES, Objective
-from skstruct.learning.solvers import SOLVERS, Solver
+from skstruct.learning.problem import Problem
+from skstruct.learning.solvers import SOLVERS, Settings, Solver
 from skstruct.search import SEARCHES, Search
 from skstruct.spaces.protocol import Space
 
@@ -19,14 +20,45 @@ class Method(NamedTuple):
     solver: Solver
 
 
-def choose_method(space: Space, objective: str, search: str, solver: str) -> Method:
+def methods_for(problem: Problem, objective: Objective) -> list[Method]:
+    """Every combination that works, best first."""
+    is_opaque = objective.uses_loss and problem.task_loss is not None
+    searches = [
+        search
+        for search in map(SEARCHES.__getitem__, objective.searches)
+        if search.suits(problem.space) and not (is_opaque and search.covers == "best")
+    ]
+    return [
+        Method(objective, search, solver)
+        for search in searches
+        for solver in SOLVERS.values()
+        if solver.suits(objective, search, problem)
+    ]
+
+
+def choose_method(problem: Problem, objective: str, search: str, solver: str) -> Method:
     """Resolve the names, or explain why they cannot work together and which ones can."""
-    the_objective = _look_up("objective", objective, OBJECTIVES)
-    searches = [name for name in the_objective.searches if SEARCHES[name].suits(space)]
-    context = f"objective {objective!r} on this structure"
-    the_search = _pick("search", search, SEARCHES, searches, context)
-    the_solver = _pick("solver", solver, SOLVERS, list(SOLVERS), context)
-    return Method(the_objective, the_search, the_solver)
+    methods = methods_for(problem, _look_up("objective", objective, OBJECTIVES))
+    subject = "this structure" if problem.task_loss is None else "this structure and loss"
+    context = f"objective {objective!r} on {subject}"
+    if search != AUTO:
+        _pick("search", search, SEARCHES, [method.search.name for method in methods], context)
+        methods = [method for method in methods if method.search.name == search]
+        context = f"search {search!r} and {context}"
+    chosen = _pick("solver", solver, SOLVERS, [method.solver.name for method in methods], context)
+    return next(method for method in methods if method.solver is chosen)
+
+
+def check_settings(solver: Solver, settings: Settings, is_warm: bool) -> None:
+    for name, value in (("l1", settings.l1), ("l2", settings.l2)):
+        if value and name not in solver.penalties:
+            able = [other.name for other in SOLVERS.values() if name in other.penalties]
+            raise ValueError(f"solver {solver.name!r} takes no {name}; use {_either(able)}")
+        if not value and solver.penalties.get(name):
+            raise ValueError(f"solver {solver.name!r} needs {name} above 0")
+    if is_warm and not solver.resumes:
+        able = [other.name for other in SOLVERS.values() if other.resumes]
+        raise ValueError(f"solver {solver.name!r} takes no warm_start; use {_either(able)}")
 
 
 def choose_prediction_search(space: Space, wanted: str, training: str) -> Search:
@@ -57,5 +89,5 @@ def _look_up(option: str, name: str, known: Mapping[str, Piece]) -> Piece:
 
 
 def _either(names: Collection[str]) -> str:
-    *others, last = map(repr, names)
+    *others, last = map(repr, dict.fromkeys(names))
     return f"{', '.join(others)} or {last}" if others else last

@@ -1,7 +1,7 @@
 """Objectives. Each one's gradient is a weighted sum of φ(x, y) − φ(x, truth) over rivals y.
 
-They differ only in those weights, so an objective is a function from measured rivals to each
-example's loss and each rival's weight.
+A rival's *violation* is offset − slope · margin. An example's loss is the largest violation, or
+their soft maximum, with the true output counting as a violation of 0.
 """
 
 from collections.abc import Callable
@@ -11,65 +11,64 @@ from typing import TypeAlias
 import numpy as np
 
 from skstruct.compiled.arrays import Floats
-from skstruct.compiled.jit import kernel
 from skstruct.learning.rivals import Rivals
 
-Weighing: TypeAlias = tuple[Floats, Floats]  # (batch,) losses and (batch, rival) weights
+Terms: TypeAlias = tuple[Floats, Floats]  # offsets and slopes, each (batch, rival)
 
 
 @dataclass(frozen=True)
 class Objective:
     name: str
-    weigh: Callable[[Rivals], Weighing]
-    # The searches that serve it, best first. Only here may "exact" be listed: it must find the
-    # maximiser of this objective's loss.
-    searches: tuple[str, ...]
-    # Whether its loss is the maximum of score plus task loss, which exact search must then find.
-    adds_cost: bool = False
+    terms: Callable[[Rivals], Terms]
+    searches: tuple[str, ...]  # those that serve it, best first
+    # If the violation is the score plus this many times the part-wise cost, less a constant,
+    # dynamic programming can find its maximum or its sum.
+    cost_scale: float | None = None
+    soft: bool = False
+    joint: bool = False  # whether the sum runs over inputs too
     needs_distances: bool = False
-    # How many times the passes that `margin` needs it takes to learn as much.
+    # Beside `margin`: how many times the passes it needs, and how large its weights grow.
     slowness: int = 1
+    reach: float = 1.0
+
+    @property
+    def uses_loss(self) -> bool:
+        return self.cost_scale != 0
 
 
-def _weigh_margin(rivals: Rivals) -> Weighing:
-    """max over y of l(y) − m(y): the margin must be as large as the loss (M3N)."""
-    return _take_worst(rivals.losses - rivals.margins, np.ones_like(rivals.losses))
+def _margin(rivals: Rivals) -> Terms:
+    """l(y) − m(y): the margin must be as large as the loss (M3N)."""
+    return rivals.losses, np.ones_like(rivals.losses)
 
 
-def _weigh_max_loss(rivals: Rivals) -> Weighing:
-    """max over y of d(y) · max(0, 1 + H(y) − m(y)): the paper's eqs. 6 and 9, with a hinge."""
+def _slack(rivals: Rivals) -> Terms:
+    """l(y) · (1 − m(y)): a margin of 1 is enough, and a shortfall costs by the loss (SVM-ISO)."""
+    return rivals.losses, rivals.losses
+
+
+def _max_loss(rivals: Rivals) -> Terms:
+    """d(y) · (1 + H(y) − m(y)): the paper's eqs. 6 and 9, with a hinge."""
     distortions = rivals.losses / np.maximum(rivals.worst_losses, 1e-300)[:, None]
-    hinges = np.maximum(0.0, 1.0 + rivals.distances - rivals.margins)
-    return _take_worst(distortions * hinges, distortions)
+    return distortions * (1.0 + rivals.distances), distortions
 
 
-def _take_worst(violations: Floats, slopes: Floats) -> Weighing:
-    losses = np.empty(len(violations))
-    _keep_worst(violations, slopes, losses)
-    return losses, slopes
+def _score(rivals: Rivals) -> Terms:
+    """−m(y): the true output must score highest."""
+    return np.zeros_like(rivals.losses), np.ones_like(rivals.losses)
 
 
-@kernel
-def _keep_worst(violations: Floats, slopes: Floats, losses: Floats) -> None:
-    """Zero every slope but the worst rival's. The true output competes too, with no violation."""
-    for slot in range(len(violations)):
-        losses[slot], worst = 0.0, -1
-        for rival in range(violations.shape[1]):
-            if violations[slot, rival] > losses[slot]:
-                losses[slot], worst = violations[slot, rival], rival
-        for rival in range(violations.shape[1]):
-            if rival != worst:
-                slopes[slot, rival] = 0.0
-
-
-_UNGUIDED = ("greedy", "uniform", "exhaustive")
+_RANDOMIZED = ("augmented", "greedy", "uniform")
+_ANY = ("exact", *_RANDOMIZED, "exhaustive")
+_COMPLETE = ("exact", "exhaustive")
 
 OBJECTIVES = {
     objective.name: objective
     for objective in (
-        Objective("margin", _weigh_margin, ("exact", "augmented", *_UNGUIDED), adds_cost=True),
-        Objective(
-            "max-loss", _weigh_max_loss, ("augmented", *_UNGUIDED), needs_distances=True, slowness=2
-        ),
+        Objective("margin", _margin, _ANY, cost_scale=1.0),
+        Objective("slack", _slack, _ANY[1:], slowness=2),
+        Objective("max-loss", _max_loss, _ANY[1:], needs_distances=True, slowness=2),
+        Objective("conditional", _score, _ANY, cost_scale=0.0, soft=True, slowness=2, reach=3.0),
+        Objective("generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, reach=3),
+        Objective("perceptron", _score, ("exact", "greedy", "uniform", "exhaustive"), cost_scale=0),
     )
 }

@@ -1,16 +1,17 @@
 """A data set in the form that the engine works on."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, kernel
-from skstruct.compiled.lanes import table
+from skstruct.compiled.lanes import padded, table
 from skstruct.compiled.random import Stream
 from skstruct.features.gradient import Gradient
 from skstruct.features.protocol import Features
@@ -37,8 +38,9 @@ class Examples(NamedTuple):
 class Workspace(NamedTuple):
     """What each thread has for itself."""
 
-    space: Space
+    space: Any  # a `Space`, with whatever more the kernel at hand needs of it
     scores: Scores
+    spare: Scores  # for counts of parts, or for altered scores
     random: Stream
     gradient: Gradient
 
@@ -51,6 +53,12 @@ class Problem:
     features: Features
     sizes: Ints  # of each example's output
     truths: Ints | None = None  # end to end
+    importances: Floats | None = None  # of each example
+    # A loss in place of the space's own: of each row of outputs, given the true one.
+    task_loss: Callable[[Ints, Ints], Floats] | None = None
+    free: Bools | None = None  # which weights may leave 0, if not all
+    # The weights that make scores the log-probabilities of a generative model.
+    estimate: Callable[["Problem"], Floats] | None = None
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -62,6 +70,20 @@ class Problem:
         truths = np.array([] if self.truths is None else self.truths, np.int32)
         return Examples(self.features, bounds_of(self.sizes), truths, keys)
 
+    def relative_importances(self) -> Floats:
+        """Each example's importance, scaled to a mean of 1."""
+        if self.importances is None:
+            return np.ones(len(self))
+        relative: Floats = self.importances / self.importances.mean()
+        return relative
+
+    def free_weights(self) -> Bools:
+        """Which cells of the padded table of weights are learned."""
+        n_rows, width = self.features.weights_shape()
+        free = np.zeros((n_rows, padded(width)), bool)
+        free[:, :width] = True if self.free is None else self.free
+        return free
+
     def new_weights(self, dtype: DTypeLike = np.float64) -> Floats:
         return table(*self.features.weights_shape(), dtype)
 
@@ -71,7 +93,7 @@ class Problem:
     def new_workspace(self) -> Workspace:
         gradient = Gradient.create(0, 0) if self.truths is None else self.new_gradient()
         space = copy.deepcopy(self.space)
-        return Workspace(space, space.new_scores(), Stream.create(), gradient)
+        return Workspace(space, space.new_scores(), space.new_scores(), Stream.create(), gradient)
 
 
 @kernel

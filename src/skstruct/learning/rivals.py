@@ -8,10 +8,13 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import inline, kernel
+from skstruct.compiled.random import Word, combine
 from skstruct.compiled.threads import Threads, take_ticket
 from skstruct.features.protocol import Creditor, hamming_distance
 from skstruct.learning.problem import Examples, Problem, Workspace
 from skstruct.search import Finder
+from skstruct.spaces.protocol import Space
+from skstruct.spaces.scores import Scores
 
 _MOST_EXAMPLES = 256  # in one call of the kernel, so that Ctrl-C is heard
 _MOST_CELLS = 2**23
@@ -27,13 +30,16 @@ class Rivals(NamedTuple):
     margins: Floats  # (batch, rival): the true output's score, or 0, less the rival's
     losses: Floats  # (batch, rival)
     distances: Floats  # (batch, rival): the paper's H, if it was asked for
+    fingerprints: Ints  # (batch, rival): a hash that is 0 for the truth, if it was asked for
     worst_losses: Floats  # (batch,)
 
 
 class Request(NamedTuple):
     seed: int
     cost_scale: float = 0.0  # how much of the task loss to add to the score while searching
+    cost_decay: float = 1.0  # what that is multiplied by after each proposal
     distances: bool = False
+    fingerprints: bool = False
 
 
 class RivalFinder:
@@ -44,11 +50,12 @@ class RivalFinder:
         self.workspaces = [problem.new_workspace() for _ in range(threads.count)]
         sizes = np.unique(problem.sizes).tolist() or [0]
         n_rivals = max(1, *map(finder.n_proposals, sizes))
-        fitting = _MOST_CELLS // (n_rivals * (sizes[-1] + 6))
+        fitting = _MOST_CELLS // (n_rivals * (sizes[-1] + 8))
         self._capacity = max(1, min(len(problem), _MOST_EXAMPLES, max(fitting, threads.count)))
         shape = self._capacity, n_rivals
         outputs = np.empty((*shape, sizes[-1]), np.int32)
-        self._buffers = outputs, *np.zeros((3, *shape)), np.zeros(self._capacity)
+        measures = *np.zeros((3, *shape)), np.zeros(shape, np.uint64)
+        self._buffers = outputs, *measures, np.zeros(self._capacity)
         self._tickets = np.zeros(1, np.int64)
         self._seconds_per_example = np.inf
 
@@ -103,24 +110,42 @@ def _search_example(
     rivals: Rivals,
     slot: int,
 ) -> None:
-    space, scores, random, gradient = workspace
-    example = rivals.examples[slot]
+    space, scores, example = workspace.space, workspace.scores, rivals.examples[slot]
     size, truth = examples.output_size(example), examples.truths[examples.span(example)]
-    true_score = 0.0
+    creditor = Creditor(examples.features, example, workspace.gradient)
+    scale, true_score = request.cost_scale, 0.0
     if len(truth):
-        space.add_cost(truth, scores, request.cost_scale)
-        true_score = space.score(truth, scores)
+        true_score = _charge(space, truth, scale, scores)
         rivals.worst_losses[slot] = space.worst_loss(truth)
     for rival in range(rivals.margins.shape[1]):
-        margin, loss, distance = np.inf, 0.0, 0.0
+        margin, loss, distance, fingerprint = np.inf, 0.0, 0.0, np.uint64(0)
         if rival < finder.n_proposals(size):
+            if rival > 0 and request.cost_decay != 1:
+                true_score = _charge(space, truth, scale * (request.cost_decay - 1), scores)
+                scale *= request.cost_decay
             y = rivals.outputs[slot, rival, :size]
-            finder.propose(rival, y, space, scores, random)
+            finder.propose(rival, y, space, scores, workspace.random)
             loss = space.loss(truth, y) if len(truth) else 0.0
-            margin = true_score - space.score(y, scores) + request.cost_scale * loss
+            margin = true_score - space.score(y, scores) + scale * loss
             if request.distances:
-                creditor = Creditor(examples.features, example, gradient)
                 distance = hamming_distance(space, y, truth, creditor)
-        rivals.margins[slot, rival] = margin
-        rivals.losses[slot, rival] = loss
-        rivals.distances[slot, rival] = distance
+            if request.fingerprints:
+                fingerprint = _hash_differences(y, truth)
+        rivals.margins[slot, rival], rivals.losses[slot, rival] = margin, loss
+        rivals.distances[slot, rival], rivals.fingerprints[slot, rival] = distance, fingerprint
+
+
+@inline
+def _charge(space: Space, truth: Ints, scale: float, scores: Scores) -> float:
+    """Add part-wise costs to the scores, and return what the truth then scores."""
+    space.add_cost(truth, scores, scale)
+    return space.score(truth, scores)
+
+
+@inline
+def _hash_differences(y: Ints, truth: Ints) -> Word:
+    digest = np.uint64(0)
+    for place in range(len(y)):
+        if y[place] != truth[place]:
+            digest = combine(combine(digest, place), y[place])
+    return digest

@@ -11,6 +11,8 @@ from skstruct.learning.solvers import Epoch
 
 Record: TypeAlias = dict[str, float]
 
+_REMEDY = "scale the features down, or lower learning_rate"
+
 
 class Trained(NamedTuple):
     weights: Floats
@@ -31,10 +33,7 @@ def train(
     best_weights, best_score, best_epoch = None, -np.inf, 0
     for number, epoch in enumerate(epochs, start=1):
         if not np.isfinite(epoch.loss):
-            raise ValueError(
-                f"the loss is not finite in epoch {number}; scale the features down, "
-                "or lower learning_rate"
-            )
+            raise ValueError(f"the loss is not finite in epoch {number}; {_REMEDY}")
         record = {"epoch": number, "loss": float(epoch.loss), **epoch.extras}
         if dev_score is not None:
             weights = epoch.weights()
@@ -48,5 +47,7 @@ def train(
         if best_weights is not None and patience is not None and number - best_epoch >= patience:
             break
     if best_weights is None:
-        return Trained(epoch.weights(), history, len(history))
+        best_weights, best_epoch = epoch.weights(), len(history)
+    if not np.isfinite(best_weights).all():
+        raise ValueError(f"the weights are not finite; {_REMEDY}")
     return Trained(best_weights, history, best_epoch)

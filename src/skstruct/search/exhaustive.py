@@ -15,6 +15,12 @@ MAX_OUTPUTS = 100_000
 MAX_CELLS = 50_000_000  # outputs times their size
 
 
+class TooManyOutputsError(ValueError):
+    @property
+    def fact(self) -> str:
+        return str(self).partition(";")[0]
+
+
 @compiled_methods
 class Listing(NamedTuple):
     """The outputs of each size that occurs, end to end."""
@@ -38,9 +44,9 @@ def list_outputs(space: Space, sizes: Ints, restarts: int = 0) -> Listing:
     for size, example in zip(distinct.tolist(), first_examples, strict=True):
         limit = min(MAX_OUTPUTS, MAX_CELLS // max(size, 1))
         if (count := space.n_outputs(size)) > limit:
-            raise ValueError(
-                f"example {example} has more than {limit:,} outputs, the most that 'exhaustive' "
-                "search lists; choose another search"
+            raise TooManyOutputsError(
+                f"example {example} has more than {limit:,} outputs, too many to list; "
+                "choose a search other than 'exhaustive'"
             )
         counts[size] = count
     lists = [np.array(list(space.outputs(size)), np.int32).ravel() for size in distinct.tolist()]

@@ -78,8 +78,8 @@ class ChainSums(NamedTuple):
                 sums += mass
             norm = total(sums)
             for block in range(0, width, LANES):
-                mass = load(self.forward, position, block)
-                store(self.forward, position, block, mass * splat(1 / norm))
+                scaled = load(self.forward, position, block) * splat(1 / norm)
+                store(self.forward, position, block, scaled)
             log_partition += shift + math.log(norm)
         return log_partition
 

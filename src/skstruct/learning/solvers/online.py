@@ -9,8 +9,8 @@ from skstruct.compiled.arrays import Floats
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, maximum, prefetch, splat, sqrt, store
 from skstruct.features.gradient import Gradient
-from skstruct.learning.risk import Risk
-from skstruct.learning.solvers.protocol import Epoch, Settings, Solver
+from skstruct.learning.risks import Risk
+from skstruct.learning.solvers.protocol import Advice, Epoch, Settings, Solver
 
 # The batch size depends on the data alone, never on the number of threads.
 _LARGEST_BATCH = 32
@@ -60,9 +60,8 @@ def _shrink(iterate: _Iterate, l1: float, l2: float, clock: float) -> None:
     for row in range(len(iterate.weights)):
         for block in range(0, iterate.weights.shape[1], LANES):
             old, step = load(iterate.weights, row, block), iterate.step_size(row, block)
-            new = maximum(old - step * splat(l1), zero) - maximum(
-                zero - old - step * splat(l1), zero
-            )
+            pull = step * splat(l1)
+            new = maximum(old - pull, zero) - maximum(zero - old - pull, zero)
             iterate.shift(row, block, new / (splat(1.0) + step * splat(2 * l2)) - old, clock)
 
 
@@ -75,11 +74,13 @@ def _average(iterate: _Iterate, clock: float, sparse: bool, average: Floats) -> 
             average[row, column] = 0.0 if is_pruned else weight - iterate.lag[row, column] / clock
 
 
-def _epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
+def _epochs(risk: Risk, settings: Settings, initial: Floats) -> Iterator[Epoch]:
     problem, n = risk.problem, len(risk.problem)
     weights, squares, lag = (problem.new_weights(np.float32) for _ in range(3))
     iterate = _Iterate(weights, squares, lag, settings.learning_rate)
-    gradient = problem.new_gradient()
+    weights[:] = initial
+    if problem.free is not None:
+        squares[~problem.free_weights()] = np.inf  # which makes their steps 0
     batch_size = min(max(n // _LEAST_BATCHES, 1), _LARGEST_BATCH)
     steps, clock = 0, 0.0  # the iterate after step t counts t times in the average
 
@@ -89,13 +90,12 @@ def _epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
         return result
 
     for epoch in range(1, settings.max_iter + 1):
-        seed = settings.seed_for(epoch)
-        order = np.random.default_rng(seed).permutation(n)
+        seed, order = settings.seed_for(epoch), settings.order_for(epoch, n)
         loss, rows_moved, penalised = 0.0, 0, 0
         for start in range(0, n, batch_size):
             stop = min(start + batch_size, n)
-            loss += risk.add_gradient(order[start:stop], weights, seed, gradient)
-            rows_moved += _descend(iterate, gradient, clock)
+            loss += risk.add_gradient(order[start:stop], weights, seed)
+            rows_moved += _descend(iterate, risk.gradient, clock)
             # The penalties touch every row, so they wait until the steps have done as much work.
             if (settings.l1 or settings.l2) and (rows_moved >= len(weights) or stop == n):
                 owed = stop - penalised
@@ -106,4 +106,12 @@ def _epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
         yield Epoch(loss / n, average)
 
 
-ONLINE = Solver("online", _epochs, defaults=lambda advice, n_examples: advice)
+def _defaults(advice: Advice, n_examples: int) -> Settings:
+    return Settings(
+        l2=advice.online_l2, learning_rate=advice.learning_rate, max_iter=advice.passes, patience=5
+    )
+
+
+ONLINE = Solver(
+    "online", _epochs, _defaults, suits=lambda objective, search, problem: not objective.joint
+)

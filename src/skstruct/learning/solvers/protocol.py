@@ -6,29 +6,46 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skstruct.compiled.arrays import Floats
-from skstruct.learning.risk import Risk
+from skstruct.learning.objectives import Objective
+from skstruct.learning.problem import Problem
+from skstruct.learning.risks import Risk
+from skstruct.search import Search
 
 
 @dataclass(frozen=True)
-class Defaults:
-    """What "auto" stands for."""
+class Advice:
+    """What suits a training set, for `margin`."""
 
-    l2: float
+    l2: float  # for a solver that runs to the optimum
+    online_l2: float  # few passes and averaging hold the weights back too
     learning_rate: float
-    max_iter: int
+    passes: int
+
+    def for_objective(self, objective: Objective) -> "Advice":
+        return Advice(
+            self.l2 / objective.reach**2,
+            self.online_l2 / objective.reach**2,
+            self.learning_rate * objective.reach,
+            self.passes * objective.slowness,
+        )
 
 
 @dataclass(frozen=True)
 class Settings:
-    l1: float
-    l2: float
-    learning_rate: float
-    max_iter: int
-    seed: int
+    l1: float = 0.0
+    l2: float = 0.0
+    learning_rate: float = 1.0
+    max_iter: int = 100
+    tol: float = 0.0
+    patience: int | None = 20
+    seed: int = 0
 
     def seed_for(self, epoch: int) -> int:
         """Each pass over the data draws its own rivals."""
         return int(np.random.default_rng([self.seed, epoch]).integers(2**63))
+
+    def order_for(self, epoch: int, n_examples: int) -> np.ndarray:
+        return np.random.default_rng(self.seed_for(epoch)).permutation(n_examples)
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,9 @@ class Epoch:
 @dataclass(frozen=True)
 class Solver:
     name: str
-    epochs: Callable[[Risk, Settings], Iterator[Epoch]]
-    # From an estimator's advice, which is meant for online steps, and the number of examples.
-    defaults: Callable[[Defaults, int], Defaults]
+    epochs: Callable[[Risk, Settings, Floats], Iterator[Epoch]]  # from the weights to start at
+    defaults: Callable[[Advice, int], Settings]  # what "auto" is, for this many examples
+    suits: Callable[[Objective, Search, Problem], bool]
+    resumes: bool = True  # whether it can start from weights other than 0
+    # The penalties that it takes, each with whether it must be positive.
+    penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skstruct.learning.risk import Risk
-from skstruct.learning.solvers.protocol import Defaults, Epoch, Settings, Solver
+from skstruct.compiled.arrays import Floats
+from skstruct.learning.risks import Risk
+from skstruct.learning.solvers.protocol import Epoch, Settings, Solver
 
 
-def _epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
-    weights = risk.problem.new_weights()
+def _epochs(risk: Risk, settings: Settings, weights: Floats) -> Iterator[Epoch]:
     for epoch in range(1, settings.max_iter + 1):
-        loss, gradient = risk.evaluate(weights, settings.seed_for(epoch))
+        gradient = risk.problem.new_weights()
+        loss = risk.evaluate(weights, settings.seed_for(epoch), gradient)
         step = settings.learning_rate / math.sqrt(epoch)
         # However strong the penalty, it pulls a weight to zero and never past it.
         weights *= max(0.0, 1 - 2 * step * settings.l2)
@@ -21,8 +22,9 @@ def _epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
         yield Epoch(loss, weights.copy)
 
 
-def _defaults(advice: Defaults, n_examples: int) -> Defaults:
-    return Defaults(l2=1 / n_examples, learning_rate=1.0, max_iter=100)
-
-
-SUBGRADIENT = Solver("subgradient", _epochs, _defaults)
+SUBGRADIENT = Solver(
+    "subgradient",
+    _epochs,
+    defaults=lambda advice, n_examples: Settings(l2=1 / n_examples),
+    suits=lambda objective, search, problem: True,
+)

@@ -1,0 +1,74 @@
+"""What a user says of the cost of mistakes: by example, by label, or as a function."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.task import Task
+from skstruct.inputs import options
+from skstruct.inputs.checks import describe, require
+
+UNSAVED_LOSS = "<not saved>"  # what a model file holds in place of a function
+
+
+def read_sample_weight(sample_weight: Any, n_examples: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(f"sample_weight must be numbers, not {describe(sample_weight)}") from None
+    fits = weights.shape == (n_examples,)
+    require(fits, f"sample_weight must have one number for each of {n_examples} examples")
+    for index in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))):
+        raise ValueError(f"example {index} has the sample_weight {weights[index]}, not 0 or more")
+    return weights
+
+
+def costs_by_label(label_costs: Any, labels: Sequence[Any]) -> list[tuple[int, Any]]:
+    """The entries of a mapping from labels, with each label as its place in `labels`."""
+    if label_costs is None:
+        return []
+    if not isinstance(label_costs, Mapping):
+        raise ValueError(f"label_costs must be a dict by label, not {describe(label_costs)}")
+    for label in label_costs:
+        require(label in labels, f"label_costs names {label!r}, which is not a label of y")
+    return [(labels.index(label), cost) for label, cost in label_costs.items()]
+
+
+def label_cost(cost: Any) -> float:
+    return options.amount("each of label_costs", cost, zero=True)
+
+
+@dataclass(frozen=True)
+class TaskLoss:
+    """A user's loss, applied to the engine's outputs."""
+
+    function: Callable[[Any, Any], float]
+    task: Task
+
+    def __post_init__(self) -> None:
+        if isinstance(self.function, str) and self.function == UNSAVED_LOSS:
+            raise ValueError("a model file does not hold the loss function; set loss again")
+        if not callable(self.function):
+            shown = describe(self.function)
+            raise ValueError(f"loss must be a function of (y_true, y_predicted), not {shown}")
+
+    def __call__(self, truth: Ints, outputs: Ints) -> Floats:
+        together = np.concatenate([truth, outputs.ravel()])
+        true, *rivals = self.task.outputs(together, np.full(len(outputs) + 1, len(truth)))
+        losses = np.zeros(len(outputs))
+        for place in np.flatnonzero((outputs != truth).any(axis=1)).tolist():
+            loss = self.function(true, rivals[place])
+            if not isinstance(loss, Real | np.bool_) or not 0 <= float(loss) < math.inf:
+                raise ValueError(
+                    f"loss must give a finite number of at least 0, but gave {describe(loss)} for "
+                    f"{describe(rivals[place])} against {describe(true)}"
+                )
+            losses[place] = loss
+        return losses

@@ -1,0 +1,99 @@
+"""What every fitted estimator can say of new inputs."""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skstruct.compiled.arrays import Floats
+from skstruct.compiled.threads import Threads
+from skstruct.estimators.options import Options
+from skstruct.estimators.task import Task, check_held_out
+from skstruct.inputs import options
+from skstruct.learning.decoding import decode
+from skstruct.learning.methods import choose_prediction_search
+from skstruct.learning.probabilities import marginals, scores_of
+from skstruct.learning.problem import Problem
+from skstruct.learning.ranking import Ranker
+from skstruct.search import Finder
+
+T = TypeVar("T", bound=Task)
+
+
+class Ranked(NamedTuple):
+    output: Any
+    score: float
+
+
+class Predictor(Options, Generic[T]):
+    """Probabilities are those of p(y | x) ∝ exp score, which the objectives "conditional" and
+    "generative" fit to the data. Under the others they rank parts well but are not calibrated.
+    """
+
+    _task: T
+    _weights: Floats
+    settings_: dict[str, Any]
+
+    def predict(self, X: Any) -> Any:
+        """The output of the highest score that the search finds for each input."""
+        return self._predict(self._fitted_task().problem(X))
+
+    def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
+        """For each input, up to `k` distinct `(output, score)` pairs, best first.
+
+        They are exactly the best if the prediction search is exact or exhaustive.
+        """
+        k, problem = options.count("k", k), self._fitted_task().problem(X)
+        finder = self._prediction_finder(problem)
+        ranker = Ranker(problem, self._weights, finder, self.settings_["seed"])
+        return [
+            [
+                Ranked(self._task.outputs(y, np.array([len(y)]))[0], score)
+                for y, score in ranker.best(example, k)
+            ]
+            for example in range(len(problem))
+        ]
+
+    def predict_marginals(self, X: Any) -> Any:
+        """For each input, the exact probability of each label, element or edge."""
+        problem = self._fitted_task().problem(X)
+        with self._threads() as threads:
+            _, cells, bounds = marginals(problem, self._weights, threads)
+        return self._task.marginals(cells, bounds)
+
+    def log_probability(self, X: Any, y: Any) -> Floats:
+        """log p(y | x) for each example: −∞ for an output that the model cannot give."""
+        problem = self._fitted_task().problem(X)
+        truths, is_possible = self._task.encode(self._task.check_truths(y, problem))
+        with self._threads() as threads:
+            log_partitions = marginals(problem, self._weights, threads).log_partitions
+        log_probabilities = scores_of(problem, self._weights, truths) - log_partitions
+        return np.where(is_possible, np.minimum(log_probabilities, 0.0), -np.inf)
+
+    def _predict(self, problem: Problem) -> Any:
+        finder = self._prediction_finder(problem)
+        with self._threads() as threads:
+            decoded = decode(problem, self._weights, finder, threads, self.settings_["seed"])
+        return self._task.outputs(decoded, problem.sizes)
+
+    def _prediction_finder(self, problem: Problem) -> Finder:
+        search = choose_prediction_search(problem.space, self.predict_search, self.search)
+        restarts = options.count("predict_restarts", self.predict_restarts)
+        return search.finder(problem.space, problem.sizes, restarts)
+
+    def _truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
+        problem, truths = check_held_out(self._fitted_task(), X, y)
+        return truths, self._predict(problem)
+
+    def _threads(self) -> Threads:
+        return Threads(options.n_threads(self.n_jobs))
+
+    def _fitted_task(self) -> T:
+        check_is_fitted(self, "settings_")
+        return self._task
+
+    def _learned(self, name: str) -> T:
+        """The task, for a property that `hasattr` must deny before `fit`."""
+        if "_task" not in vars(self):
+            raise AttributeError(f"{name} is available only after fit")
+        return self._task

@@ -1,0 +1,112 @@
+"""The distribution p(y | x) ∝ exp score: marginals of single parts, and log Z.
+
+Sums are exact: by the space's own algorithm where it has one, and otherwise by listing outputs.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.jit import kernel
+from skstruct.compiled.threads import Threads
+from skstruct.learning.problem import Examples, Problem, Workspace
+from skstruct.learning.rivals import Request, RivalFinder
+from skstruct.search.exhaustive import TooManyOutputsError, list_outputs
+from skstruct.spaces.protocol import Space
+from skstruct.spaces.scores import Scores
+
+_BATCH = 256
+
+
+class Marginals(NamedTuple):
+    log_partitions: Floats  # (example,)
+    cells: Floats  # each example's `unary` table, unpadded and flat, end to end
+    bounds: Ints
+
+
+def marginals(problem: Problem, weights: Floats, threads: Threads) -> Marginals:
+    extents = np.array([problem.space.extent(size) for size in problem.sizes.tolist()], np.int64)
+    bounds = bounds_of(extents.reshape(-1, 2).prod(axis=1))
+    result = Marginals(np.empty(len(problem)), np.empty(bounds[-1]), bounds)
+    compute = _by_algorithm if problem.space.is_tractable() else _by_listing
+    compute(problem, weights, threads, result)
+    np.minimum(result.cells, 1.0, out=result.cells)
+    return result
+
+
+def scores_of(problem: Problem, weights: Floats, outputs: Ints) -> Floats:
+    """The score of one output for each example. The outputs are given end to end."""
+    scores, examples = np.empty(len(problem)), problem.examples._replace(truths=outputs)
+    _score_truths(examples, weights, problem.new_workspace(), scores)
+    return scores
+
+
+def _by_algorithm(problem: Problem, weights: Floats, threads: Threads, result: Marginals) -> None:
+    examples, workspaces = problem.examples, [problem.new_workspace() for _ in range(threads.count)]
+
+    def work(thread: int, start: int) -> None:
+        stop = min(start + _BATCH, len(problem))
+        _marginalise(examples, start, stop, weights, workspaces[thread], result)
+
+    list(threads.map(work, range(0, len(problem), _BATCH)))
+
+
+def _by_listing(problem: Problem, weights: Floats, threads: Threads, result: Marginals) -> None:
+    try:
+        finder = RivalFinder(problem, list_outputs(problem.space, problem.sizes), threads)
+    except TooManyOutputsError as error:
+        raise ValueError(
+            f"{error.fact}; where pairs are scored, probabilities need every output listed"
+        ) from None
+    space, counts = finder.workspaces[0].space, finder.workspaces[0].spare
+    for rivals in finder.find(np.arange(len(problem)), weights, Request(0)):
+        result.log_partitions[rivals.examples] = special.logsumexp(-rivals.margins, axis=1)
+        chances = special.softmax(-rivals.margins, axis=1)
+        for slot, example in enumerate(rivals.examples.tolist()):
+            size = int(problem.sizes[example])
+            _count_outputs(space, size, rivals.outputs[slot], chances[slot], counts)
+            n_rows, width = space.extent(size)
+            cells = counts.unary[:n_rows, :width].ravel()
+            result.cells[result.bounds[example] : result.bounds[example + 1]] = cells
+
+
+@kernel
+def _marginalise(
+    examples: Examples,
+    start: int,
+    stop: int,
+    weights: Floats,
+    workspace: Workspace,
+    result: Marginals,
+) -> None:
+    space, scores, counts = workspace.space, workspace.scores, workspace.spare
+    examples.features.score_shared(weights, scores)
+    for example in range(start, stop):
+        size = examples.output_size(example)
+        examples.features.score_example(example, weights, scores)
+        result.log_partitions[example] = space.marginals(size, scores, counts)
+        n_rows, width = space.extent(size)
+        for row in range(n_rows):
+            for column in range(width):
+                cell = result.bounds[example] + row * width + column
+                result.cells[cell] = counts.unary[row, column]
+
+
+@kernel
+def _count_outputs(space: Space, size: int, outputs: Ints, chances: Floats, counts: Scores) -> None:
+    counts.clear(*space.extent(size))
+    for rival in range(len(chances)):
+        if chances[rival] > 0:
+            y = outputs[rival, :size]
+            space.visit(y, y[:0], chances[rival], counts)
+
+
+@kernel
+def _score_truths(examples: Examples, weights: Floats, workspace: Workspace, into: Floats) -> None:
+    examples.features.score_shared(weights, workspace.scores)
+    for example in range(len(into)):
+        examples.features.score_example(example, weights, workspace.scores)
+        truth = examples.truths[examples.span(example)]
+        into[example] = workspace.space.score(truth, workspace.scores)

@@ -1,0 +1,23 @@
+"""The training loss and its gradient: all that a solver sees of the data."""
+
+from skstruct.compiled.threads import Threads
+from skstruct.learning.objectives import Objective
+from skstruct.learning.problem import Problem
+from skstruct.learning.risks.base import Risk
+from skstruct.learning.risks.joint import JointRisk
+from skstruct.learning.risks.marginal import MarginalRisk
+from skstruct.learning.risks.rival import RivalRisk
+from skstruct.search import Search
+
+__all__ = ["Risk", "make_risk"]
+
+
+def make_risk(
+    problem: Problem, objective: Objective, search: Search, restarts: int, threads: Threads
+) -> Risk:
+    risk: Risk
+    if objective.soft and search.covers == "best":
+        risk = MarginalRisk(problem, objective, search, threads)
+    else:
+        risk = RivalRisk(problem, objective, search, threads, restarts)
+    return JointRisk(risk) if objective.joint else risk
