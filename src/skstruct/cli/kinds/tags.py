@@ -66,7 +66,6 @@ class Tags(FileKind):
             "column": self._layout.column or "default",
             "labels": len(task.labels),
             "features": task.items.n_columns,
-            "miss_cost": task.miss_cost,
         }
 
     def _saved_layout(self) -> dict[str, Any]:
