@@ -1,0 +1,78 @@
+"""What the benchmarks share: the data, CRFsuite's features, the clock and the tables."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from skstruct.formats import read_columns, read_conllu
+
+TAGGING = {
+    "ewt": "ud-english-ewt/{}.conllu",
+    "hungarian": "ud-hungarian-szeged/{}.conllu",
+    "wnut": "wnut17/{}.conll",
+    "addresses": "addresses/{}.tsv",
+}
+
+
+def data_path(name):
+    if not os.environ.get("SKSTRUCT_DATA"):
+        sys.exit("set SKSTRUCT_DATA to the folder of data sets that docs/benchmarks.md describes")
+    return Path(os.environ["SKSTRUCT_DATA"], name)
+
+
+def read_tagging(name, split):
+    """The tokens and tags of one split of a set in `TAGGING`."""
+    path = data_path(TAGGING[name].format(split))
+    return (read_conllu if path.suffix == ".conllu" else read_columns)(path)
+
+
+def timed(function, *arguments, repeats=1, clock=time.perf_counter, **options):
+    """The result of a call, and the least number of seconds that it took."""
+    seconds = []
+    for _ in range(repeats):
+        started = clock()
+        result = function(*arguments, **options)
+        seconds.append(clock() - started)
+    return result, min(seconds)
+
+
+def print_table(title, header, rows):
+    """Print Markdown, a row at a time as `rows` yields them."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def crfsuite_features(sentences):
+    """The usual hand-written features: a list of attributes for each token."""
+    return [_sentence_features(tokens) for tokens in sentences]
+
+
+def _sentence_features(tokens):
+    words = ["<s>", "<s>", *(token.lower() for token in tokens), "</s>", "</s>"]
+    shapes = ["<s>", "<s>", *map(_shape, tokens), "</s>", "</s>"]
+    items = []
+    for at in range(2, len(tokens) + 2):
+        word = words[at]
+        item = ["bias", f"word={word}", f"shape={shapes[at]}"]
+        for length in range(1, 5):
+            item += [f"prefix{length}={word[:length]}", f"suffix{length}={word[-length:]}"]
+        item += [f"word{offset:+}={words[at + offset]}" for offset in (-2, -1, 1, 2)]
+        for offset in (-1, 1):
+            item += [
+                f"shape{offset:+}={shapes[at + offset]}",
+                f"suffix{offset:+}={words[at + offset][-3:]}",
+            ]
+        items.append(item)
+    return items
+
+
+def _shape(token):
+    shape = ""
+    for letter in token:
+        kind = "X" if letter.isupper() else "x" if letter.isalpha() else letter
+        kind = "d" if letter.isdigit() else kind
+        if not shape.endswith(kind):
+            shape += kind
+    return shape
