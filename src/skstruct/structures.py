@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -97,7 +98,7 @@ class Trees(Structure):
         fits = isinstance(parents, list) and len(parents) == size
         require(fits, f"{name} must give a parent for each of {size} nodes, not {describe(y)}")
         for node, parent in enumerate(parents):
-            exists = parent in range(tree.NO_PARENT, size)
+            exists = isinstance(parent, Real) and parent in range(tree.NO_PARENT, size)
             require(exists, f"{name}: the parent of node {node} is {parent!r}, which is no node")
         parents = tuple(map(int, parents))
         looped = tree.first_on_cycle(parents)
@@ -126,6 +127,8 @@ class DAGs(Structure):
 
     def _space(self, max_nodes: int, pairs: bool) -> Space:
         max_parents = options.count("max_parents", self.max_parents)
+        is_flag = isinstance(self.exact, bool | np.bool_)
+        require(is_flag, f"exact must be True or False, not {self.exact!r}")
         return Dag.create(max_nodes, max_parents=max_parents, exact=self.exact, pairs=pairs)
 
     def _size(self, n_nodes: int, name: str) -> int:

@@ -23,9 +23,8 @@ def as_indicators(values: Any, name: str) -> Ints:
 
 def read_indicator_rows(y: Any, n_examples: int) -> Ints:
     """A matrix with a row for each example and a column for each label."""
-    if np.ndim(next(iter(y), [0]) if isinstance(y, list | tuple) else [0]) != 1 or (
-        getattr(y, "ndim", 2) != 2
-    ):
+    # Of a list, only the first row is looked at here: uneven rows have a message of their own.
+    if np.ndim((y[:1] or [[]]) if isinstance(y, list | tuple) else y) != 2:
         raise ValueError(
             "y must have a row of 0 and 1 for each example; scikit-learn's MultiLabelBinarizer "
             "makes such rows from lists of labels"

@@ -17,7 +17,7 @@ def as_matrix(values: Any, name: str) -> sparse.csr_array:
     """A canonical sparse copy in double precision, so that the container makes no difference."""
     try:
         if not sparse.issparse(values):
-            values = np.asarray(values)
+            values = _as_array(values)
         if values.dtype.kind not in "biufO":
             raise TypeError(f"its values are of type {values.dtype}")
         values = values.astype(np.float64)
@@ -31,6 +31,13 @@ def as_matrix(values: Any, name: str) -> sparse.csr_array:
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
+
+
+def _as_array(values: Any) -> Any:
+    array = np.asarray(values)
+    if array.dtype == object and hasattr(values, "isna"):  # NumPy cannot convert pandas' NA
+        return np.where(values.isna(), np.nan, array)
+    return array
 
 
 def check_finite(

@@ -7,6 +7,9 @@ from typing import Any
 import joblib
 from sklearn.utils import check_random_state
 
+# Each thread has a workspace, so an absurd `n_jobs` must not be taken at its word.
+_MOST_THREADS_A_CORE = 4
+
 
 def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
@@ -51,9 +54,15 @@ def n_threads(n_jobs: Any) -> int:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    jobs = int(n_jobs)
-    return jobs if jobs > 0 else max(1, int(joblib.cpu_count()) + 1 + jobs)
+    jobs, cores = int(n_jobs), int(joblib.cpu_count())
+    return min(jobs, _MOST_THREADS_A_CORE * cores) if jobs > 0 else max(1, cores + 1 + jobs)
 
 
 def seed(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    try:
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    except ValueError:
+        raise ValueError(
+            "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
+            f"not {random_state!r}"
+        ) from None

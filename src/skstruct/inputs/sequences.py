@@ -24,7 +24,7 @@ class Sequences(NamedTuple):
     lengths: Ints
     tokens: list[list[str]] | None = None
     attributes: list[list[Any]] | None = None
-    matrices: list[sparse.csr_array] | None = None
+    matrices: dict[int, sparse.csr_array] | None = None  # by example, without the empty ones
 
     def form(self) -> str:
         return _form(self.tokens, self.attributes, self.matrices)
@@ -77,7 +77,7 @@ class ItemFeatures:
             attributes, own = Attributes.learn(sequences.attributes)
             own = as_matrix(own, "X")
         if sequences.matrices is not None:
-            own = sparse.vstack(sequences.matrices, format="csr")
+            own = _stack(sequences.matrices, next(iter(sequences.matrices.values())).shape[1])
         features = cls(words, attributes, None if own is None else Scaler.learn(own))
         return features, features._join(word_rows, own, sequences.lengths)
 
@@ -93,10 +93,7 @@ class ItemFeatures:
         if self.attributes and sequences.attributes:
             own = as_matrix(self.attributes.matrix(sequences.attributes), "X")
         if self.scaler and sequences.matrices:
-            own = sparse.vstack(sequences.matrices, format="csr")
-            check_width(
-                own, len(self.scaler.scales), f"example {sequences.lengths.nonzero()[0][0]}"
-            )
+            own = _stack(sequences.matrices, len(self.scaler.scales))
         return self._join(word_rows, own, sequences.lengths)
 
     def _join(self, word_rows: Rows | None, own: sparse.csr_array | None, lengths: Ints) -> Rows:
@@ -129,7 +126,9 @@ class ItemFeatures:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "ItemFeatures":
         pieces = {"words": WordFeatures, "attributes": Attributes, "scaler": Scaler}
-        return cls(**{key: state[key] and piece(**state[key]) for key, piece in pieces.items()})
+        return cls(
+            *(None if state[key] is None else piece(**state[key]) for key, piece in pieces.items())
+        )
 
 
 def _form(tokens: Any, attributes: Any, matrices: Any) -> str:
@@ -148,14 +147,18 @@ def _as_sequence(x: Any, index: int) -> Any:
     return x.tolist() if isinstance(x, np.ndarray) else list(x)
 
 
-def _as_matrices(examples: list[Any], lengths: Ints) -> list[sparse.csr_array]:
-    matrices: list[sparse.csr_array] = []
+def _as_matrices(examples: list[Any], lengths: Ints) -> dict[int, sparse.csr_array]:
+    matrices = {}
     for index in np.flatnonzero(lengths).tolist():
-        matrix = as_matrix(examples[index], f"example {index}")
-        check_width(matrix, (matrices[0] if matrices else matrix).shape[1], f"example {index}")
-        check_finite(matrix, f"example {index}, item {{}}".format)
-        matrices.append(matrix)
+        matrices[index] = as_matrix(examples[index], f"example {index}")
+        check_finite(matrices[index], f"example {index}, item {{}}".format)
     return matrices
+
+
+def _stack(matrices: dict[int, sparse.csr_array], width: int) -> sparse.csr_array:
+    for index, matrix in matrices.items():
+        check_width(matrix, width, f"example {index}")
+    return sparse.vstack(list(matrices.values()), format="csr")
 
 
 def _is_vector(item: Any) -> bool:
