@@ -1,0 +1,84 @@
+"""Small data sets with a known rule, and a check on error messages."""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+
+from skstruct import MultiLabel, StructuredModel, Tagger
+from skstruct.structures import Trees
+
+
+class Case(NamedTuple):
+    """An estimator, with examples to train it on and others to try it on."""
+
+    make: Callable[..., Any]
+    X: Any
+    y: Any
+    X_new: Any
+    y_new: Any
+
+    def fit(self, **options):
+        return self.make(**options).fit(self.X, self.y)
+
+
+def sentences(n):
+    """Each word has one tag, but for "run", which is a noun only after "the"."""
+    rng = np.random.default_rng(0)
+    lexicon = {"the": "D", "dog": "N", "Oslo": "N", "red": "A", "sees": "V", "run": "V"}
+    X = [rng.choice(list(lexicon), rng.integers(4, 12)).tolist() for _ in range(n)]
+    pairs = (zip(["", *x], x, strict=False) for x in X)
+    return X, [["N" if pair == ("the", "run") else lexicon[pair[1]] for pair in x] for x in pairs]
+
+
+def label_sets(n):
+    """Whole-number features, which every numeric type holds exactly, and 16 linear labels."""
+    rng = np.random.default_rng(0)
+    weights = rng.normal(size=(5, 16))
+    X = rng.integers(-9, 10, (n, 5)).astype(float)
+    return X, (X @ weights > 3).astype(int)
+
+
+def trees(n):
+    """Edges of the true tree stand out in the first feature; the others are noise."""
+    rng = np.random.default_rng(0)
+    X, y = [], []
+    for size in rng.integers(4, 9, n):
+        parents = np.array([-1, *(rng.integers(node) for node in range(1, size))])
+        x = rng.integers(-3, 4, (size, size, 3)).astype(float)
+        x[parents[1:], np.arange(1, size), 0] += 7
+        X.append(x)
+        y.append(parents)
+    return X, y
+
+
+def _case(make, sample):
+    X, y = sample(260)
+    return Case(make, X[:200], y[:200], X[200:], y[200:])
+
+
+CASES = {
+    "Tagger": _case(Tagger, sentences),
+    "MultiLabel": _case(MultiLabel, label_sets),
+    "StructuredModel": _case(functools.partial(StructuredModel, Trees()), trees),
+}
+
+
+def as_lists(outputs):
+    """Outputs of any estimator, in a form that `==` compares."""
+    return [np.asarray(output).tolist() for output in outputs]
+
+
+def weights(model):
+    """Every learned weight, in one list."""
+    names = "coef_", "intercept_", "pair_coef_", "transitions_"
+    tables = [getattr(model, name) for name in names if hasattr(model, name)]
+    return np.concatenate(tables, axis=None).tolist()
+
+
+def refused(*phrases):
+    """Expect a `ValueError` that has these phrases, in this order."""
+    return pytest.raises(ValueError, match=".*".join(map(re.escape, phrases)))
