@@ -17,6 +17,7 @@ def evaluate(
         str, Argument(metavar="GOLD", help="Annotated examples, or - for standard input.")
     ],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
     encoding: options.Encoding = None,
@@ -27,7 +28,9 @@ def evaluate(
     from skstruct.cli.kinds import load_for_files
     from skstruct.cli.progress import compile_notice
 
-    kind = load_for_files(model, threads=threads, encoding=encoding, column=column, labels=labels)
+    kind = load_for_files(
+        model, threads=threads, encoding=encoding, format=format, column=column, labels=labels
+    )
     with compile_notice(quiet=quiet):
         report = kind.report(gold)
     if as_json:

@@ -1,6 +1,6 @@
 """Arguments and options that several commands take. Paths stay text, exactly as typed."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -14,6 +14,13 @@ Column = Annotated[
         metavar="NAME|N",
         help="The column of tags, such as xpos or 3.  "
         "[default: as in training, else upos in CoNLL-U and the last in a column file]",
+    ),
+]
+Format = Annotated[
+    Literal["conllu", "columns", "crfsuite"] | None,
+    Option(
+        metavar="NAME",
+        help="For tags: conllu, columns or crfsuite.  [default: detected, or as in training]",
     ),
 ]
 Labels = Annotated[

@@ -20,6 +20,13 @@ def predict(
     scores: Annotated[
         bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")
     ] = False,
+    marginals: Annotated[
+        bool, Option("--marginals", help="Write JSON Lines with each label's probability.")
+    ] = False,
+    k_best: Annotated[
+        int | None, Option(metavar="N", min=1, help="Write JSON Lines with the N best outputs.")
+    ] = None,
+    format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
     encoding: options.Encoding = None,
@@ -35,7 +42,15 @@ def predict(
     if output != STANDARD_STREAM:
         check_output(output, inputs=filter(None, (model, source, labels)))
     kind = load_for_files(
-        model, threads=threads, encoding=encoding, column=column, labels=labels, scores=scores
+        model,
+        threads=threads,
+        encoding=encoding,
+        column=column,
+        format=format,
+        labels=labels,
+        scores=scores,
+        marginals=marginals,
+        k_best=k_best,
     )
     with compile_notice(quiet=quiet):
         if output == STANDARD_STREAM:

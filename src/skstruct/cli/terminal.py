@@ -1,5 +1,6 @@
 """Showing text. Labels, tokens and paths come from users, and must never act on a terminal."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,12 @@ _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 def printable(text: str, *, keep: str = "") -> str:
     """The text with its control characters spelled out, except those in `keep`."""
     return _ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+
+
+def json_line(value: object) -> str:
+    """One line of JSON, in which letters stay readable and no character can break the line."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _ACTIVE.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
 
 
 def tell(message: str) -> None:

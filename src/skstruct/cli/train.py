@@ -31,12 +31,14 @@ def _training_command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @_training_command
-def tag(training: Training, *, column: options.Column = None) -> None:
-    """Learn to tag tokens, from CoNLL-U or a column file."""
+def tag(
+    training: Training, *, format: options.Format = None, column: options.Column = None
+) -> None:
+    """Learn to tag tokens, from CoNLL-U, a column file or CRFsuite's text format."""
     from skstruct import Tagger
     from skstruct.cli.kinds.tags import Tags
 
-    training.run(Tags(Tagger(), encoding=training.encoding, column=column))
+    training.run(Tags(Tagger(), encoding=training.encoding, format=format, column=column))
 
 
 @_training_command
@@ -48,12 +50,16 @@ def labels(
         str | None,
         typer.Option(metavar="N|MIN:MAX", help="How many labels an example has: 2, 1:3, 1: or :3."),
     ] = None,
+    no_pairs: Annotated[
+        bool, typer.Option("--no-pairs", help="Give no weights to pairs of labels.")
+    ] = False,
 ) -> None:
     """Learn to choose sets of labels, from ARFF or CSV."""
     from skstruct import MultiLabel
     from skstruct.cli.kinds.label_sets import LabelSets
 
-    model = MultiLabel(cardinality=None if cardinality is None else _size_range(cardinality))
+    sizes = None if cardinality is None else _size_range(cardinality)
+    model = MultiLabel(cardinality=sizes, pairs=not no_pairs)
     training.run(LabelSets(model, encoding=training.encoding, labels=labels))
 
 

@@ -12,9 +12,14 @@ from skstruct.cli.terminal import tell
 if TYPE_CHECKING:
     from skstruct.cli.kinds.base import FileKind
 
+# Spelled out, because importing the engine would make --help slow.
+_OBJECTIVES = "margin, slack, max-loss, conditional, generative, perceptron"
+_SEARCHES = "exact, augmented, greedy, uniform, exhaustive"
+_SOLVERS = "online, counting, lbfgs, subgradient, frank-wolfe, exponentiated"
 
-def _name(help: str) -> Any:
-    return Option(metavar="NAME", help=help)
+
+def _name(purpose: str, names: str) -> Any:
+    return Option(metavar="NAME", help=f"{purpose}: {names}.")
 
 
 def _count(help: str) -> Any:
@@ -34,11 +39,9 @@ class Training:
     dev: Annotated[
         str | None, Option(metavar="FILE", help="Keep the epoch that does best on these examples.")
     ] = None
-    objective: Annotated[str | None, _name("The loss, such as margin or max-loss.")] = None
-    search: Annotated[
-        str | None, _name("How to find rivals: exact, augmented, greedy, uniform or exhaustive.")
-    ] = None
-    solver: Annotated[str | None, _name("How weights move, such as online or subgradient.")] = None
+    objective: Annotated[str | None, _name("What to minimise", _OBJECTIVES)] = None
+    search: Annotated[str | None, _name("How to find rivals", _SEARCHES)] = None
+    solver: Annotated[str | None, _name("How weights move", _SOLVERS)] = None
     epochs: Annotated[int | None, _count("The most passes over the examples.")] = None
     restarts: Annotated[int | None, _count("Rivals that a randomized search draws.")] = None
     l1: Annotated[float | None, _amount("The penalty on the sum of absolute weights.")] = None

@@ -1,16 +1,20 @@
 """What the commands need to know of a kind of model."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from skstruct.cli.terminal import json_line
 from skstruct.compiled.arrays import Floats
 from skstruct.formats.errors import StrPath
+from skstruct.learning.objectives import OBJECTIVES
 
 Examples = tuple[Any, Any]  # X and y, as the estimator takes them
+Fields = dict[str, list[Any]]  # by key of a JSON record, the value for each example of a batch
 
 _LAYOUT_KEY = "command_line"  # in `metadata_`, whose other keys are the user's
 
@@ -75,8 +79,12 @@ class Kind(ABC):
 class FileKind(Kind):
     """An estimator with a file format. Its fields after `model` are the flags that it takes."""
 
+    _OUTPUT_KEY: ClassVar[str]  # in a JSON record
+
     _: KW_ONLY
     encoding: str | None = None
+    marginals: bool = False
+    k_best: int | None = None
 
     @classmethod
     def restore(cls, model: Any) -> Self:
@@ -98,6 +106,43 @@ class FileKind(Kind):
     def check_usable(self) -> None:
         """Raise `ValueError` if this model, made in Python, needs inputs that no file gives."""
 
+    def predictions(self, path: str) -> Iterator[str]:
+        """Yield the text that `predict` writes: JSON Lines, if the file cannot hold it all."""
+        return self._records(path) if self.marginals or self.k_best else self._filled_in(path)
+
+    def _records(self, path: str) -> Iterator[str]:
+        for index, (X, fields) in enumerate(self._described_batches(path)):
+            fields |= self._predicted_fields(X)
+            if index == 0 and self.marginals:
+                self._warn_if_uncalibrated()
+            for values in zip(*fields.values(), strict=True):
+                yield json_line(dict(zip(fields, values, strict=True)))
+
+    def _predicted_fields(self, X: Any) -> Fields:
+        key, named = self._OUTPUT_KEY, self._named_output
+        fields = {key: list(map(named, self.model.predict(X)))}
+        if self.marginals:
+            fields["marginals"] = list(map(self._by_label, self.model.predict_marginals(X)))
+        if self.k_best:
+            fields["k_best"] = [
+                [{key: named(output), "score": score} for output, score in ranked]
+                for ranked in self.model.predict_top_k(X, self.k_best)
+            ]
+        return fields
+
+    def _by_label(self, figures: Floats) -> Any:
+        """Name the last axis, and keep the six digits that single precision can vouch for."""
+        rounded = ([float(f"{x:.6g}") for x in row] for row in np.atleast_2d(figures).tolist())
+        labels = self._label_names()
+        rows = [dict(zip(labels, row, strict=True)) for row in rounded]
+        return rows if figures.ndim > 1 else rows[0]
+
+    def _warn_if_uncalibrated(self) -> None:
+        name = self.model.settings_["objective"]
+        if name in OBJECTIVES and not OBJECTIVES[name].soft:
+            advice = "for calibrated marginals, train with --objective conditional"
+            warnings.warn(f"objective {name!r} does not fit probabilities; {advice}", stacklevel=1)
+
     @abstractmethod
     def read_training(self, path: str) -> Examples:
         """Read annotated examples, and remember their layout for the files that follow."""
@@ -107,12 +152,23 @@ class FileKind(Kind):
         """Read annotated examples that are laid out like those of training."""
 
     @abstractmethod
-    def predictions(self, path: str) -> Iterator[str]:
+    def report(self, path: str) -> dict[str, Any]:
+        """Measure the model on an annotated file. The result is ready for JSON."""
+
+    @abstractmethod
+    def _filled_in(self, path: str) -> Iterator[str]:
         """Yield the text of the file, with predictions filled in."""
 
     @abstractmethod
-    def report(self, path: str) -> dict[str, Any]:
-        """Measure the model on an annotated file. The result is ready for JSON."""
+    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+        """Yield each batch of inputs, with the fields that begin their records."""
+
+    @abstractmethod
+    def _named_output(self, output: Any) -> Any:
+        """One of the estimator's outputs, ready for JSON."""
+
+    @abstractmethod
+    def _label_names(self) -> list[str]: ...
 
     @abstractmethod
     def _saved_layout(self) -> dict[str, Any]: ...

@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
-from skstruct.cli.kinds.base import Examples, FileKind, Weights
+from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
 from skstruct.formats.csv_sheet import csv_line
 from skstruct.formats.errors import FormatError, StrPath, place
 from skstruct.formats.feature_columns import feature_matrix
@@ -32,6 +33,8 @@ class _Layout(NamedTuple):
 
 @dataclass(kw_only=True)
 class LabelSets(FileKind):
+    _OUTPUT_KEY = "labels"
+
     labels: str | None = None
     scores: bool = False
     _layout: _Layout = field(default=_Layout(), init=False)
@@ -49,17 +52,6 @@ class LabelSets(FileKind):
         X, table = self._read_table(path)
         return X, table.Y
 
-    def predictions(self, path: str) -> Iterator[str]:
-        sheet = open_sheet(path, encoding=self.encoding)
-        features, labels = self._columns_of(sheet)
-        X = self._completed(sheet, feature_matrix(sheet, features), features)
-        if self.scores:
-            yield csv_line(labels)
-            for row in _in_batches(self.model.decision_function, X):
-                yield csv_line([f"{score:.6g}" for score in row])
-        else:
-            yield from sheet.render(labels, _in_batches(self.model.predict, X))
-
     def report(self, path: str) -> dict[str, Any]:
         X, table = self._read_table(path)
         return multilabel_report(table.Y, self.model.predict(X), label_names=table.label_names)
@@ -74,6 +66,30 @@ class LabelSets(FileKind):
             Weights(("label", "feature"), labels, features, model.coef_),
             Weights(("label", "with label"), labels, labels, model.pair_coef_, is_symmetric=True),
         ]
+
+    def _filled_in(self, path: str) -> Iterator[str]:
+        sheet, X, labels = self._read_inputs(path)
+        if self.scores:
+            yield csv_line(labels)
+            for row in _in_batches(self.model.decision_function, X):
+                yield csv_line([f"{score:.6g}" for score in row])
+        else:
+            yield from sheet.render(labels, _in_batches(self.model.predict, X))
+
+    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+        sheet, X, labels = self._read_inputs(path)
+        self._layout = self._layout._replace(labels=labels)  # the table's, if the model has none
+        for rows in _batches(X):
+            yield X[rows], {"line": list(sheet.row_lines[rows])}
+
+    def _predicted_fields(self, X: Any) -> Fields:
+        fields = super()._predicted_fields(X)
+        if self.scores:
+            fields["scores"] = list(map(self._by_label, self.model.decision_function(X)))
+        return fields
+
+    def _named_output(self, output: Any) -> list[str]:
+        return list(compress(self._label_names(), output))
 
     def _own_facts(self) -> dict[str, object]:
         return {
@@ -99,6 +115,12 @@ class LabelSets(FileKind):
 
     def _label_names(self) -> list[str]:
         return self._layout.labels or [f"label_{index}" for index in self.model.classes_]
+
+    def _read_inputs(self, path: str) -> tuple[Sheet, Any, list[str]]:
+        """The table, its features, and the names of its labels."""
+        sheet = open_sheet(path, encoding=self.encoding)
+        features, labels = self._columns_of(sheet)
+        return sheet, self._completed(sheet, feature_matrix(sheet, features), features), labels
 
     def _read_table(self, path: str) -> tuple[Any, Table]:
         sheet = open_sheet(path, encoding=self.encoding)
@@ -134,5 +156,9 @@ class LabelSets(FileKind):
 
 
 def _in_batches(predict: Callable[[Any], Any], X: Any) -> Iterator[Any]:
-    for start in range(0, X.shape[0], _BATCH_ROWS):
-        yield from predict(X[start : start + _BATCH_ROWS])
+    for rows in _batches(X):
+        yield from predict(X[rows])
+
+
+def _batches(X: Any) -> Iterator[slice]:
+    return (slice(start, start + _BATCH_ROWS) for start in range(0, X.shape[0], _BATCH_ROWS))

@@ -1,68 +1,117 @@
-"""Taggers, on CoNLL-U and column files."""
+"""Taggers, on CoNLL-U, column files and CRFsuite's text format."""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from skstruct.cli.kinds.base import Examples, FileKind, Weights
+from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
 from skstruct.formats.columns import ColumnFile
+from skstruct.formats.crfsuite_text import CrfsuiteFile
+from skstruct.formats.detection import open_sequences
+from skstruct.formats.errors import FormatError, place
 from skstruct.formats.sentences import Sentence, SentenceFile
-from skstruct.formats.tagged import open_sentences, read_tagged
+from skstruct.formats.tagged import read_tagged
 from skstruct.inputs.checks import require
 from skstruct.metrics import tagging_report
 
 _BATCH_LINES = 20_000
+_CRFSUITE = "crfsuite"
 
 
 class _Layout(NamedTuple):
     column: str | None = None  # as --column gave it
-    width: int | None = None  # of a column file; CoNLL-U has `None`
+    width: int | None = None  # of a column file; other formats have `None`
+    format: str | None = None  # as --format gave it; CRFsuite's, even if it was detected
 
 
 @dataclass(kw_only=True)
 class Tags(FileKind):
+    _OUTPUT_KEY = "tags"
+
+    format: str | None = None
     column: str | None = None
     _layout: _Layout = field(default=_Layout(), init=False)
 
     def read_training(self, path: str) -> Examples:
-        file = open_sentences(path, encoding=self.encoding)
-        self._layout = _Layout(self.column, _width(file))
-        return read_tagged(file, column=self.column)
+        file = open_sequences(path, stated=self.format, encoding=self.encoding)
+        remembered = _CRFSUITE if isinstance(file, CrfsuiteFile) else self.format
+        self._layout = _Layout(self.column, _width(file), remembered)
+        return _annotated(file, self.column)
 
     def read_gold(self, path: str) -> Examples:
-        file = open_sentences(path, encoding=self.encoding)
-        return read_tagged(file, column=self._column_of(file))
-
-    def predictions(self, path: str) -> Iterator[str]:
-        file = open_sentences(path, encoding=self.encoding)
-        index = self._index_to_fill(file)
-        for batch in _batches(file):
-            predicted = self.model.predict([sentence.tokens for sentence in batch])
-            for sentence, tags in zip(batch, predicted, strict=True):
-                yield file.render(sentence, index, tags)
+        file = self._open(path)
+        return _annotated(file, self._column_of(file))
 
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)
-        if set(self._labels()).isdisjoint(tag for tags in y for tag in tags):
-            warnings.warn(f"{path}: the model knows none of these tags; see --column", stacklevel=1)
+        if set(self._label_names()).isdisjoint(tag for tags in y for tag in tags):
+            flag = "--format" if self._layout.format == _CRFSUITE else "--column"
+            warnings.warn(f"{path}: the model knows none of these tags; see {flag}", stacklevel=1)
         return tagging_report(y, [map(str, tags) for tags in self.model.predict(X)])
 
     def check_usable(self) -> None:
         items = self.model._fitted_task().items
         cause = "this tagger needs features that were made in Python; use it from Python"
-        require(items.scaler is None, cause)
+        require(items.scaler is None or self._layout.format == _CRFSUITE, cause)
 
     def weights(self) -> list[Weights]:
-        labels = self._labels()
+        labels = self._label_names()
         return [
             Weights(("label", "feature"), labels, self.model.feature_names_, self.model.coef_),
             Weights(("label", "next label"), labels, labels, self.model.transitions_),
         ]
 
+    def _filled_in(self, path: str) -> Iterator[str]:
+        file = self._open(path)
+        index = self._index_to_fill(file)
+        for batch, X in self._input_batches(file):
+            for sentence, tags in zip(batch, self.model.predict(X), strict=True):
+                yield file.render(sentence, index, tags)
+
+    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+        file = self._open(path)
+        for batch, inputs in self._input_batches(file):
+            if X := list(filter(None, inputs)):
+                lines = [sentence.line_numbers[0] for sentence in batch if sentence.tokens]
+                tokens = {} if isinstance(file, CrfsuiteFile) else {"tokens": X}
+                yield X, {"line": lines, **tokens}
+
+    def _named_output(self, output: Any) -> list[str]:
+        return list(map(str, output))
+
+    def _open(self, path: str) -> SentenceFile:
+        """Open a file, which must give the model the kind of input that it was trained on."""
+        usual = self._layout.format
+        file = open_sequences(path, stated=self.format, usual=usual, encoding=self.encoding)
+        if usual == _CRFSUITE and not isinstance(file, CrfsuiteFile):
+            raise FormatError(path, "the model was trained on CRFsuite's format, not on tokens")
+        if usual != _CRFSUITE and isinstance(file, CrfsuiteFile):
+            cause = "this is CRFsuite's format, but the model was trained on tokens; see --format"
+            raise FormatError(path, cause)
+        return file
+
+    def _input_batches(self, file: SentenceFile) -> Iterator[tuple[list[Sentence], list[Any]]]:
+        for index, batch in enumerate(_batches(file)):
+            if not isinstance(file, CrfsuiteFile):
+                yield batch, [sentence.tokens for sentence in batch]
+                continue
+            X = list(map(file.items, batch))
+            if index == 0:
+                self._warn_if_unknown(file, X)
+            yield batch, X
+
+    def _warn_if_unknown(self, file: CrfsuiteFile, X: list[Any]) -> None:
+        """A column file reads well enough as CRFsuite's format, but its attributes are new."""
+        names = (name for items in X for item in items for name in item)
+        if any(X) and set(self.model.feature_names_).isdisjoint(names):
+            cause = "the model knows none of these attributes; it needs CRFsuite's format"
+            warnings.warn(f"{place(file.path)}: {cause}", stacklevel=1)
+
     def _own_facts(self) -> dict[str, object]:
         task = self.model._fitted_task()
         return {
+            "format": self._layout.format or "detected",
             "column": self._layout.column or "default",
             "labels": len(task.labels),
             "features": task.items.n_columns,
@@ -74,7 +123,7 @@ class Tags(FileKind):
     def _restore_layout(self, saved: Any) -> None:
         self._layout = _Layout(**saved or {})
 
-    def _labels(self) -> list[str]:
+    def _label_names(self) -> list[str]:
         return list(map(str, self.model.classes_))
 
     def _column_of(self, file: SentenceFile) -> str | None:
@@ -87,6 +136,13 @@ class Tags(FileKind):
         if column is None and width is not None and width + 1 == self._layout.width:
             return width  # the file lacks only the tags, so its last column must be kept
         return file.column_index(column)
+
+
+def _annotated(file: SentenceFile, column: str | None) -> Examples:
+    if isinstance(file, CrfsuiteFile):
+        file.column_index(column)  # refuses --column
+        return file.read_annotated()
+    return read_tagged(file, column=column)
 
 
 def _width(file: SentenceFile) -> int | None:

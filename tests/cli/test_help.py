@@ -1,0 +1,18 @@
+import re
+
+import pytest
+
+from skstruct.formats.detection import FORMATS
+from skstruct.learning.objectives import OBJECTIVES
+from skstruct.learning.solvers import SOLVERS
+from skstruct.search import SEARCHES
+
+
+@pytest.mark.parametrize(
+    ("flag", "names"),
+    [("objective", OBJECTIVES), ("search", SEARCHES), ("solver", SOLVERS), ("format", FORMATS)],
+)
+def test_help_names_every_choice(shell, flag, names):
+    text = re.sub(r"(?<=\w-)\n +", "", shell.ok("train", "tag", "--help"))
+    listed = re.search(rf"--{flag} NAME[^:]*:([^.]*)\.", text)[1]
+    assert set(re.findall(r"[\w-]+", listed)) - {"or"} == set(names)
