@@ -42,7 +42,7 @@ class CrfsuiteFile(SentenceFile):
         return X, y
 
     def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
-        label, tab, attributes = text.partition("\t")
+        label, tab, attributes = text.rstrip(" ").partition("\t")
         label = label.strip(BLANK)
         if label.startswith("@weight:"):
             cause = "weights of sequences are not read; use sample_weight in Python"
