@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from skstruct.compiled.arrays import bounds_of
@@ -18,11 +19,14 @@ MAX_PAIRED_ELEMENTS = 5000
 
 
 class PartInput(NamedTuple):
-    """One example: a row of features for each element, and one for each ordered pair of them."""
+    """One example: a row of features for each element, and one for each ordered pair of them.
+
+    Entries are sorted coordinates, so that pairs with no features take no memory.
+    """
 
     n_nodes: int
-    elements: sparse.csr_array
-    pairs: sparse.csr_array  # with no columns if pairs have no features
+    elements: sparse.coo_array
+    pairs: sparse.coo_array  # with no columns if pairs have no features
 
     def widths(self) -> tuple[int, int]:
         return self.elements.shape[1], self.pairs.shape[1]
@@ -53,7 +57,7 @@ def _read(x: Any, n_axes: int, name: str) -> PartInput:
         raise ValueError(f"{name} must have the shape ({expected}, features), with n at least 1")
     check_finite(elements, lambda row: f"{name}, {_element(row, n_nodes, n_axes)}")
     if not has_pairs:
-        return PartInput(n_nodes, elements, sparse.csr_array((0, 0)))
+        return PartInput(n_nodes, elements.tocoo(), sparse.coo_array((0, 0)))
     if n_elements > MAX_PAIRED_ELEMENTS:
         limit = f"the limit of {MAX_PAIRED_ELEMENTS:,} for pairs"
         raise ValueError(f"{name} has {n_elements:,} elements, past {limit}")
@@ -62,7 +66,7 @@ def _read(x: Any, n_axes: int, name: str) -> PartInput:
         expected = f"({n_elements}, {n_elements}, features)"
         raise ValueError(f"the pair features of {name} must have the shape {expected}")
     check_finite(pairs, lambda row: f"{name}, pair {divmod(row, n_elements)}")
-    return PartInput(n_nodes, elements, _unordered(pairs, n_elements))
+    return PartInput(n_nodes, elements.tocoo(), _unordered(pairs, n_elements))
 
 
 def _flatten(values: Any, name: str) -> tuple[sparse.csr_array, tuple[int, ...]]:
@@ -82,20 +86,29 @@ def _element(row: int, n_nodes: int, n_axes: int) -> str:
     return f"element {row}" if n_axes == 1 else f"edge {divmod(row, n_nodes)}"
 
 
-def _unordered(pairs: sparse.csr_array, n_elements: int) -> sparse.csr_array:
+def _unordered(pairs: sparse.csr_array, n_elements: int) -> sparse.coo_array:
     """Add the row of (b, a) to that of (a, b), for a < b. An element makes no pair with itself."""
     entries = pairs.tocoo()
     first, second = np.divmod(entries.row.astype(np.int64), n_elements)
     rows = np.minimum(first, second) * n_elements + np.maximum(first, second)
     kept = first != second
-    return sparse.csr_array((entries.data[kept], (rows[kept], entries.col[kept])), pairs.shape)
+    folded = sparse.csr_array((entries.data[kept], (rows[kept], entries.col[kept])), pairs.shape)
+    return folded.tocoo()
 
 
-def _table(matrices: list[sparse.csr_array], n_elements: Any, width: int, offset: int) -> PartTable:
-    parts = [np.flatnonzero(np.diff(matrix.indptr)) for matrix in matrices]
-    counts = list(map(len, parts))
-    rows = [matrix[kept] for matrix, kept in zip(matrices, parts, strict=True)]
-    stacked = sparse.vstack([sparse.csr_array((0, width)), *rows], format="csr")
-    flat = np.concatenate([np.zeros(0, np.int64), *parts])
+def _table(matrices: list[sparse.coo_array], n_elements: Any, width: int, offset: int) -> PartTable:
+    parts = [np.unique(matrix.row, return_counts=True) for matrix in matrices]
+    counts = [len(rows) for rows, _ in parts]
+    stacked = Rows(
+        bounds_of(_joined([lengths for _, lengths in parts], np.int64)),
+        _joined([matrix.col for matrix in matrices], np.int32),
+        _joined([matrix.data for matrix in matrices], np.float32),
+        int(width),
+    )
+    flat = _joined([rows for rows, _ in parts], np.int64)
     firsts, seconds = np.array(np.divmod(flat, np.repeat(n_elements, counts)), np.int32)
-    return PartTable(Rows.from_matrix(stacked), bounds_of(counts), firsts, seconds, int(offset))
+    return PartTable(stacked, bounds_of(counts), firsts, seconds, int(offset))
+
+
+def _joined(arrays: list[Any], dtype: DTypeLike) -> Any:
+    return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype)
