@@ -12,9 +12,14 @@ from skstruct.compiled.arrays import Floats
 from skstruct.compiled.threads import Threads
 from skstruct.estimators import saving
 from skstruct.estimators.costs import TaskLoss, read_sample_weight
-from skstruct.estimators.predictor import Predictor, T
+from skstruct.estimators.evidence import Evidence
+from skstruct.estimators.fitted import Callback, Fitted
+from skstruct.estimators.guarantor import Guarantor
+from skstruct.estimators.pac_bayes import fit_with_bound
+from skstruct.estimators.predictor import T
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.formats.errors import StrPath
+from skstruct.guarantees.seen import Seen
 from skstruct.inputs import options
 from skstruct.inputs.checks import require
 from skstruct.learning.decoding import decode
@@ -24,7 +29,7 @@ from skstruct.learning.risks import make_risk
 from skstruct.learning.training import Record, Trained, train
 
 
-class Estimator(Predictor[T]):
+class Estimator(Guarantor[T]):
     """After `fit`, `settings_` shows what each "auto" became, and `history_` has a record for each
     epoch. `metadata_` is a dict of the user's own JSON values, which is saved with the model.
     """
@@ -53,28 +58,56 @@ class Estimator(Predictor[T]):
         *,
         sample_weight: Any = None,
         dev: tuple[Any, Any] | None = None,
-        callback: Callable[[Record], object] | None = None,
+        callback: Callback = None,
     ) -> Self:
         """Learn from inputs `X` and their true outputs `y`.
 
         `sample_weight` makes the mean loss a weighted one. With `dev=(X_dev, y_dev)`, keep the
         weights of the epoch that does best on that data. `callback` is given each epoch's record.
         """
-        restarts = options.count("n_restarts", self.n_restarts)
+        require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
         is_warm = bool(self.warm_start) and "_task" in vars(self)
-        task, problem = self._training_set(X, y, sample_weight, is_warm)
+        if self.pac_bayes:
+            require(not is_warm, "pac_bayes needs a fresh start; fit without warm_start")
+            fitted = fit_with_bound(self, X, y, sample_weight, dev, callback)
+        else:
+            task, problem = self._reuse_task(X, y) if is_warm else self._learn_task(X, y)
+            start = self._weights if is_warm else None
+            fitted = self._train(task, problem, sample_weight, start, dev, callback)
+        evidence = fitted.evidence.following(self._evidence) if is_warm else fitted.evidence
+        metadata = self.metadata_ if is_warm else {}
+        self._adopt(fitted.task, fitted.trained, fitted.settings, metadata, evidence)
+        return self
+
+    def _train(
+        self,
+        task: T,
+        problem: Problem,
+        sample_weight: Any,
+        earlier: Floats | None,
+        dev: tuple[Any, Any] | None,
+        callback: Callback,
+    ) -> Fitted[T]:
+        """Run a solver, from `earlier` weights if there are any. The estimator stays as it was."""
+        restarts = options.count("n_restarts", self.n_restarts)
+        evidence = Evidence(trained_on=Seen.of(problem))
+        problem = self._training_set(task, problem, sample_weight)
         method = choose_method(problem, self.objective, self.search, self.solver)
         advice = task.advice(problem).for_objective(method.objective)
         settings = self._settings(method.solver.defaults(advice, len(problem)))
-        check_settings(method.solver, settings, is_warm)
+        check_settings(method.solver, settings, earlier is not None)
         self._warn_of_unused_costs(method)
         self._prediction_finder(problem)  # a mistake here should not wait until after training
         start = problem.new_weights()
-        if is_warm:
-            start[:] = self._weights
+        if earlier is not None:
+            start[:] = earlier
         with self._threads() as threads:
             risk = make_risk(problem, method.objective, method.search, restarts, threads)
-            scorer = None if dev is None else self._dev_scorer(task, dev, threads, settings.seed)
+            scorer = None
+            if dev is not None:
+                dev_problem, dev_truths = _check_dev(task, dev)
+                scorer = self._dev_scorer(task, dev_problem, dev_truths, threads, settings.seed)
+                evidence = replace(evidence, tuned_on=Seen.of(dev_problem))
             trained = train(
                 method.solver.epochs(risk, settings, start),
                 dev_score=scorer,
@@ -83,11 +116,9 @@ class Estimator(Predictor[T]):
             )
         names = {role: piece.name for role, piece in method._asdict().items()}
         chosen = {**names, **vars(settings), **self._own_settings(task)}
-        self._adopt(task, trained, chosen, self.metadata_ if is_warm else {})
-        return self
+        return Fitted(task, trained, chosen, evidence)
 
-    def _training_set(self, X: Any, y: Any, sample_weight: Any, is_warm: bool) -> tuple[T, Problem]:
-        task, problem = self._reuse_task(X, y) if is_warm else self._learn_task(X, y)
+    def _training_set(self, task: T, problem: Problem, sample_weight: Any) -> Problem:
         problem = replace(
             problem,
             importances=read_sample_weight(sample_weight, len(problem)),
@@ -95,7 +126,7 @@ class Estimator(Predictor[T]):
         )
         problem = self._for_training(task, problem)
         require(problem.importances is None or problem.importances.any(), "sample_weight is all 0")
-        return task, problem
+        return problem
 
     def _reuse_task(self, X: Any, y: Any) -> tuple[T, Problem]:
         problem, outputs = check_held_out(self._task, X, y)
@@ -110,9 +141,9 @@ class Estimator(Predictor[T]):
         has_costs = getattr(self, "label_costs", None) is not None
         if not method.objective.uses_loss and (has_costs or self.loss is not None):
             unused = "label_costs" if has_costs else "loss"
-            warnings.warn(f"objective {self.objective!r} makes no use of {unused}", stacklevel=3)
+            warnings.warn(f"objective {self.objective!r} makes no use of {unused}", stacklevel=4)
 
-    def _report(self, record: Record, callback: Callable[[Record], object] | None) -> None:
+    def _report(self, record: Record, callback: Callback) -> None:
         if self.verbose:
             figures = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
             print(f"epoch {record['epoch']}:", ", ".join(figures), file=sys.stderr)
@@ -120,14 +151,8 @@ class Estimator(Predictor[T]):
             callback(record)
 
     def _dev_scorer(
-        self, task: T, dev: tuple[Any, Any], threads: Threads, seed: int
+        self, task: T, problem: Problem, truths: Any, threads: Threads, seed: int
     ) -> Callable[[Floats], float]:
-        if not isinstance(dev, tuple | list) or len(dev) != 2:
-            raise ValueError("dev must be a pair (X_dev, y_dev)")
-        try:
-            problem, truths = check_held_out(task, *dev)
-        except ValueError as error:
-            raise ValueError(f"in the development data: {error}") from None
         finder = self._prediction_finder(problem)
 
         def score(weights: Floats) -> float:
@@ -139,12 +164,17 @@ class Estimator(Predictor[T]):
         return score
 
     def _adopt(
-        self, task: T, trained: Trained, settings: dict[str, Any], metadata: dict[str, Any]
+        self,
+        task: T,
+        trained: Trained,
+        settings: dict[str, Any],
+        metadata: dict[str, Any],
+        evidence: Evidence,
     ) -> None:
         """Become fitted, all at once, so that a failed `fit` leaves the earlier model whole."""
         self._task, self._weights = task, trained.weights
         self.history_, self.best_epoch_ = trained.history, trained.best_epoch
-        self.settings_ = settings
+        self.settings_, self._evidence = settings, evidence
         self.metadata_: dict[str, Any] = metadata
 
     @property
@@ -155,3 +185,12 @@ class Estimator(Predictor[T]):
         """Write the model to a file that `skstruct.load` reads. The file holds no code."""
         self._fitted_task()
         saving.save(self, path)
+
+
+def _check_dev(task: Task, dev: tuple[Any, Any]) -> tuple[Problem, Any]:
+    if not isinstance(dev, tuple | list) or len(dev) != 2:
+        raise ValueError("dev must be a pair (X_dev, y_dev)")
+    try:
+        return check_held_out(task, *dev)
+    except ValueError as error:
+        raise ValueError(f"in the development data: {error}") from None

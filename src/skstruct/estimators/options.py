@@ -7,7 +7,9 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from skstruct.inputs import options
+from skstruct.inputs.checks import require
 from skstruct.learning.solvers import Settings
+from skstruct.search import SEARCHES
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -29,6 +31,9 @@ class Options(BaseEstimator):  # type: ignore[misc]
         With development data, stop after this many epochs without a better score (`None`: never).
     warm_start
         Whether `fit` goes on from the present weights, keeping the features and labels.
+    pac_bayes, delta
+        Whether `fit` bounds the Gibbs decoder's distortion, at confidence 1 − `delta`, from the
+        training data alone. The bound is `certificate_`. It costs some accuracy.
     predict_search, predict_restarts
         How prediction searches. They may be changed after `fit`.
     n_jobs
@@ -49,11 +54,19 @@ class Options(BaseEstimator):  # type: ignore[misc]
     l2: float | str = "auto"
     patience: int | str | None = "auto"
     warm_start: bool = False
+    pac_bayes: bool = False
+    delta: float = 0.05
     predict_search: str = "auto"
     predict_restarts: int = 20
     n_jobs: int | None = None
     random_state: Any = 0
     verbose: int = 0
+
+    def _check_prediction_options(self) -> None:
+        options.n_threads(self.n_jobs)
+        options.count("predict_restarts", self.predict_restarts)
+        for name in (self.search, self.predict_search):
+            require(options.is_auto(name) or name in SEARCHES, f"unknown search {name!r}")
 
     def _settings(self, auto: Settings) -> Settings:
         patience = None

@@ -6,6 +6,8 @@ from typing import Any
 
 from skstruct.compiled.lanes import table
 from skstruct.estimators.costs import UNSAVED_LOSS
+from skstruct.estimators.evidence import Evidence
+from skstruct.estimators.guarantor import Guarantor
 from skstruct.estimators.plain_data import from_plain, to_plain
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
@@ -30,6 +32,7 @@ def save(model: Any, path: StrPath) -> None:
         "history": model.history_,
         "best_epoch": model.best_epoch_,
         "metadata": model.metadata_,
+        "evidence": model._evidence,
     }
     arrays: dict[str, Any] = {}
     write_model(path, to_plain(state, arrays), arrays)
@@ -63,5 +66,7 @@ def _rebuild(state: dict[str, Any], estimators: Mapping[str, Any]) -> Any:
     require(options.count("the seed", state["settings"]["seed"], least=0) < 2**63, "a wrong seed")
     trained = Trained(weights, list(map(dict, state["history"])), int(state["best_epoch"]))
     model = cls(**state["params"])
-    model._adopt(task, trained, state["settings"], dict(state["metadata"]))
+    model._check_prediction_options()
+    evidence = Evidence.restore(state["evidence"]) if isinstance(model, Guarantor) else None
+    model._adopt(task, trained, state["settings"], dict(state["metadata"]), evidence)
     return model

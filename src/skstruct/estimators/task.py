@@ -2,7 +2,9 @@
 
 from typing import Any, Protocol
 
-from skstruct.compiled.arrays import Bools, Floats, Ints
+import numpy as np
+
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.inputs.checks import check_some_examples
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import Advice
@@ -49,3 +51,14 @@ def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:
     problem = task.problem(X)
     check_some_examples(int(problem.sizes.sum()))
     return problem, task.check_truths(y, problem)
+
+
+def shape_like_outputs(values: Floats, outputs: Any, sizes: Ints) -> Any:
+    """Values given end to end, as an array for each output: of its shape, if it is an array."""
+    if isinstance(outputs, np.ndarray):
+        return values.reshape(outputs.shape)
+    pieces = np.split(values, bounds_of(sizes)[1:])[:-1]
+    return [
+        piece.reshape(getattr(output, "shape", len(piece)))
+        for piece, output in zip(pieces, outputs, strict=True)
+    ]

@@ -1,0 +1,93 @@
+"""Training that ends with a PAC-Bayes bound."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import _safe_indexing, indexable
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.costs import read_sample_weight
+from skstruct.estimators.fitted import Callback, Fitted
+from skstruct.estimators.guarantor import held_out
+from skstruct.estimators.predictor import T
+from skstruct.guarantees.gibbs import Decoder
+from skstruct.guarantees.pac_bayes import PacBayes, split
+from skstruct.guarantees.ranges import check_delta
+from skstruct.guarantees.seen import Seen
+from skstruct.inputs import options
+from skstruct.inputs.checks import as_examples, require
+from skstruct.learning.solvers import SOLVERS
+
+if TYPE_CHECKING:
+    from skstruct.estimators.base import Estimator
+
+
+class _Data(NamedTuple):
+    X: Any
+    y: Any
+    importances: Floats | None
+
+    def take(self, examples: Ints) -> "_Data":
+        importances = None if self.importances is None else self.importances[examples]
+        return _Data(
+            _safe_indexing(self.X, examples), _safe_indexing(self.y, examples), importances
+        )
+
+
+def fit_with_bound(
+    model: "Estimator[T]", X: Any, y: Any, sample_weight: Any, dev: Any, callback: Callback
+) -> Fitted[T]:
+    """The vocabulary, the scaling and the prior's weights come from one part of the data alone.
+
+    Development data is kept from them too, because it might overlap the other part.
+    """
+    delta, random = (
+        check_delta(model.delta),
+        np.random.default_rng(options.seed(model.random_state)),
+    )
+    data, sizes = _checked(model, X, y, sample_weight)
+    first, second = (data.take(part) for part in split(np.flatnonzero(sizes), random))
+    task, problem = model._learn_task(first.X, first.y)
+    prior = model._train(task, problem, first.importances, None, None, callback)
+    fitted = _train_on_all(model, prior, data, dev, callback)
+    problem, truths = held_out(task, second.X, second.y)
+    with model._threads() as threads:
+        finder = model._prediction_finder(problem)
+        decoder = Decoder(problem, finder, threads, fitted.settings["seed"])
+        bound = PacBayes(decoder, truths, delta, random)
+        posterior = bound.choose_posterior(prior.trained.weights, fitted.trained.weights)
+        certificate = bound.certify(posterior)
+    # The posterior stays close to the prior, so the prior's history describes it best.
+    return fitted._replace(
+        trained=prior.trained._replace(weights=posterior.weights),
+        evidence=replace(fitted.evidence, certificate=certificate),
+    )
+
+
+def _checked(model: "Estimator[T]", X: Any, y: Any, sample_weight: Any) -> tuple[_Data, Ints]:
+    """Check the data whole, so that a fault is given the number that the user knows it by."""
+    X, y = _indexable(X, "X"), _indexable(y, "y")
+    sizes = model._learn_task(X, y)[1].sizes
+    require(np.count_nonzero(sizes) >= 2, "pac_bayes needs at least 2 examples, to split them")
+    return _Data(X, y, read_sample_weight(sample_weight, len(sizes))), sizes
+
+
+def _indexable(values: Any, name: str) -> Any:
+    return indexable(values)[0] if hasattr(values, "shape") else as_examples(values, name)
+
+
+def _train_on_all(
+    model: "Estimator[T]", prior: Fitted[T], data: _Data, dev: Any, callback: Callback
+) -> Fitted[T]:
+    """Examples with a label that the prior's part lacks cannot be learned from."""
+    task = prior.task
+    problem, truths = held_out(task, data.X, data.y)
+    seen = Seen.of(problem)
+    if not truths.is_possible.all():
+        data = data.take(np.flatnonzero(truths.is_possible))
+        problem, truths = held_out(task, data.X, data.y)
+    problem = replace(problem, truths=np.concatenate(truths.outputs))
+    start = prior.trained.weights if SOLVERS[prior.settings["solver"]].resumes else None
+    fitted = model._train(task, problem, data.importances, start, dev, callback)
+    return fitted._replace(evidence=replace(fitted.evidence, trained_on=seen))

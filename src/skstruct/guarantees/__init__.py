@@ -1,0 +1,32 @@
+"""Bounds on distortion, the Gibbs decoder, and the theory of Honorio and Jaakkola (2016).
+
+Estimators apply these to data: see their `certify`, `predict_confidence` and `analyze`.
+"""
+
+from skstruct.guarantees.analysis import Analysis
+from skstruct.guarantees.assumptions import Check, change_of_measure
+from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
+from skstruct.guarantees.confidence import calibration_error
+from skstruct.guarantees.kl import kl_upper_bound
+from skstruct.guarantees.theorems import (
+    TheoremBound,
+    n_random_outputs,
+    perturbation_scale,
+    theorem_1,
+    theorem_2,
+)
+
+__all__ = [
+    "Analysis",
+    "Check",
+    "HoldOutCertificate",
+    "PacBayesCertificate",
+    "TheoremBound",
+    "calibration_error",
+    "change_of_measure",
+    "kl_upper_bound",
+    "n_random_outputs",
+    "perturbation_scale",
+    "theorem_1",
+    "theorem_2",
+]

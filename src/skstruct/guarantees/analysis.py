@@ -1,0 +1,164 @@
+"""The paper's quantities, for one model on one data set."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.threads import Threads
+from skstruct.guarantees import assumptions, theorems
+from skstruct.guarantees.assumptions import Check
+from skstruct.guarantees.distortion import Truths
+from skstruct.guarantees.proposals import Proposal
+from skstruct.guarantees.ranges import check_delta, whole
+from skstruct.guarantees.theorems import TheoremBound
+from skstruct.learning.problem import Problem
+
+_USUAL_DRAWS = 1000
+_LARGEST_T = 10_000  # the theorem asks for millions once ‖w‖ is in the hundreds
+
+
+class Comparison(NamedTuple):
+    """Of an output with the true one, for each example."""
+
+    margin: Floats  # m: the true output's score less the other's
+    hamming: Floats  # H: the L1 distance between their feature vectors
+    distortion: Floats  # d
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Analysis:
+    """What an estimator's `analyze` returns.
+
+    A `proposal` is "uniform", "greedy" or "augmented", of which `n_draws` outputs are drawn for
+    each example; or "exhaustive", the uniform one computed exactly by listing every output.
+    """
+
+    _problem: Problem  # with its truths
+    _truths: Truths
+    _weights: Floats
+    _encode: Callable[[Any], Ints]  # a user's outputs
+    _known_beta: Callable[[Ints], float | None]  # of a true output, where there is a formula
+    _threads: Callable[[], Threads]
+    _seed: int
+
+    @property
+    def n(self) -> int:
+        return len(self._problem)
+
+    @property
+    def n_parts(self) -> int:
+        """ℓ: the size of the table of weights, which bounds the number of parts in use."""
+        return math.prod(self._problem.features.weights_shape())
+
+    @property
+    def squared_norm(self) -> float:
+        return float(np.square(self._weights, dtype=float).sum())
+
+    def compare(self, outputs: Any) -> Comparison:
+        """The `margin`, `hamming` distance and `distortion` of one output for each example."""
+        encoded, examples = self._encode(outputs), self._problem.examples
+        margins, distances = np.zeros((2, self.n))
+        with self._proposal("uniform", 1) as proposal:
+            for example, rivals in enumerate(proposal.draws(self._weights)):
+                y = encoded[examples.span(example)]
+                rivals.outputs[0, 0, : len(y)] = y
+                rows, values = proposal.difference(rivals, -np.ones((1, 1)))
+                margins[example] = (values * self._weights[rows]).sum()
+                distances[example] = np.abs(values).sum()
+        return Comparison(margins, distances, self._truths.distortions(encoded, np.arange(self.n)))
+
+    def theorem_1(
+        self,
+        proposal: str = "exhaustive",
+        *,
+        fixed_features: bool = False,
+        delta: float = 0.05,
+        n_draws: int = _USUAL_DRAWS,
+    ) -> TheoremBound:
+        """Only "exhaustive" finds the maximum that a guarantee needs.
+
+        Give `fixed_features` if no vocabulary or scaling was learned from these examples.
+        """
+        with self._proposal(proposal, n_draws) as outputs:
+            return theorems.theorem_1(
+                outputs.max_loss(self._weights),
+                **self._sizes(),
+                delta=delta,
+                exact_maximum=outputs.is_exact,
+                fixed_features=fixed_features,
+            )
+
+    def theorem_2(
+        self, proposal: str = "greedy", *, beta: float, delta: float = 0.05, test_set: bool = False
+    ) -> TheoremBound:
+        """The paper's formula, with s the number of weights in use, or 3. It is no guarantee."""
+        size = theorems.n_random_outputs(squared_norm=self.squared_norm, n=self.n, beta=beta)
+        with self._proposal(proposal, min(max(size, 1), _LARGEST_T)) as outputs:
+            empirical = outputs.max_loss(self._weights)
+        bound = theorems.theorem_2(
+            empirical,
+            **self._sizes(),
+            n_outputs=max(map(self._problem.space.n_outputs, set(self._problem.sizes.tolist()))),
+            sparsity=max(int(np.count_nonzero(self._weights)), 3),
+            beta=beta,
+            delta=delta,
+            test_set=test_set,
+        )
+        conditions = {
+            f"T has all of its {size:,} outputs": size <= _LARGEST_T,
+            "Assumption A": self.assumption_a(proposal, beta=beta, delta=delta).holds,
+            "Assumption B": self.assumption_b(proposal, delta=delta).holds,
+            "Assumption C": self.assumption_c(proposal, delta=delta).holds,
+        }
+        return replace(bound, conditions=bound.conditions | conditions)
+
+    def assumption_a(
+        self,
+        proposal: str = "greedy",
+        *,
+        beta: float | None = None,
+        delta: float = 0.05,
+        n_draws: int = _USUAL_DRAWS,
+    ) -> Check:
+        """The chance that a draw has a distortion below 1 must be at most `beta`, or below 1."""
+        with self._proposal(proposal, n_draws) as outputs:
+            delta = check_delta(delta)
+            return assumptions.check_maximal_distortion(outputs, self._weights, beta, delta)
+
+    def assumption_b(
+        self, proposal: str = "greedy", *, delta: float = 0.05, n_draws: int = _USUAL_DRAWS
+    ) -> Check:
+        """‖E μ(φ(x, truth) − φ(x, draw))‖₂ must be at most 1/(2√n), and ‖w‖² at most n."""
+        with self._proposal(proposal, n_draws) as outputs:
+            return assumptions.check_low_norm(outputs, self._weights, check_delta(delta))
+
+    def assumption_c(
+        self, proposal: str = "greedy", *, delta: float = 0.05, n_draws: int = _USUAL_DRAWS
+    ) -> Check:
+        """The chance that rescaling the weights changes a draw must be 0.
+
+        Draws can refute this and never prove it, so at best it is undecided.
+        """
+        with self._proposal(proposal, n_draws) as outputs:
+            sizes = self._problem.sizes
+            return assumptions.check_ordering(outputs, self._weights, sizes, check_delta(delta))
+
+    def uniform_beta(self) -> float:
+        """The true β of the uniform proposal: by formula if one is known, or else by listing."""
+        betas = [self._known_beta(truth) for truth in self._truths.outputs]
+        known = [beta for beta in betas if beta is not None]
+        return max(known) if len(known) == self.n else self.assumption_a("exhaustive").estimate
+
+    def _sizes(self) -> dict[str, Any]:
+        return {"squared_norm": self.squared_norm, "n": self.n, "n_parts": self.n_parts}
+
+    @contextmanager
+    def _proposal(self, name: str, n_draws: int) -> Iterator[Proposal]:
+        n_draws, measure = whole("n_draws", n_draws), self._truths.measure
+        with self._threads() as threads:
+            yield Proposal(self._problem, name, n_draws, measure, threads, self._seed)

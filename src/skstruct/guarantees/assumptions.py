@@ -1,0 +1,84 @@
+"""Checks of the paper's Assumptions A, B and C, for one set of weights."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.guarantees.kl import kl_lower_bound, kl_upper_bound
+from skstruct.guarantees.proposals import Proposal
+from skstruct.guarantees.ranges import check_beta, number
+
+_RESCALINGS = 2.0**-4, 2.0**4  # powers of two, which change no rounding
+
+
+@dataclass(frozen=True)
+class Check:
+    """A quantity that an assumption limits, on the example where it is largest.
+
+    With probability 1 − δ it is from `low` to `high`. `holds` is `None` if the limit is between.
+    """
+
+    estimate: float
+    low: float
+    high: float
+    limit: float
+    holds: bool | None
+
+
+def change_of_measure(beta: float, total_variation: float) -> float:
+    """The β of any proposal within `total_variation` of one that has `beta` (Claim i)."""
+    changed = check_beta(beta) + number("total_variation", total_variation, high=1)
+    if changed >= 1:
+        raise ValueError(f"beta and total_variation must add up to less than 1, not {changed:g}")
+    return changed
+
+
+def check_maximal_distortion(
+    proposal: Proposal, weights: Floats, beta: float | None, delta: float
+) -> Check:
+    limit = math.nextafter(1, 0) if beta is None else check_beta(beta)
+    shares = [
+        (proposal.distortions(rivals)[np.isfinite(rivals.margins)] < 1).mean()
+        for rivals in proposal.draws(weights)
+    ]
+    return _check_share(proposal, float(max(shares)), limit, delta)
+
+
+def check_low_norm(proposal: Proposal, weights: Floats, delta: float) -> Check:
+    largest, n = 0.0, proposal.n_examples
+    for rivals in proposal.draws(weights):
+        divisors = rivals.distances * np.isfinite(rivals.margins).sum()
+        amounts = np.divide(1, divisors, out=np.zeros_like(divisors), where=divisors > 0)
+        largest = max(largest, float(np.linalg.norm(proposal.difference(rivals, amounts)[1])))
+    # McDiarmid's inequality, for a mean of vectors in the unit ball.
+    error = (1 + math.sqrt(2 * math.log(n / delta))) / math.sqrt(proposal.n_draws)
+    error = 0.0 if proposal.is_exact else error
+    low, high = max(largest - error, 0.0), min(largest + error, 1.0)
+    check = _judge(largest, low, high, 1 / (2 * math.sqrt(n)))
+    return check if np.square(weights, dtype=float).sum() <= n else replace(check, holds=False)
+
+
+def check_ordering(proposal: Proposal, weights: Floats, sizes: Ints, delta: float) -> Check:
+    """Rescaling keeps every ordering, so with the same random numbers it must keep every draw."""
+
+    def outputs(factor: float) -> list[Ints]:
+        draws = zip(proposal.draws(weights * factor), sizes, strict=True)
+        return [rivals.outputs[0, np.isfinite(rivals.margins[0]), :size] for rivals, size in draws]
+
+    pairs = zip(*map(outputs, _RESCALINGS), strict=True)
+    share = max(float((small != large).any(axis=1).mean()) for small, large in pairs)
+    return _check_share(proposal, share, 0.0, delta)
+
+
+def _check_share(proposal: Proposal, share: float, limit: float, delta: float) -> Check:
+    """The interval is for the largest of the examples' chances, given the largest share seen."""
+    if proposal.is_exact:
+        return _judge(share, share, share, limit)
+    budget = math.log(2 * proposal.n_examples / delta) / proposal.n_draws
+    return _judge(share, kl_lower_bound(share, budget), kl_upper_bound(share, budget), limit)
+
+
+def _judge(estimate: float, low: float, high: float, limit: float) -> Check:
+    return Check(estimate, low, high, limit, None if low <= limit < high else high <= limit)

@@ -1,0 +1,3 @@
+from estimators.conftest import case, fitted
+
+__all__ = ["case", "fitted"]
