@@ -32,6 +32,9 @@ Labels = Annotated[
         "[default: an XML file beside the table, or MEKA's -C]",
     ),
 ]
+Delta = Annotated[
+    float | None, Option(metavar="X", help="The chance that the bound may fail.  [default: 0.05]")
+]
 Threads = Annotated[
     int, Option(metavar="N", min=1, help="The number of threads. Results do not depend on it.")
 ]

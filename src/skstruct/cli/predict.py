@@ -26,6 +26,10 @@ def predict(
     k_best: Annotated[
         int | None, Option(metavar="N", min=1, help="Write JSON Lines with the N best outputs.")
     ] = None,
+    confidence: Annotated[
+        bool,
+        Option("--confidence", help="Write JSON Lines with the chance that each choice is right."),
+    ] = False,
     format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
@@ -51,6 +55,7 @@ def predict(
         scores=scores,
         marginals=marginals,
         k_best=k_best,
+        confidence=confidence,
     )
     with compile_notice(quiet=quiet):
         if output == STANDARD_STREAM:

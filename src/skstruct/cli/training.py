@@ -37,7 +37,10 @@ class Training:
     train: Annotated[str, Argument(metavar="TRAIN", help="The examples, or - for standard input.")]
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
     dev: Annotated[
-        str | None, Option(metavar="FILE", help="Keep the epoch that does best on these examples.")
+        str | None,
+        Option(
+            metavar="FILE", help="Examples to choose the best epoch and calibrate confidence on."
+        ),
     ] = None
     objective: Annotated[str | None, _name("What to minimise", _OBJECTIVES)] = None
     search: Annotated[str | None, _name("How to find rivals", _SEARCHES)] = None
@@ -49,6 +52,11 @@ class Training:
     miss_cost: Annotated[
         float | None, _amount("The cost of a missed entity tag or label; other mistakes cost 1.")
     ] = None
+    pac_bayes: Annotated[
+        bool,
+        Option("--pac-bayes", help="Also find a PAC-Bayes bound, at some cost in accuracy."),
+    ] = False
+    delta: options.Delta = None
     threads: options.Threads = 1
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0
     encoding: options.Encoding = None
@@ -65,6 +73,8 @@ class Training:
             "l1": self.l1,
             "l2": self.l2,
             "miss_cost": self.miss_cost,
+            "pac_bayes": self.pac_bayes,
+            "delta": self.delta,
             "n_jobs": self.threads,
             "random_state": self.seed,
         }
@@ -74,17 +84,31 @@ class Training:
         from skstruct.cli.progress import describe_epoch, training_progress
 
         started = time.perf_counter()
+        if self.delta is not None and not self.pac_bayes:
+            raise ValueError("--delta needs --pac-bayes")
         self._check_output(kind)
         X, y = kind.read_training(self.train)
         dev = None if self.dev is None else kind.read_gold(self.dev)
         model = kind.model.set_params(**self.parameters())
         with training_progress(self.epochs, quiet=self.quiet) as show:
             model.fit(X, y, dev=dev, callback=show)
+            if dev is not None:
+                self._calibrate(model, dev)
         kind.save(self.output)
         if not self.quiet:
             seconds = time.perf_counter() - started
             tell(f"Trained on {len(y):,} examples in {seconds:.1f} s.")
             tell(f"Saved {describe_epoch({'epoch': model.best_epoch_, **kind.kept_figures()})}")
+        if self.pac_bayes:
+            print(model.certificate_)
+
+    def _calibrate(self, model: Any, dev: tuple[Any, Any]) -> None:
+        """Unsuitable development data must not cost the user the trained model."""
+        try:
+            model.calibrate(*dev)
+        except ValueError as error:
+            if not self.quiet:
+                tell(f"Confidence is not calibrated on {self.dev}: {error}.")
 
     def _check_output(self, kind: "FileKind") -> None:
         from skstruct.formats.errors import STANDARD_STREAM

@@ -85,6 +85,7 @@ class FileKind(Kind):
     encoding: str | None = None
     marginals: bool = False
     k_best: int | None = None
+    confidence: bool = False
 
     @classmethod
     def restore(cls, model: Any) -> Self:
@@ -108,7 +109,10 @@ class FileKind(Kind):
 
     def predictions(self, path: str) -> Iterator[str]:
         """Yield the text that `predict` writes: JSON Lines, if the file cannot hold it all."""
-        return self._records(path) if self.marginals or self.k_best else self._filled_in(path)
+        if self.confidence and self.model.gibbs_scale_ is None:
+            raise ValueError("--confidence needs a calibrated model; train it with held-out --dev")
+        has_extras = self.marginals or self.k_best or self.confidence
+        return self._records(path) if has_extras else self._filled_in(path)
 
     def _records(self, path: str) -> Iterator[str]:
         for index, (X, fields) in enumerate(self._described_batches(path)):
@@ -121,6 +125,9 @@ class FileKind(Kind):
     def _predicted_fields(self, X: Any) -> Fields:
         key, named = self._OUTPUT_KEY, self._named_output
         fields = {key: list(map(named, self.model.predict(X)))}
+        if self.confidence:
+            confidences = self.model.predict_confidence(X)
+            fields["confidence"] = list(map(self._named_confidence, confidences))
         if self.marginals:
             fields["marginals"] = list(map(self._by_label, self.model.predict_marginals(X)))
         if self.k_best:
@@ -129,6 +136,9 @@ class FileKind(Kind):
                 for ranked in self.model.predict_top_k(X, self.k_best)
             ]
         return fields
+
+    def _named_confidence(self, confidence: Floats) -> Any:
+        return confidence.tolist()
 
     def _by_label(self, figures: Floats) -> Any:
         """Name the last axis, and keep the six digits that single precision can vouch for."""

@@ -91,6 +91,9 @@ class LabelSets(FileKind):
     def _named_output(self, output: Any) -> list[str]:
         return list(compress(self._label_names(), output))
 
+    def _named_confidence(self, confidence: Any) -> Any:
+        return self._by_label(confidence)
+
     def _own_facts(self) -> dict[str, object]:
         return {
             "labels": len(self.model.classes_),

@@ -1,0 +1,62 @@
+"""`skstruct certify`."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from skstruct.cli import options
+
+
+def certify(
+    model: options.Model,
+    held_out: Annotated[
+        str | None,
+        Argument(
+            metavar="[HELD_OUT]",
+            help="Annotated examples that the model never saw, or - for standard input. "
+            "Without them, show the bound that train --pac-bayes found.",
+        ),
+    ] = None,
+    delta: options.Delta = None,
+    binary: Annotated[
+        bool, Option("--binary", help="Bound the share of examples with any mistake.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    format: options.Format = None,
+    column: options.Column = None,
+    labels: options.Labels = None,
+    encoding: options.Encoding = None,
+    threads: options.Threads = 1,
+    quiet: options.Quiet = False,
+) -> None:
+    """Bound a model's rate of mistakes on new examples."""
+    from skstruct.cli.kinds import load_for_files
+    from skstruct.cli.progress import compile_notice
+
+    if held_out is None:
+        certificate = _saved_certificate(model, has_choices=binary or delta is not None)
+    else:
+        kind = load_for_files(
+            model, threads=threads, encoding=encoding, format=format, column=column, labels=labels
+        )
+        choices: dict[str, Any] = {} if delta is None else {"delta": delta}
+        with compile_notice(quiet=quiet):
+            measure = "binary" if binary else "part-wise"
+            certificate = kind.model.certify(*kind.read_gold(held_out), measure=measure, **choices)
+    if as_json:
+        print(json.dumps({**asdict(certificate), "statement": str(certificate)}))
+    else:
+        print(certificate)
+
+
+def _saved_certificate(path: str, *, has_choices: bool) -> Any:
+    from skstruct.cli.kinds import load_kind
+
+    certificate = load_kind(path).model.certificate_
+    if certificate is None:
+        raise ValueError(f"{path}: the model holds no bound; give HELD_OUT, or train --pac-bayes")
+    if has_choices:
+        raise ValueError("--delta and --binary need HELD_OUT; a saved bound cannot be changed")
+    return certificate
