@@ -17,11 +17,13 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
 
 from skstruct.compiled.cache import KernelCache
+from skstruct.compiled.linking import LinkOnlyCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLEE_OPTIONS = {**OPTIONS, "pipeline_class": LinkOnlyCompiler}
 
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 
@@ -36,7 +38,12 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Let compiled code call a function. Called from Python, it stays plain Python."""
-    return cast(Function, register_jitable(forceinline=True, **OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_CALLEE_OPTIONS)(function))
+
+
+def outline(function: Function) -> Function:
+    """As `inline`, but compiled once and not into each caller: for long functions called rarely."""
+    return cast(Function, register_jitable(forceinline=False, **_CALLEE_OPTIONS)(function))
 
 
 def compiled_methods(cls: Class) -> Class:

@@ -69,7 +69,7 @@ class Labelling:
         )
 
     def space(self, costs: Floats) -> Subset:
-        least, most = self.cardinality
+        least, most = options.size_range(self.cardinality)
         return Subset.create(costs, least=least, most=most, pairs=self.pairs)
 
     def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
@@ -82,7 +82,7 @@ class Labelling:
         return truths
 
     def encode(self, truths: Ints) -> tuple[Ints, Bools]:
-        (least, most), sizes = self.cardinality, truths.sum(axis=1)
+        (least, most), sizes = options.size_range(self.cardinality), truths.sum(axis=1)
         return truths.ravel(), (least <= sizes) & (sizes <= (most or self.n_labels))
 
     def marginals(self, cells: Floats, bounds: Ints) -> Floats:
@@ -93,8 +93,8 @@ class Labelling:
 
     def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
-        l2 = 0.1 * norm**2 / len(problem)
-        return Advice(l2, online_l2=l2, learning_rate=0.5 / norm, passes=30)
+        l2 = 0.05 * norm**2 / len(problem)
+        return Advice(l2, online_l2=l2, learning_rate=1 / norm, passes=20)
 
     def weights_shape(self) -> tuple[int, int]:
         return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
@@ -118,7 +118,7 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
     """
 
     cardinality: int | tuple[int, int | None] | None = None
-    miss_cost: float = 2.0
+    miss_cost: float = 3.0
     label_costs: Mapping[Any, float] | None = None
     pairs: bool = True
 
@@ -127,8 +127,10 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         return Labelling(**{**state, "scaler": Scaler(**state["scaler"])})
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Labelling, Problem]:
-        check_some_examples(X.shape[0] if getattr(X, "ndim", 0) else len(X))
+        if isinstance(X, list | tuple):
+            check_some_examples(len(X))
         matrix = _read_features(X)
+        check_some_examples(matrix.shape[0])
         truths = read_indicator_rows(y, matrix.shape[0])
         task = Labelling(
             Scaler.learn(matrix),

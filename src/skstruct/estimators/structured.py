@@ -83,7 +83,7 @@ class Structuring:
     def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
         l2 = 0.01 * norm**2 / len(problem)
-        return Advice(l2, online_l2=l2, learning_rate=0.5 / norm, passes=30)
+        return Advice(l2, online_l2=l2, learning_rate=1.5 / norm, passes=30)
 
     def weights_shape(self) -> tuple[int, int]:
         return padded(self.n_features + self.n_pair_features) // LANES, LANES

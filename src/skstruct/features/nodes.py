@@ -37,7 +37,7 @@ class NodeFeatures(NamedTuple):
             for second in range(first + 1 if scores.is_symmetric() else 0, self.n_labels):
                 scores.set_pair(first, second, weights[self.nodes.n_columns + first, second])
 
-    def score_example(self, example: int, weights: Floats, scores: Scores) -> None:
+    def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
         first, stop = self.bounds[example], self.bounds[example + 1]
         for node in range(first, stop):
             for entry in self.nodes.entries(node + 1) if node + 1 < stop else range(0):
@@ -48,6 +48,7 @@ class NodeFeatures(NamedTuple):
                     row = load(weights, self.nodes.column(entry), block)
                     score += splat(self.nodes.value(entry)) * row
                 store(scores.unary, node - first, block, score)
+        return scores
 
     def credit_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient

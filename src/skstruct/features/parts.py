@@ -87,13 +87,14 @@ class PartFeatures(NamedTuple):
     def score_shared(self, weights: Floats, scores: Scores) -> None:
         pass
 
-    def score_example(self, example: int, weights: Floats, scores: Scores) -> None:
+    def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
         scores.clear(1, self.n_elements[example])
         for row in self.unary.of_example(example):
             scores.unary[0, self.unary.seconds[row]] = self.unary.dot(row, weights)
         for row in self.pair.of_example(example):
             first, second = self.pair.firsts[row], self.pair.seconds[row]
             scores.set_pair(first, second, self.pair.dot(row, weights))
+        return scores
 
     def credit_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient

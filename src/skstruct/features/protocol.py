@@ -22,8 +22,8 @@ class Features(Protocol):
     def score_shared(self, weights: Floats, scores: Scores) -> None:
         """Fill in the scores that are the same for every example."""
 
-    def score_example(self, example: int, weights: Floats, scores: Scores) -> None:
-        """Fill in the rest."""
+    def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
+        """Fill in the rest, and return what the space is to read the scores from."""
 
     def credit_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
@@ -56,6 +56,11 @@ class Creditor(NamedTuple):
 
     def add_pair(self, first: int, second: int, amount: float) -> None:
         self.features.credit_pair(self.example, first, second, amount, self.gradient)
+
+    def part(self, kind: int, nodes: tuple[int, int, int, int], amount: float) -> float:
+        """For spaces with more kinds of parts, whose feature maps have `credit_part`."""
+        self.features.credit_part(self.example, kind, nodes, amount, self.gradient)  # type: ignore[attr-defined]
+        return 0.0
 
 
 @inline

@@ -107,6 +107,5 @@ def _count_outputs(space: Space, size: int, outputs: Ints, chances: Floats, coun
 def _score_truths(examples: Examples, weights: Floats, workspace: Workspace, into: Floats) -> None:
     examples.features.score_shared(weights, workspace.scores)
     for example in range(len(into)):
-        examples.features.score_example(example, weights, workspace.scores)
-        truth = examples.truths[examples.span(example)]
-        into[example] = workspace.space.score(truth, workspace.scores)
+        scores = examples.features.score_example(example, weights, workspace.scores)
+        into[example] = workspace.space.score(examples.truths[examples.span(example)], scores)

@@ -35,6 +35,7 @@ class Examples(NamedTuple):
         return slice(self.bounds[example], self.bounds[example + 1])
 
 
+@compiled_methods
 class Workspace(NamedTuple):
     """What each thread has for itself."""
 
@@ -43,6 +44,10 @@ class Workspace(NamedTuple):
     spare: Scores  # for counts of parts, or for altered scores
     random: Stream
     gradient: Gradient
+
+    def reading(self, scores: Scores, spare: Scores) -> "Workspace":
+        """With the scorers that a feature map returned in place of the memory that it was given."""
+        return Workspace(self.space, scores, spare, self.random, self.gradient)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,8 @@ class Problem:
     importances: Floats | None = None  # of each example
     # A loss in place of the space's own: of each row of outputs, given the true one.
     task_loss: Callable[[Ints, Ints], Floats] | None = None
+    # If not 0, restarts end early, after this many in a row that find nothing better.
+    patience: int = 0
     free: Bools | None = None  # which weights may leave 0, if not all
     # The weights that make scores the log-probabilities of a generative model.
     estimate: Callable[["Problem"], Floats] | None = None

@@ -81,10 +81,11 @@ def _search_branches(
     found: Floats,
     outputs: Ints,
 ) -> None:
-    space, biased, parent = workspace.space, workspace.spare, branches.parent
-    for scores in (workspace.scores, biased):
-        examples.features.score_shared(weights, scores)
-        examples.features.score_example(example, weights, scores)
+    features, space, parent = examples.features, workspace.space, branches.parent
+    for memory in (workspace.scores, workspace.spare):
+        features.score_shared(weights, memory)
+    biased = features.score_example(example, weights, workspace.spare)
+    scored = workspace.reading(features.score_example(example, weights, workspace.scores), biased)
     size = len(parent)
     reward = 1.0 + biased.spread(*space.extent(size))
     for place in range(branches.stop):
@@ -93,7 +94,7 @@ def _search_branches(
             for value in banned:
                 space.favour(size, place, value, -reward, biased)
             workspace.random.restart(seed + place, examples.keys[example])
-            best = _best_member(finder, workspace, parent[:place], banned, outputs)
+            best = _best_member(finder, scored, parent[:place], banned, outputs)
             found[place - branches.start] = best
             for value in banned:
                 space.favour(size, place, value, reward, biased)

@@ -13,7 +13,8 @@ from skstruct.compiled.threads import Threads, take_ticket
 from skstruct.features.protocol import Creditor, hamming_distance
 from skstruct.learning.problem import Examples, Problem, Workspace
 from skstruct.search import Finder
-from skstruct.spaces.protocol import Space
+from skstruct.search.randomized import Climbs
+from skstruct.spaces.protocol import LEAST_GAIN, Space
 from skstruct.spaces.scores import Scores
 
 _MOST_EXAMPLES = 256  # in one call of the kernel, so that Ctrl-C is heard
@@ -40,6 +41,7 @@ class Request(NamedTuple):
     cost_decay: float = 1.0  # what that is multiplied by after each proposal
     distances: bool = False
     fingerprints: bool = False
+    patience: int = 0  # if not 0, stop after this many proposals in a row bring nothing better
 
 
 class RivalFinder:
@@ -56,11 +58,13 @@ class RivalFinder:
         outputs = np.empty((*shape, sizes[-1]), np.int32)
         measures = *np.zeros((3, *shape)), np.zeros(shape, np.uint64)
         self._buffers = outputs, *measures, np.zeros(self._capacity)
+        self._patience = problem.patience if isinstance(finder, Climbs) else 0
         self._tickets = np.zeros(1, np.int64)
         self._seconds_per_example = np.inf
 
     def find(self, examples: Ints, weights: Floats, request: Request) -> Iterator[Rivals]:
         """The rivals of these examples, in pieces, each valid until the next is asked for."""
+        request = request._replace(patience=self._patience)
         for start in range(0, len(examples), self._capacity):
             piece = examples[start : start + self._capacity]
             rivals = Rivals(piece, *[buffer[: len(piece)] for buffer in self._buffers])
@@ -96,9 +100,9 @@ def _find_rivals(
         if slot >= len(rivals.examples):
             return
         example = rivals.examples[slot]
-        examples.features.score_example(example, weights, workspace.scores)
+        scores = examples.features.score_example(example, weights, workspace.scores)
         workspace.random.restart(request.seed, examples.keys[example])
-        _search_example(examples, finder, request, workspace, rivals, slot)
+        _search_example(examples, finder, request, workspace.reading(scores, scores), rivals, slot)
 
 
 @inline
@@ -114,12 +118,13 @@ def _search_example(
     size, truth = examples.output_size(example), examples.truths[examples.span(example)]
     creditor = Creditor(examples.features, example, workspace.gradient)
     scale, true_score = request.cost_scale, 0.0
+    best, stop = np.inf, finder.n_proposals(size)
     if len(truth):
         true_score = _charge(space, truth, scale, scores)
         rivals.worst_losses[slot] = space.worst_loss(truth)
     for rival in range(rivals.margins.shape[1]):
         margin, loss, distance, fingerprint = np.inf, 0.0, 0.0, np.uint64(0)
-        if rival < finder.n_proposals(size):
+        if rival < stop:
             if rival > 0 and request.cost_decay != 1:
                 true_score = _charge(space, truth, scale * (request.cost_decay - 1), scores)
                 scale *= request.cost_decay
@@ -127,6 +132,9 @@ def _search_example(
             finder.propose(rival, y, space, scores, workspace.random)
             loss = space.loss(truth, y) if len(truth) else 0.0
             margin = true_score - space.score(y, scores) + scale * loss
+            if request.patience and margin - request.cost_scale * loss < best - LEAST_GAIN:
+                best = margin - request.cost_scale * loss
+                stop = min(rival + 1 + request.patience, finder.n_proposals(size))
             if request.distances:
                 distance = hamming_distance(space, y, truth, creditor)
             if request.fingerprints:

@@ -30,7 +30,7 @@ def train(
     """Run a solver to its end, or until `patience` epochs fail to raise the development score."""
     started = time.perf_counter()
     history: list[Record] = []
-    best_weights, best_score, best_epoch = None, -np.inf, 0
+    best_weights, best_score, best_epoch, last_gain = None, -np.inf, 0, 0
     for number, epoch in enumerate(epochs, start=1):
         if not np.isfinite(epoch.loss):
             raise ValueError(f"the loss is not finite in epoch {number}; {_REMEDY}")
@@ -38,13 +38,15 @@ def train(
         if dev_score is not None:
             weights = epoch.weights()
             record["dev_score"] = float(dev_score(weights))
-            # A tie is no reason to stop: a coarse measure may not yet show what was learned.
+            if record["dev_score"] > best_score:
+                last_gain = number
+            # A tie goes to the later epoch: a coarse measure may not show what it learned.
             if record["dev_score"] >= best_score:
                 best_weights, best_score, best_epoch = weights, record["dev_score"], number
         record["seconds"] = time.perf_counter() - started
         history.append(record)
         report(dict(record))
-        if best_weights is not None and patience is not None and number - best_epoch >= patience:
+        if best_weights is not None and patience is not None and number - last_gain >= patience:
             break
     if best_weights is None:
         best_weights, best_epoch = epoch.weights(), len(history)

@@ -72,14 +72,14 @@ class Tree(NamedTuple):
 
     def improve(self, y: Ints, scores: Scores) -> float:
         """One pass of the paper's Algorithm 1, from the leaves up."""
-        self._order_from_leaves(y)
+        self.order_from_leaves(y)
         gained = 0.0
         for node in self.order[: len(y)]:
             if y[node] != NO_PARENT and node != self._top(y):
                 gained += self._move(y, int(node), scores)
         return gained
 
-    def _order_from_leaves(self, y: Ints) -> None:
+    def order_from_leaves(self, y: Ints) -> None:
         waiting_children = self.marks
         for node in range(len(y)):
             waiting_children[node] = 0
