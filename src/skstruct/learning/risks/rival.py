@@ -15,10 +15,12 @@ from skstruct.learning.risks.base import Risk
 from skstruct.learning.rivals import Request, RivalFinder, Rivals
 from skstruct.search import Search
 from skstruct.spaces.protocol import Space
+from skstruct.spaces.scores import Scores
 
 # Where the violation is not score plus cost, no one weight on the cost leads to its maximum, so
 # each climb gives the cost this share of the weight that the climb before gave it.
 _COST_DECAY = 0.5
+_MOST_KEPT_DISTANCES = 2**25
 
 
 class RivalRisk(Risk):
@@ -42,9 +44,18 @@ class RivalRisk(Risk):
             distances=objective.needs_distances,
             fingerprints=objective.soft,
         )
+        self._distances: dict[int, Floats] = {}  # by example
 
     def rivals(self, examples: Ints, weights: Floats, seed: int) -> Iterator[Rivals]:
-        for rivals in self._finder.find(examples, weights, self._request._replace(seed=seed)):
+        request = self._request._replace(seed=seed)
+        is_kept = request.distances and self._distances.keys() >= set(examples.tolist())
+        if is_kept:
+            request = request._replace(distances=False)
+        for rivals in self._finder.find(examples, weights, request):
+            if is_kept:
+                rivals.distances[:] = [self._distances[example] for example in rivals.examples]
+            elif request.distances and self.search.covers == "all":
+                self._keep_distances(rivals)
             if self._task_loss is not None:
                 self._apply_task_loss(rivals)
             yield rivals
@@ -67,8 +78,17 @@ class RivalRisk(Risk):
 
     def credit(self, rivals: Rivals, amounts: Floats, gradient: Gradient) -> None:
         """Add `amounts[slot, rival]` times φ(x, rival) − φ(x, truth)."""
-        space = self._finder.workspaces[0].space
-        _add_rivals(self.problem.examples, space, rivals, amounts, gradient)
+        examples, workspace = self.problem.examples, self._finder.workspaces[0]
+        if self.objective.soft and self.search.covers == "all":
+            _add_counted(examples, workspace.space, workspace.spare, rivals, amounts, gradient)
+        else:
+            _add_rivals(examples, workspace.space, rivals, amounts, gradient)
+
+    def _keep_distances(self, rivals: Rivals) -> None:
+        """H is slow to measure, and listed rivals are the same in every pass."""
+        if len(self.problem) * rivals.distances.shape[1] <= _MOST_KEPT_DISTANCES:
+            rows = zip(rivals.examples.tolist(), rivals.distances.copy(), strict=True)
+            self._distances.update(rows)
 
     def _share_softly(
         self, violations: Floats, fingerprints: Ints, losses: Floats, shares: Floats
@@ -129,3 +149,26 @@ def _add_rivals(
             if amounts[slot, rival] != 0:
                 y = rivals.outputs[slot, rival, : len(truth)]
                 add_difference(space, y, truth, amounts[slot, rival], creditor)
+
+
+@kernel
+def _add_counted(
+    examples: Examples,
+    space: Space,
+    counts: Scores,
+    rivals: Rivals,
+    amounts: Floats,
+    gradient: Gradient,
+) -> None:
+    """Where rivals outnumber parts, count the parts first and add each one's features once."""
+    for slot, example in enumerate(rivals.examples):
+        truth = examples.truths[examples.span(example)]
+        counts.clear(*space.extent(len(truth)))
+        total = 0.0
+        for rival in range(amounts.shape[1]):
+            if amounts[slot, rival] != 0:
+                y = rivals.outputs[slot, rival, : len(truth)]
+                space.visit(y, truth[:0], amounts[slot, rival], counts)
+                total += amounts[slot, rival]
+        space.visit(truth, truth[:0], -total, counts)
+        examples.features.credit_counts(example, counts, 1.0, gradient)
