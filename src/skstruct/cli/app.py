@@ -6,10 +6,12 @@ import typer
 
 from skstruct import __version__
 from skstruct.cli import train
+from skstruct.cli.certify import certify
 from skstruct.cli.demo import demo
 from skstruct.cli.evaluate import evaluate
 from skstruct.cli.inspection import inspect
 from skstruct.cli.predict import predict
+from skstruct.cli.reproduce import reproduce
 
 app = typer.Typer(
     add_completion=False,
@@ -17,7 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.add_typer(train.app, name="train")
-for command in (predict, evaluate, inspect, demo):
+for command in (predict, evaluate, certify, inspect, demo, reproduce):
     app.command()(command)
 
 
