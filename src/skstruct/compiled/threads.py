@@ -5,10 +5,11 @@ do not, and a pool that lives for one call leaves nothing for a forked child to 
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
+import numpy as np
 from numba.core import types
 from numba.extending import lower_builtin, type_callable
 
@@ -55,10 +56,36 @@ class Threads:
         others = [self._pool.submit(task, thread) for thread in range(1, count or self.count)]
         return [task(0), *(future.result() for future in others)]
 
-    def map(self, task: Callable[[int, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """The results of `task(thread, item)` in order, computed a round of threads at a time."""
-        for start in range(0, len(items), self.count):
-            yield from self._round(task, items[start : start + self.count])
+    def map(
+        self,
+        task: Callable[[int, Item], Result],
+        items: Sequence[Item],
+        then: Callable[[int], object] = lambda thread: None,
+    ) -> list[Result]:
+        """The results of `task(thread, item)`, with each item going to the next free thread.
 
-    def _round(self, task: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
-        return self.on_each(lambda thread: task(thread, items[thread]), len(items))
+        After each task its thread calls `then(thread)`, alone and in the order of the items.
+        """
+        results: list[Result] = []
+        tickets, turn, has_failed = np.zeros(1, np.int64), threading.Condition(), False
+
+        def work(thread: int) -> None:
+            nonlocal has_failed
+            try:
+                while (index := take_ticket(tickets)) < len(items):
+                    result = task(thread, items[index])
+                    with turn:
+                        turn.wait_for(lambda: has_failed or len(results) == index)
+                        if has_failed:
+                            return
+                        then(thread)
+                        results.append(result)
+                        turn.notify_all()
+            except BaseException:  # Ctrl-C too, or the others would wait for ever
+                with turn:
+                    has_failed = True
+                    turn.notify_all()
+                raise
+
+        self.on_each(work, max(1, min(self.count, len(items))))
+        return results

@@ -37,11 +37,7 @@ class ChainSums(NamedTuple):
         return ChainSums(padding, transitions, transposed, forward, incoming, np.zeros(n_labels))
 
     def marginals(self, length: int, scores: Scores, into: Scores) -> float:
-        low, high = np.inf, -np.inf
-        for previous in range(len(self.odds)):
-            for label in range(len(self.odds)):
-                low = min(low, scores.pair[previous, label])
-                high = max(high, scores.pair[previous, label])
+        low, high = self._transition_range(scores)
         if not high - low < _SCALED_RANGE:
             log_partition = self.log_forward(length, scores)
             self._log_backward(length, scores, into)
@@ -51,6 +47,15 @@ class ChainSums(NamedTuple):
         self._scaled_backward(length, into)
         self._count_transitions(length, into)
         return log_partition
+
+    def _transition_range(self, scores: Scores) -> tuple[float, float]:
+        highest = negated = splat(-np.inf)
+        for previous in range(len(self.odds)):
+            for block in range(0, self.padding.shape[1], LANES):
+                score, padding = load(scores.pair, previous, block), load(self.padding, 0, block)
+                highest = maximum(padding + score, highest)
+                negated = maximum(padding - score, negated)
+        return -largest(negated), largest(highest)
 
     def _exponentiate(self, scores: Scores, shift: float) -> None:
         for previous in range(len(self.odds)):

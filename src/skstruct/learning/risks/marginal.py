@@ -36,16 +36,15 @@ class MarginalRisk(Risk):
         return self._run(self._workspaces[0], examples, weights, amounts, gradient)
 
     def evaluate(self, weights: Floats, seed: int, into: Floats) -> float:
-        def work(thread: int, shard: Ints) -> tuple[float, Gradient]:
+        def work(thread: int, shard: Ints) -> float:
             workspace = self._workspaces[thread]
             losses = self._run(workspace, shard, weights, self.importances, workspace.gradient)
-            return float((losses * self.importances[shard]).sum()), workspace.gradient
+            return float((losses * self.importances[shard]).sum())
 
-        total = 0.0
-        for loss, gradient in self.threads.map(work, self._shards):
-            total += loss
-            pour(gradient, 1 / len(self.problem), into)
-        return total / len(self.problem)
+        def gather(thread: int) -> None:
+            pour(self._workspaces[thread].gradient, 1 / len(self.problem), into)
+
+        return sum(self.threads.map(work, self._shards, then=gather)) / len(self.problem)
 
     def _run(
         self, workspace: Workspace, batch: Ints, weights: Floats, amounts: Floats, into: Gradient
