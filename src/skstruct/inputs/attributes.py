@@ -3,11 +3,11 @@
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,9 @@ from skstruct.compiled.arrays import bounds_of
 from skstruct.inputs.checks import describe, require_names
 
 _UNKNOWN = -1
+# Unions are slow to build and abstract classes slow to test, so the usual types come first.
+_TEXT = str | bytes
+_NUMBER = float | int | np.bool_ | Real
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ def _matrix(
     to_columns: Callable[[list[str]], Iterator[Any]],
     vocabulary: Mapping[str, int],
 ) -> sparse.csr_array:
-    columns, values, sizes = array("i"), array("d"), []
+    pieces, sizes, n_entries = [np.empty(0, np.int32)], [], 0
+    places, values = array("q"), array("d")
     for example, items in enumerate(sequences):
         names: list[str] = []
         numbers: dict[int, float] = {}  # by place in `names`; most values are 1 and are left out
@@ -60,45 +64,74 @@ def _matrix(
             except ValueError as error:
                 raise ValueError(f"example {example}, item {position}: {error}") from None
             sizes.append(len(names) - before)
-        start = len(values)
-        columns.extend(to_columns(names))
-        values.extend(array("d", [1.0]) * len(names))
-        for place, number in numbers.items():
-            values[start + place] = number
-    indices = np.frombuffer(columns, np.intc)
-    known = indices != _UNKNOWN
-    bounds = bounds_of(known)[bounds_of(sizes)]
-    entries = np.frombuffer(values)[known], indices[known], bounds
+        pieces.append(np.fromiter(to_columns(names), np.int32, len(names)))
+        places.fromlist([n_entries + place for place in numbers])
+        values.fromlist(list(numbers.values()))
+        n_entries += len(names)
+    indices, data = np.concatenate(pieces), np.ones(n_entries)
+    data[np.frombuffer(places, np.int64)] = values
+    known, bounds = indices != _UNKNOWN, bounds_of(sizes)
+    bounds -= np.searchsorted(np.flatnonzero(~known), bounds)
+    entries = data[known], indices[known], bounds
     return sparse.csr_array(entries, shape=(len(sizes), len(vocabulary)))
 
 
 def _add_item(item: Any, prefix: str, names: list[str], numbers: dict[int, float]) -> None:
-    if isinstance(item, dict | Mapping):
-        for key, value in item.items():
-            if isinstance(value, str):
-                names.append(f"{prefix}{key}:{value}")
-            else:
-                _add_value(f"{prefix}{key}", value, names, numbers)
-    elif not isinstance(item, list | tuple | set | frozenset | np.ndarray):
+    if type(item) is dict or (type(item) is not list and isinstance(item, Mapping)):
+        _add_dict(item, prefix, names, numbers)
+    elif type(item) is not list and not _is_collection(item):
         raise ValueError(f"expected a dict or a list of attributes, not {describe(item)}")
-    elif all(map(isinstance, item, itertools.repeat(str))):
-        # The order of a set changes from run to run, and with it the order of the columns.
-        ordered = sorted(item) if isinstance(item, set | frozenset) else item
-        names.extend([prefix + name for name in ordered] if prefix else ordered)
-    elif all(isinstance(value, Real | np.bool_) for value in item):
-        _add_item(dict(enumerate(item)), prefix, names, numbers)
+    elif (texts := _as_texts(item)) is not None:
+        names.extend([prefix + text for text in texts] if prefix else texts)
+    elif all(isinstance(value, _NUMBER) for value in item):
+        _add_dict(dict(enumerate(item)), prefix, names, numbers)
     else:
         raise ValueError(f"attributes must be all strings or all numbers, not {describe(item)}")
 
 
-def _add_value(name: str, value: Any, names: list[str], numbers: dict[int, float]) -> None:
-    if isinstance(value, float | int | np.bool_ | Real):
-        if not -1e38 < value < 1e38:  # type: ignore[operator]
-            raise ValueError(f"feature {name!r} is {value}, not a finite number below 1e38")
-        if value != 1:
-            numbers[len(names)] = float(value)
-        names.append(name)
-    elif isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
-        _add_item(value, f"{name}:", names, numbers)
-    else:
-        raise ValueError(f"feature {name!r} must be text or a number, not {describe(value)}")
+def _add_dict(
+    item: Mapping[Any, Any], prefix: str, names: list[str], numbers: dict[int, float]
+) -> None:
+    for key, value in item.items():
+        name = key if type(key) is str and not prefix else prefix + as_text(key)
+        if type(value) is str:
+            names.append(f"{name}:{value}")
+        elif isinstance(value, _NUMBER):
+            if value != 1:
+                if not -1e38 < value < 1e38:  # type: ignore[operator]
+                    raise ValueError(f"feature {name!r} is {value}, not a finite number below 1e38")
+                numbers[len(names)] = float(value)
+            names.append(name)
+        elif _is_collection(value):
+            _add_item(value, f"{name}:", names, numbers)
+        else:
+            _add_dict({name: _as_plain(name, value)}, "", names, numbers)
+
+
+def _as_plain(name: str, value: Any) -> str | float:
+    if isinstance(value, _TEXT):
+        return as_text(value)
+    if isinstance(value, SupportsFloat):
+        return float(value)
+    raise ValueError(f"feature {name!r} must be text or a number, not {describe(value)}")
+
+
+def _is_collection(value: Any) -> bool:
+    is_scalar = isinstance(value, _TEXT) or getattr(value, "ndim", None) == 0
+    return not is_scalar and isinstance(value, Collection)
+
+
+def _as_texts(values: Collection[Any]) -> Collection[str] | None:
+    """The values, if all are text."""
+    if type(values) is list and set(map(type, values)) == {str}:
+        return values
+    if not all(isinstance(value, _TEXT) for value in values):
+        return None
+    texts = list(map(as_text, values))
+    # The order of a set changes from run to run, and with it the order of the columns.
+    return sorted(texts) if isinstance(values, set | frozenset) else texts
+
+
+def as_text(value: Any) -> str:
+    """Bytes are read as UTF-8, and those that are not UTF-8 stay distinct."""
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
