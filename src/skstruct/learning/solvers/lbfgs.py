@@ -67,7 +67,12 @@ def epochs(risk: Risk, settings: Settings, start: Floats, memory: int = 6) -> It
         previous = point
         point = _search_line(function, point, slope, curvature, settings.l1)
         slope = _slope(point, settings.l1)
-        extras = {"objective": point.objective, "gradient_norm": norm(slope)}
+        extras = {
+            "objective": point.objective,
+            "gradient_norm": norm(slope),
+            "weight_norm": norm(point.vector),
+            "active_weights": int(np.count_nonzero(point.vector != 0)),
+        }
         yield Epoch(point.loss, lambda: function.weights_of(point.vector), extras)  # noqa: B023
         recent.append(point.objective)
         has_settled = recent[0] - point.objective <= settings.tol * abs(point.objective)

@@ -1,0 +1,57 @@
+"""Sequences as sklearn-crfsuite takes them, and the engine's problem for them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.features.nodes import NodeFeatures
+from skstruct.features.rows import Rows
+from skstruct.inputs.attributes import as_text
+from skstruct.inputs.checks import as_examples, describe
+from skstruct.inputs.labels import distinct_labels, read_label_sequences
+from skstruct.learning.problem import Problem
+from skstruct.spaces.chain import Chain
+
+Sequences = list[list[Any]]
+
+
+def read_items(X: Any) -> Sequences:
+    return [_as_items(x, index) for index, x in enumerate(as_examples(X, "X"))]
+
+
+def _as_items(x: Any, index: int) -> list[Any]:
+    if type(x) is list:
+        return x
+    if type(x).__name__ == "ItemSequence":  # python-crfsuite's, which cannot be iterated
+        return list(x.items())
+    if isinstance(x, str | bytes | Mapping) or not isinstance(x, Iterable):
+        raise ValueError(f"example {index} must be a list of items, not {describe(x)}")
+    return list(x)
+
+
+def read_labels(y: Any, sequences: Sequences) -> Sequences:
+    """Check labels against their items. As in CRFsuite, bytes and text are the same label."""
+    truths = read_label_sequences(y, lengths_of(sequences))
+    if any(isinstance(label, bytes | np.str_) for label in distinct_labels(truths)):
+        return [list(map(_plain_label, labels)) for labels in truths]
+    return truths
+
+
+def _plain_label(label: Any) -> Any:
+    return as_text(label) if isinstance(label, bytes | np.str_) else label
+
+
+def lengths_of(sequences: Sequences) -> Ints:
+    return np.array(list(map(len, sequences)), np.int64)
+
+
+def chain_problem(items: sparse.csr_array, lengths: Ints, n_labels: int) -> Problem:
+    """A chain over these rows as they are: CRFsuite neither scales features nor adds any."""
+    rows = Rows.from_matrix(items)
+    if (rows.values == 1).all():
+        rows = rows._replace(values=np.empty(0, np.float32))
+    space = Chain.create(1.0 - np.eye(n_labels), int(lengths.max(initial=0)))
+    return Problem(space, NodeFeatures(rows, bounds_of(lengths), n_labels), lengths)
