@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skstruct.estimators.loading import load
     from skstruct.estimators.multilabel import MultiLabel
+    from skstruct.estimators.parser import Parser
     from skstruct.estimators.structured import StructuredModel
     from skstruct.estimators.tagger import Tagger
 
 __version__ = "0.1.0"
-__all__ = ["MultiLabel", "StructuredModel", "Tagger", "load"]
+__all__ = ["MultiLabel", "Parser", "StructuredModel", "Tagger", "load"]
 
 # scikit-learn and Numba take seconds to import, which `skstruct --help` should not wait for.
 _MODULES = {
     "MultiLabel": "multilabel",
+    "Parser": "parser",
     "StructuredModel": "structured",
     "Tagger": "tagger",
     "load": "loading",

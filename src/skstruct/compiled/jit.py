@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import types
 from numba.core.typing import templates
 from numba.extending import lower_builtin, register_jitable
@@ -91,3 +92,9 @@ def _call_template(name: str) -> type:
         return call(builder, arguments)
 
     return Call
+
+
+@inline
+def widened(number: Any) -> int:
+    """A 64-bit integer: compiled, `int` keeps a narrow or unsigned type, which mixes badly."""
+    return np.int64(number)  # type: ignore[return-value]

@@ -69,7 +69,7 @@ class Guarantor(Predictor[T]):
         """
         problem = self._fitted_task().problem(X)
         draws = self._gibbs(problem, options.count("n_samples", n_samples), scale, random_state)
-        by_draw = (self._task.outputs(decoded, problem.sizes) for decoded in draws)
+        by_draw = (self._complete(problem, self._task.outputs(y, problem.sizes)) for y in draws)
         return list(map(list, zip(*by_draw, strict=True)))
 
     def gibbs_distortion(

@@ -1,6 +1,7 @@
 """Nested values as JSON and named arrays, and back. Nothing here can import or run code."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from skstruct import structures
 from skstruct.inputs.checks import describe
 
 _TAG = "$"
+_LARGE = 2**12  # past this many numbers, zeros are left out of a file
 _JSON_SCALARS = {str, int, float, bool, type(None)}
 _NUMPY_SCALARS = {
     kind.__name__: kind
@@ -36,6 +38,9 @@ def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
             return {key: to_plain(item, arrays) for key, item in value.items()}
         return {_TAG: "dict", "value": to_plain(list(map(list, value.items())), arrays)}
     if kind is np.ndarray and value.dtype.kind in "biuf":
+        if value.size > _LARGE and value.dtype.kind == "f" and np.mean(value != 0) < 0.8:
+            pieces = [list(value.shape), np.packbits(value != 0), value[value != 0]]
+            return {_TAG: "sparse", "value": to_plain(pieces, arrays)}
         arrays[name := str(len(arrays))] = value
         return {_TAG: "array", "value": name}
     if kind in _NUMPY_SCALARS.values():
@@ -62,6 +67,18 @@ def from_plain(plain: Any, arrays: dict[str, Any]) -> Any:
     tag, value = plain[_TAG], from_plain(plain["value"], arrays)
     if tag == "array":
         return arrays[value]
+    if tag == "sparse":
+        return _unpack(*value)
     if tag in _STRUCTURES:
         return _STRUCTURES[tag](**value)
     return _BUILDERS[tag](value)
+
+
+def _unpack(shape: list[int], mask: Any, values: Any) -> Any:
+    """The mask has a bit for each number, so a small file cannot ask for a huge array."""
+    size = math.prod(shape)
+    if not (0 <= size <= 8 * len(mask) and mask.ndim == values.ndim == 1):
+        raise ValueError("a sparse array has a wrong shape")
+    array = np.zeros(size, values.dtype)
+    array[np.unpackbits(mask, count=size).view(bool)] = values
+    return array.reshape(shape)

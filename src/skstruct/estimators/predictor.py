@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skstruct.compiled.arrays import Floats
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.options import Options
 from skstruct.estimators.task import Task, check_held_out
@@ -46,16 +46,16 @@ class Predictor(Options, Generic[T]):
         k, problem = options.count("k", k), self._fitted_task().problem(X)
         finder = self._prediction_finder(problem)
         ranker = Ranker(problem, self._weights, finder, self.settings_["seed"])
-        return [
-            [
-                Ranked(self._task.outputs(y, np.array([len(y)]))[0], score)
-                for y, score in ranker.best(example, k)
-            ]
-            for example in range(len(problem))
-        ]
+        found = [ranker.best(example, k) for example in range(len(problem))]
+        examples = np.repeat(np.arange(len(problem)), list(map(len, found)))
+        decoded = np.concatenate([np.zeros(0, np.int32), *(y for own in found for y, _ in own)])
+        outputs = self._task.outputs(decoded, problem.sizes[examples])
+        completed = iter(self._complete(problem, outputs, examples))
+        return [[Ranked(next(completed), score) for _, score in own] for own in found]
 
     def predict_marginals(self, X: Any) -> Any:
         """For each input, the exact probability of each label, element or edge."""
+        self._check_summable()
         problem = self._fitted_task().problem(X)
         with self._threads() as threads:
             _, cells, bounds = marginals(problem, self._weights, threads)
@@ -63,6 +63,7 @@ class Predictor(Options, Generic[T]):
 
     def log_probability(self, X: Any, y: Any) -> Floats:
         """log p(y | x) for each example: −∞ for an output that the model cannot give."""
+        self._check_summable()
         problem = self._fitted_task().problem(X)
         truths, is_possible = self._task.encode(self._task.check_truths(y, problem))
         with self._threads() as threads:
@@ -74,7 +75,14 @@ class Predictor(Options, Generic[T]):
         finder = self._prediction_finder(problem)
         with self._threads() as threads:
             decoded = decode(problem, self._weights, finder, threads, self.settings_["seed"])
-        return self._task.outputs(decoded, problem.sizes)
+        return self._complete(problem, self._task.outputs(decoded, problem.sizes))
+
+    def _complete(self, problem: Problem, outputs: Any, examples: Ints | None = None) -> Any:
+        """Add what is decided after the search, to the outputs of all examples or of these."""
+        return outputs
+
+    def _check_summable(self) -> None:
+        """Refuse, where the sum over all outputs can never be taken."""
 
     def _prediction_finder(self, problem: Problem) -> Finder:
         search = choose_prediction_search(problem.space, self.predict_search, self.search)

@@ -1,7 +1,17 @@
-"""Readers for the files that tagging and multi-label data come in."""
+"""Readers for the files that tagging, parsing and multi-label data come in."""
 
 from skstruct.formats.errors import FormatError
 from skstruct.formats.tables import read_arff, read_csv
 from skstruct.formats.tagged import read_columns, read_conllu
+from skstruct.formats.treebank import Arc, Word, read_treebank
 
-__all__ = ["FormatError", "read_arff", "read_columns", "read_conllu", "read_csv"]
+__all__ = [
+    "Arc",
+    "FormatError",
+    "Word",
+    "read_arff",
+    "read_columns",
+    "read_conllu",
+    "read_csv",
+    "read_treebank",
+]

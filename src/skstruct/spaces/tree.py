@@ -50,6 +50,8 @@ class Tree(NamedTuple):
 
     def draw(self, y: Ints, random: Stream) -> None:
         """Wilson's algorithm: random walks join the tree, and overwriting erases their loops."""
+        if len(y) == 0:
+            return
         first = 1 if self.rooting == SINGLE_CHILD and len(y) > 1 else 0
         top = 0 if self.rooting == FIXED_ROOT else first + random.below(len(y) - first)
         joined = self.marks

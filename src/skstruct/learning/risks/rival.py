@@ -79,7 +79,8 @@ class RivalRisk(Risk):
     def credit(self, rivals: Rivals, amounts: Floats, gradient: Gradient) -> None:
         """Add `amounts[slot, rival]` times φ(x, rival) − φ(x, truth)."""
         examples, workspace = self.problem.examples, self._finder.workspaces[0]
-        if self.objective.soft and self.search.covers == "all":
+        is_dense = self.objective.soft and self.search.covers == "all"
+        if is_dense and isinstance(workspace.spare, Scores):
             _add_counted(examples, workspace.space, workspace.spare, rivals, amounts, gradient)
         else:
             _add_rivals(examples, workspace.space, rivals, amounts, gradient)

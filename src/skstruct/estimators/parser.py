@@ -1,0 +1,114 @@
+"""Dependency parsing."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.base import Estimator
+from skstruct.estimators.parsing.stages import Trainer
+from skstruct.estimators.parsing.task import (
+    Heads,
+    Parsing,
+    ParsingProblem,
+    check_order,
+    heads_by_row,
+    space_for,
+)
+from skstruct.estimators.parsing.training import learn_stages
+from skstruct.estimators.task import check_held_out
+from skstruct.features.high_order import HighOrderFeatures
+from skstruct.formats.treebank import Arc, Word
+from skstruct.inputs import options
+from skstruct.inputs.checks import as_examples, check_some_examples, require
+from skstruct.inputs.sentences import read_sentences, read_trees
+from skstruct.learning.methods import choose_method
+from skstruct.learning.problem import Problem
+from skstruct.metrics.parsing import parsing_report
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Parser(Estimator[Parsing]):
+    """Gives each word a head and a relation, in a tree with one root. Arcs may cross.
+
+    One `x` is a list of words, each a form alone, a tuple `(form, upos, feats, lemma, xpos)` or the
+    start of one, or a dict with those keys. Words without tags are tagged first. One `y` is a list
+    of `(head, relation)`, where words count from 1 and the head 0 is the root.
+
+    order
+        1 scores arcs, and finds the best tree exactly. 2 adds siblings and grandparents. 3 adds
+        parts of three arcs, valency and crossings.
+
+    The shared options concern the choice of heads, so a `loss` compares two lists of heads.
+    """
+
+    order: int = 3
+    n_restarts: int = 2
+
+    _restore_task = staticmethod(Parsing.restore)
+
+    def _learn_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
+        order, sentences = check_order(self.order), read_sentences(X)
+        lengths = np.array(list(map(len, sentences)), int)
+        trees, kept = read_trees(y, lengths), np.flatnonzero(lengths)
+        check_some_examples(len(trees))
+        require(len(kept), "every sentence is empty")
+        self._check_method(order)
+        trainer = Trainer(options.n_threads(self.n_jobs), options.seed(self.random_state))
+        data = [sentences[index] for index in kept], [trees[index] for index in kept]
+        task, rehearsal, origins = learn_stages(*data, order, trainer)
+        truths, _ = task.encode([[arc.head for arc in tree] for tree in trees])
+        problem = task.problem(sentences)
+        return task, replace(problem, truths=truths, rehearsal=(rehearsal, kept[origins]))
+
+    def _check_method(self, order: int) -> None:
+        """A wrong name should not wait until the earlier stages are trained."""
+        nothing: Any = None
+        problem = Problem(space_for(order, 1), nothing, np.zeros(0, int))
+        choose_method(problem, self.objective, self.search, self.solver)
+
+    def _for_training(self, task: Parsing, problem: Problem) -> Problem:
+        assert isinstance(problem, ParsingProblem)
+        if problem.rehearsal is None:
+            return problem
+        rehearsal, origins = problem.rehearsal
+        importances = None if problem.importances is None else problem.importances[origins]
+        return replace(rehearsal, importances=importances, task_loss=problem.task_loss)
+
+    def _complete(self, problem: Problem, outputs: Heads, examples: Ints | None = None) -> Any:
+        assert isinstance(problem, ParsingProblem)
+        return self._task.label(problem.atoms, outputs, examples)
+
+    def _by_place(self, values: Floats, decoded: Ints, sizes: Ints) -> list[Floats]:
+        return [own[1:] for own in np.split(values, np.cumsum(sizes))[:-1]]
+
+    def _check_summable(self) -> None:
+        fault = "exact probabilities need order=1; predict_confidence works at every order"
+        require(self._fitted_task().order == 1, fault)
+
+    def tag(self, X: Any) -> list[list[Word]]:
+        """The words as the parser sees them, with what was missing filled in by its tagger."""
+        return self._fitted_task().tag(X)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The labelled attachment score: the share of words whose head and relation are right.
+
+        As in the official scorer, subtypes of relations do not count.
+        """
+        y = as_examples(y, "y")
+        problem, _ = check_held_out(self._fitted_task(), X, y)
+        trees: list[list[Arc]] = self._predict(problem)
+        return float(parsing_report(y, trees)["las"])
+
+    def pruning_recall(self, X: Any, y: Any) -> float:
+        """The share of true heads that are among those the search tries. Order 1 tries all."""
+        problem, heads = check_held_out(self._fitted_task(), X, y)
+        if not isinstance(problem.features, HighOrderFeatures):
+            return 1.0
+        return problem.features.candidates.recall(heads_by_row(heads))
+
+    @property
+    def relations_(self) -> list[str]:
+        labeller = self._learned("relations_").labeller
+        return sorted({*labeller.relations, labeller.root_relation})

@@ -1,0 +1,76 @@
+"""Choosing the relations of a finished tree."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.parsing.stages import Hashing, Trainer, best_outputs, check_weights
+from skstruct.estimators.task import check_label_count
+from skstruct.features.relations import Families, relation_features
+from skstruct.features.syntax import Words
+from skstruct.formats.treebank import Arc
+from skstruct.inputs.checks import require, require_names
+from skstruct.inputs.labels import label_array, number_labels
+from skstruct.learning.problem import Problem
+from skstruct.metrics.parsing import universal
+from skstruct.spaces.chain import Chain
+
+_LEARNING_RATE = 0.02
+_PASSES = 4
+_SUBTYPE_COST = 0.5
+
+
+@dataclass(frozen=True)
+class Labeller:
+    hashing: Hashing
+    relations: list[str]
+    root_relation: str
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        require_names(self.relations, "the list of relations")
+        require(self.relations and isinstance(self.root_relation, str), "relations are missing")
+        n_labels = len(self.relations)
+        check_weights(self.weights, 2**self.hashing.bits + n_labels, n_labels, "labeller")
+
+    @classmethod
+    def learn(
+        cls, hashing: Hashing, words: Words, heads: Ints, trees: list[list[Arc]], trainer: Trainer
+    ) -> "Labeller":
+        relations = sorted({arc.relation for tree in trees for arc in tree if arc.head}) or ["dep"]
+        check_label_count(len(relations))
+        at_roots = Counter(arc.relation for tree in trees for arc in tree if not arc.head)
+        by_row = number_labels(
+            [[""], *(["", *(arc[1] for arc in tree)] for tree in trees)], relations
+        )
+        problem, rows = _problem(hashing, relations, words, heads)
+        weights = trainer.fit(replace(problem, truths=by_row[rows]), _LEARNING_RATE, _PASSES)
+        return cls(hashing, relations, at_roots.most_common(1)[0][0], weights)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Labeller":
+        return cls(**{**state, "hashing": Hashing(**state["hashing"])})
+
+    def label(self, words: Words, heads: Ints) -> list[str]:
+        """The relation of each row of `words`."""
+        problem, rows = _problem(self.hashing, self.relations, words, heads)
+        numbers = np.full(len(words.views), len(self.relations))
+        numbers[rows] = best_outputs(problem, self.weights)
+        return list(label_array([*self.relations, self.root_relation])[numbers].tolist())
+
+
+def _problem(
+    hashing: Hashing, relations: list[str], words: Words, heads: Ints
+) -> tuple[Problem, Ints]:
+    """The chains to label, and the row of each of their items."""
+    families = Families.of(words, heads)
+    features = relation_features(words, hashing.templates, families, len(relations))
+    kinds = np.unique(list(map(universal, relations)), return_inverse=True)[1]
+    costs = np.where(kinds[:, None] == kinds, _SUBTYPE_COST, 1.0) * (1 - np.eye(len(kinds)))
+    sizes = np.diff(features.bounds)
+    return Problem(
+        Chain.create(costs, int(sizes.max(initial=0))), features, sizes
+    ), families.members

@@ -1,0 +1,51 @@
+"""The cheap first-order model that chooses which heads are worth trying."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.lanes import LANES
+from skstruct.estimators.parsing.stages import Hashing, Trainer, check_weights
+from skstruct.features.arcs import ArcFeatures
+from skstruct.features.pruning import Candidates, prune
+from skstruct.features.syntax import Words
+from skstruct.inputs import options
+from skstruct.inputs.checks import require
+from skstruct.learning.problem import Problem
+from skstruct.spaces.tree import SINGLE_CHILD, Tree
+
+_LEARNING_RATE = 0.08
+_PASSES = 3
+
+
+@dataclass(frozen=True)
+class Pruner:
+    hashing: Hashing
+    weights: Floats
+    # A head is kept if it is among the `most` best and within `reach` of the best. Scores are in
+    # units of the margin, so one reach suits every treebank.
+    most: int = 10
+    reach: float = 1.6
+
+    def __post_init__(self) -> None:
+        check_weights(self.weights, 2**self.hashing.bits // LANES, LANES, "pruner")
+        require(options.count("the number of candidates", self.most) <= 100, "too many candidates")
+        options.amount("the pruner's reach", self.reach)
+
+    @classmethod
+    def learn(cls, hashing: Hashing, words: Words, heads: Ints, trainer: Trainer) -> "Pruner":
+        sizes = np.diff(words.bounds)
+        space = Tree.create(int(sizes.max(initial=1)), rooting=SINGLE_CHILD, pairs=False)
+        problem = Problem(space, ArcFeatures(words, hashing.templates), sizes, heads)
+        return cls(hashing, trainer.fit(problem, _LEARNING_RATE, _PASSES))
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Pruner":
+        return cls(**{**state, "hashing": Hashing(**state["hashing"])})
+
+    def candidates(self, words: Words) -> Candidates:
+        candidates = Candidates.create(len(words.views), self.most, self.reach)
+        prune(ArcFeatures(words, self.hashing.templates), self.weights, candidates)
+        return candidates

@@ -1,0 +1,109 @@
+"""What the stages share: hashed templates, quick training, and checks of saved weights."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.lanes import padded
+from skstruct.compiled.threads import Threads
+from skstruct.features.syntax import FACTS, FIRST_VIEWS, GROUPS
+from skstruct.features.templates import ROLES, Templates, View
+from skstruct.formats.treebank import Word
+from skstruct.inputs import options
+from skstruct.inputs.atoms import is_atom
+from skstruct.inputs.checks import require, require_array
+from skstruct.learning.decoding import decode
+from skstruct.learning.methods import choose_method
+from skstruct.learning.problem import Problem
+from skstruct.learning.risks import make_risk
+from skstruct.learning.solvers import Settings
+from skstruct.search.exact import Argmax
+
+Sentences = Sequence[Sequence[Word]]
+
+N_FOLDS = 3
+_BLOCKS_PER_FOLD = 4
+_MOST_BITS = 26
+_MOST_VIEWS = 256
+
+
+@dataclass(frozen=True)
+class Hashing:
+    """Templates by group, and the size of the table that they are hashed into."""
+
+    groups: dict[str, list[str]]
+    bits: int
+
+    def __post_init__(self) -> None:
+        require(options.count("bits", self.bits, least=3) <= _MOST_BITS, "a table is too large")
+        require(self.groups.keys() <= set(GROUPS), "a group of templates is unknown")
+        for term in set(" ".join(map(" ".join, self.groups.values())).split()):
+            role, _, atom = term.partition(".")
+            is_known = term in FACTS or (role in set(ROLES) and is_atom(atom))
+            require(is_known, f"a template has the unknown term {term!r}")
+        require(len(self._compiled[1]) <= _MOST_VIEWS, "the templates have too many views")
+
+    @cached_property
+    def _compiled(self) -> tuple[Templates, list[View]]:
+        views: list[View] = list(FIRST_VIEWS)
+        groups = [self.groups.get(name, []) for name in GROUPS]
+        return Templates.create(groups, FACTS, views, self.bits), views
+
+    @property
+    def templates(self) -> Templates:
+        return self._compiled[0]
+
+    @property
+    def views(self) -> list[View]:
+        return self._compiled[1]
+
+
+class Trainer:
+    """Trains the stages that come before and after the choice of heads, several at a time."""
+
+    def __init__(self, n_threads: int, seed: int) -> None:
+        self._n_threads, self._seed, self._stopped = n_threads, seed, threading.Event()
+
+    def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+        if self._n_threads == 1:
+            return [job() for job in jobs]
+        with ThreadPoolExecutor(self._n_threads, thread_name_prefix="skstruct") as pool:
+            try:
+                return list(pool.map(lambda job: job(), jobs))
+            except BaseException:  # Ctrl-C too, which should not wait for whole stages
+                self._stopped.set()
+                raise
+
+    def fit(self, problem: Problem, learning_rate: float, passes: int) -> Floats:
+        """Weights for the margin objective, with exact search."""
+        if len(problem) == 0:
+            return problem.new_weights(np.float32)
+        method = choose_method(problem, "margin", "exact", "online")
+        settings = Settings(learning_rate=learning_rate, max_iter=passes, seed=self._seed)
+        risk = make_risk(problem, method.objective, method.search, 1, Threads(1))
+        epochs = method.solver.epochs(risk, settings, problem.new_weights(np.float32))
+        last = next(epochs)
+        while not self._stopped.is_set() and (following := next(epochs, None)):
+            last = following
+        return last.weights()
+
+
+def best_outputs(problem: Problem, weights: Floats) -> Ints:
+    return decode(problem, weights, Argmax(), Threads(1), 0)
+
+
+def folds_of(n_sentences: int) -> Ints:
+    """Long runs of sentences share a fold, since those of one document are much alike."""
+    n_blocks = min(N_FOLDS * _BLOCKS_PER_FOLD, n_sentences)
+    return np.arange(n_sentences) * n_blocks // n_sentences % N_FOLDS
+
+
+def check_weights(weights: Any, n_rows: int, width: int, name: str) -> None:
+    require_array(weights, f"the {name}'s table", "f", (n_rows, padded(width)))
+    require(weights.dtype == np.float32, f"the {name}'s table has a wrong type")
