@@ -19,22 +19,29 @@ _SCALED_RANGE = 200.0
 
 @compiled_methods
 class ChainSums(NamedTuple):
-    """Forward-backward. The backward pass hands each position's marginals to the one before."""
+    """Forward-backward, on probabilities that are scaled at each position."""
 
     padding: Floats  # (1, label): 0 for a label, and −∞ past the last one
-    transitions: Floats  # scratch: (previous, label), exponentiated
+    pair: Floats  # scratch: (previous, label), the last scores to be exponentiated
+    transitions: Floats  # scratch: their exponentials
     reversed: Floats  # scratch: its transpose
     forward: Floats  # scratch: (position, label)
-    incoming: Floats  # scratch: `forward` before a position's own scores
+    ratios: Floats  # scratch: a label's probability, over its weight before its own score
     odds: Floats  # scratch: (label,)
 
     @staticmethod
     def create(max_length: int, n_labels: int) -> "ChainSums":
         padding = table(1, n_labels)
         padding[0, n_labels:] = -np.inf
-        transitions, transposed = table(n_labels, n_labels), table(n_labels, n_labels)
-        forward, incoming = table(max_length, n_labels), table(max_length, n_labels)
-        return ChainSums(padding, transitions, transposed, forward, incoming, np.zeros(n_labels))
+        pair, transitions, transposed = (table(n_labels, n_labels) for _ in range(3))
+        pair[:] = np.nan
+        forward, ratios = table(max_length, n_labels), table(max_length, n_labels)
+        odds = np.zeros(n_labels)
+        return ChainSums(padding, pair, transitions, transposed, forward, ratios, odds)
+
+    def __deepcopy__(self, memo: object) -> "ChainSums":
+        """Nothing here need be kept, and copied tables would not start on cache lines."""
+        return ChainSums.create(len(self.forward), len(self.odds))
 
     def marginals(self, length: int, scores: Scores, into: Scores) -> float:
         low, high = self._transition_range(scores)
@@ -42,7 +49,8 @@ class ChainSums(NamedTuple):
             log_partition = self.log_forward(length, scores)
             self._log_backward(length, scores, into)
             return log_partition
-        self._exponentiate(scores, high)
+        if not self._is_exponentiated(scores):  # most examples share their transition scores
+            self._exponentiate(scores, high)
         log_partition = self._scaled_forward(length, scores) + high * max(length - 1, 0)
         self._scaled_backward(length, into)
         self._count_transitions(length, into)
@@ -57,57 +65,86 @@ class ChainSums(NamedTuple):
                 negated = maximum(padding - score, negated)
         return -largest(negated), largest(highest)
 
+    def _is_exponentiated(self, scores: Scores) -> bool:
+        distance = splat(0.0)
+        for previous in range(len(self.odds)):
+            for block in range(0, self.padding.shape[1], LANES):
+                change = load(scores.pair, previous, block) - load(self.pair, previous, block)
+                distance += maximum(change, splat(0.0) - change)
+        return total(distance) == 0
+
     def _exponentiate(self, scores: Scores, shift: float) -> None:
         for previous in range(len(self.odds)):
             for block in range(0, self.padding.shape[1], LANES):
+                store(self.pair, previous, block, load(scores.pair, previous, block))
                 score = load(scores.pair, previous, block) + load(self.padding, 0, block)
                 store(self.transitions, previous, block, exp_lanes(score - splat(shift)))
             for label in range(len(self.odds)):
                 self.reversed[label, previous] = self.transitions[previous, label]
 
     def _scaled_forward(self, length: int, scores: Scores) -> float:
-        """Each row of `forward` becomes the distribution of a label given the prefix."""
-        width, log_partition = self.padding.shape[1], 0.0
+        """Each row of `forward` becomes the distribution of a label given the prefix.
+
+        A row is normalised only after the next has used it, which then need not wait for its sum.
+        """
+        log_partition, norms, scale = self._exponentiate_unary(length, scores), 1.0, 1.0
         for position in range(length):
-            highest = splat(-np.inf)
-            for block in range(0, width, LANES):
-                highest = maximum(highest, self._unary(scores, position, block))
-            shift, sums = largest(highest), splat(0.0)
-            for block in range(0, width, LANES):
-                incoming = splat(1.0)
+            sums = splat(0.0)
+            for block in range(0, self.padding.shape[1], LANES):
+                mass = load(self.ratios, position, block)
                 if position > 0:
                     incoming = _row_times(self.forward, position - 1, self.transitions, block)
-                mass = incoming * exp_lanes(self._unary(scores, position, block) - splat(shift))
-                store(self.incoming, position, block, incoming)
+                    mass = incoming * (mass * splat(scale))
                 store(self.forward, position, block, mass)
                 sums += mass
+            if position > 0:
+                self._normalise(position - 1, scale)
             norm = total(sums)
-            for block in range(0, width, LANES):
-                scaled = load(self.forward, position, block) * splat(1 / norm)
-                store(self.forward, position, block, scaled)
-            log_partition += shift + math.log(norm)
-        return log_partition
+            scale, norms = 1 / norm, norms * norm
+            if not 1e-100 < norms < 1e100:  # one logarithm serves many positions
+                log_partition, norms = log_partition + math.log(norms), 1.0
+        if length > 0:
+            self._normalise(length - 1, scale)
+        return log_partition + math.log(norms)
+
+    def _normalise(self, position: int, scale: float) -> None:
+        for block in range(0, self.padding.shape[1], LANES):
+            for rows in (self.forward, self.ratios):
+                store(rows, position, block, load(rows, position, block) * splat(scale))
+
+    def _exponentiate_unary(self, length: int, scores: Scores) -> float:
+        """Fill `ratios` with exp(score − its row's highest), and return the sum of the highest."""
+        shifts = 0.0
+        for position in range(length):
+            highest = splat(-np.inf)
+            for block in range(0, self.padding.shape[1], LANES):
+                highest = maximum(highest, self._unary(scores, position, block))
+            shift = largest(highest)
+            for block in range(0, self.padding.shape[1], LANES):
+                shifted = self._unary(scores, position, block) - splat(shift)
+                store(self.ratios, position, block, exp_lanes(shifted))
+            shifts += shift
+        return shifts
 
     def _unary(self, scores: Scores, position: int, block: int) -> Floats:
         return load(scores.unary, position, block) + load(self.padding, 0, block)
 
     def _scaled_backward(self, length: int, into: Scores) -> None:
-        """Each row of `incoming` becomes the marginals divided by it."""
+        """What follows a position reweighs both its row of `forward` and its row of `ratios`."""
         for position in range(length - 1, -1, -1):
             for block in range(0, self.padding.shape[1], LANES):
-                marginal = load(self.forward, position, block)
+                weight = splat(1.0)
                 if position + 1 < length:
-                    marginal *= _row_times(self.incoming, position + 1, self.reversed, block)
-                store(into.unary, position, block, marginal)
-                incoming = maximum(load(self.incoming, position, block), splat(1e-300))
-                store(self.incoming, position, block, marginal / incoming)
+                    weight = _row_times(self.ratios, position + 1, self.reversed, block)
+                store(self.ratios, position, block, weight * load(self.ratios, position, block))
+                store(into.unary, position, block, weight * load(self.forward, position, block))
 
     def _count_transitions(self, length: int, into: Scores) -> None:
         for previous in range(len(self.odds)):
             for block in range(0, self.padding.shape[1], LANES):
                 count = splat(0.0)
                 for position in range(1, length):
-                    ratio = load(self.incoming, position, block)
+                    ratio = load(self.ratios, position, block)
                     count += splat(self.forward[position - 1, previous]) * ratio
                 store(into.pair, previous, block, count * load(self.transitions, previous, block))
 
