@@ -22,6 +22,7 @@ FORMATS: dict[str, type[SentenceFile]] = {
 
 _SAMPLE_LINES = 200
 _FEATURES_PER_LABEL = 4  # a column with this many times the values of the first holds the words
+_TAG_AND_HEAD = slice(3, 7, 3)
 _ATTRIBUTE_SIGN = re.compile(rf"[^=]=|\\:|.:{NUMBER}$")
 
 
@@ -33,10 +34,14 @@ def open_sequences(
     `usual` settles the choice between a column file and CRFsuite's format.
     """
     lines = read_lines(path, encoding=encoding)
-    name = stated or _named_format(path)
-    if name is None:
-        name, lines = _shown_format(path, lines, usual)
+    name, lines = (stated, lines) if stated else detect_format(path, lines, usual=usual)
     return FORMATS[name](path, lines)
+
+
+def detect_format(path: StrPath, lines: Lines, *, usual: str | None) -> tuple[str, Lines]:
+    """The name of the file's format, and all its lines afresh."""
+    name = _named_format(path)
+    return (name, lines) if name else _shown_format(path, lines, usual)
 
 
 def _named_format(path: StrPath) -> str | None:
@@ -48,8 +53,8 @@ def _named_format(path: StrPath) -> str | None:
 
 def _shown_format(path: StrPath, lines: Lines, usual: str | None) -> tuple[str, Lines]:
     first_row, lines = find_first_row(lines)
-    # In CoNLL-U the first word's lemma and tags follow its ID, but 1 may also be a label.
-    if looks_like_conllu(first_row) and not _has_attribute(first_row.split("\t")[2:4]):
+    # 1 may also be a label. Then attributes stand where CoNLL-U has a tag and a head.
+    if looks_like_conllu(first_row) and not _has_attribute(first_row.split("\t")[_TAG_AND_HEAD]):
         return "conllu", lines
     if usual in ("columns", "crfsuite"):
         return usual, lines

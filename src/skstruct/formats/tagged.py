@@ -1,9 +1,10 @@
 """Reading tagged sentences, from CoNLL-U or from column files."""
 
-from skstruct.formats.columns import ColumnFile, find_first_row
-from skstruct.formats.conllu import UNSPECIFIED, ConlluFile, looks_like_conllu
+from skstruct.formats.columns import ColumnFile
+from skstruct.formats.conllu import UNSPECIFIED, ConlluFile
+from skstruct.formats.detection import detect_format
 from skstruct.formats.errors import FormatError, StrPath
-from skstruct.formats.lines import plain_name, read_lines
+from skstruct.formats.lines import read_lines
 from skstruct.formats.sentences import Sentence, SentenceFile
 
 TaggedSentences = tuple[list[list[str]], list[list[str]]]
@@ -36,10 +37,8 @@ def read_columns(
 
 def open_sentences(path: StrPath, *, encoding: str | None = None) -> SentenceFile:
     """Open CoNLL-U or a column file, whichever its name or its first row shows it to be."""
-    first_row, lines = find_first_row(read_lines(path, encoding=encoding))
-    if plain_name(path).suffix.lower() == ".conllu" or looks_like_conllu(first_row):
-        return ConlluFile(path, lines)
-    return ColumnFile(path, lines)
+    name, lines = detect_format(path, read_lines(path, encoding=encoding), usual="columns")
+    return ConlluFile(path, lines) if name == "conllu" else ColumnFile(path, lines)
 
 
 def read_tagged(file: SentenceFile, *, column: str | int | None = None) -> TaggedSentences:

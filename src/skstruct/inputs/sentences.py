@@ -1,6 +1,7 @@
 """Sentences and dependency trees, in the forms that a parser takes."""
 
 from collections.abc import Iterable, Mapping, Set
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -12,57 +13,29 @@ from skstruct.spaces.tree import NO_PARENT, first_on_cycle
 
 
 def read_sentences(X: Any) -> list[list[Word]]:
+    return [read_sentence(x, f"example {index}") for index, x in enumerate(as_examples(X, "X"))]
+
+
+def read_sentence(x: Any, name: str) -> list[Word]:
     """A word is its form alone, a tuple in the order of `Word`, or a dict with those keys."""
-    sentences = []
-    for index, x in enumerate(as_examples(X, "X")):
-        items = _as_list(x, f"example {index} must be a list of words")
-        if len(items) > MAX_WORDS:
-            raise ValueError(
-                f"example {index} has {len(items):,} words, past the limit of {MAX_WORDS:,}"
-            )
-        sentences.append(
-            [
-                item if _is_ready(item) else _as_word(item, f"example {index}, word {place}")
-                for place, item in enumerate(items, start=1)
-            ]
-        )
-    return sentences
+    items = _as_list(x, f"{name} must be a list of words")
+    if len(items) > MAX_WORDS:
+        raise ValueError(f"{name} has {len(items):,} words, past the limit of {MAX_WORDS:,}")
+    types = set(map(type, items))
+    if types == {str}:
+        return list(map(Word, items))
+    if types == {Word} and _need_no_change(items):
+        return items
+    return [_as_word(item, f"{name}, word {place}") for place, item in enumerate(items, start=1)]
 
 
 def read_trees(y: Any, lengths: Ints) -> list[list[Arc]]:
     trees = as_examples(y, "y")
     check_same_count(len(lengths), len(trees))
-    return [_as_tree(tree, lengths[index], f"example {index}") for index, tree in enumerate(trees)]
+    return [read_tree(tree, lengths[index], f"example {index}") for index, tree in enumerate(trees)]
 
 
-def _as_list(values: Any, fault: str) -> list[Any]:
-    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
-        raise ValueError(f"{fault}, not {describe(values)}")
-    return values if type(values) is list else list(values)
-
-
-def _is_ready(item: Any) -> bool:
-    return type(item) is Word and set(map(type, item)) == {str} and UNSPECIFIED not in item
-
-
-def _as_word(item: Any, name: str) -> Word:
-    if isinstance(item, Mapping):
-        fields = [item.get(field) for field in Word._fields]
-    else:
-        fault = f"{name} must be text, a tuple such as (form, upos), or a dict"
-        fields = [item] if isinstance(item, str) else list(_as_list(item, fault))
-    require(0 < len(fields) <= len(Word._fields), f"{name} must have the fields {Word._fields}")
-    for place, (field, value) in enumerate(zip(Word._fields, fields, strict=False)):
-        if field == "feats" and isinstance(value, Mapping):
-            fields[place] = "|".join(f"{key}={value[key]}" for key in value)
-        elif place and (value is None or (isinstance(value, str) and value == UNSPECIFIED)):
-            fields[place] = ""
-        elif not isinstance(value, str):
-            raise ValueError(f"{name}: {field} must be text, not {describe(value)}")
-    return Word(*map(str, fields))
-
-
-def _as_tree(tree: Any, length: int, name: str) -> list[Arc]:
+def read_tree(tree: Any, length: int, name: str) -> list[Arc]:
     pairs = _as_list(tree, f"{name}: y must hold a (head, relation) pair for each word")
     require(len(pairs) == length, f"{name} has {length} words but {len(pairs)} arcs")
     for word, pair in enumerate(pairs, start=1):
@@ -78,3 +51,31 @@ def _as_tree(tree: Any, length: int, name: str) -> list[Arc]:
     require(looped is None, f"{name} is not a tree: word {looped} is on a cycle")
     require(heads.count(0) <= 1, f"{name} is not a tree: {heads.count(0)} words have the head 0")
     return arcs
+
+
+def _as_list(values: Any, fault: str) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
+        raise ValueError(f"{fault}, not {describe(values)}")
+    return list(values)
+
+
+def _need_no_change(words: list[Word]) -> bool:
+    fields = list(chain.from_iterable(words))
+    return set(map(type, fields)) == {str} and UNSPECIFIED not in fields
+
+
+def _as_word(item: Any, name: str) -> Word:
+    if isinstance(item, Mapping):
+        fields = [item.get(field) for field in Word._fields]
+    else:
+        fault = f"{name} must be text, a tuple such as (form, upos), or a dict"
+        fields = [item] if isinstance(item, str) else _as_list(item, fault)
+    require(0 < len(fields) <= len(Word._fields), f"{name} must have the fields {Word._fields}")
+    for place, (field, value) in enumerate(zip(Word._fields, fields, strict=False)):
+        if field == "feats" and isinstance(value, Mapping):
+            fields[place] = "|".join(f"{key}={value[key]}" for key in value)
+        elif place and (value is None or (isinstance(value, str) and value == UNSPECIFIED)):
+            fields[place] = ""
+        elif not isinstance(value, str):
+            raise ValueError(f"{name}: {field} must be text, not {describe(value)}")
+    return Word(*map(str, fields))
