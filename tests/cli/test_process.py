@@ -99,4 +99,6 @@ def test_a_terminal_gets_a_bar_and_no_escapes_from_the_data(shell):
     training = on_terminal(shell, "train", "tag", odd, "-o", "model")
     assert "━" in training
     assert "Saved epoch" in training
-    assert on_terminal(shell, "predict", "model", odd, "-q") == "\\x1b[2J\tA\r\nb\tB\r\n"
+    shown = on_terminal(shell, "predict", "model", odd, "-q")
+    # Where colorama is installed, Numba resets the colours at exit.
+    assert shown.removesuffix("\x1b[0m") == "\\x1b[2J\tA\r\nb\tB\r\n"

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from skstruct import load
-from skstruct.cli.kinds import label_sets, tags
+from skstruct.cli.kinds import batches, label_sets
 from skstruct.formats import read_csv
 
 
@@ -66,7 +66,7 @@ def test_each_flag_adds_its_own_key(shell):
 
 def test_records_stream_and_an_uncalibrated_model_warns_once(shell, monkeypatch):
     model = shell.train("a.tsv")
-    monkeypatch.setattr(tags, "_BATCH_LINES", 5)
+    monkeypatch.setattr(batches, "_BATCH_LINES", 5)
     whole = shell.run("predict", model, "a.tsv", "--marginals", "-q")
     assert whole.err.count("objective 'margin' does not fit probabilities") == 1
     broken = shell.write("in", shell.read("a.tsv") + "broken\n")

@@ -36,4 +36,4 @@ def skstruct(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Learn to predict tag sequences and label sets. To see it work, run: skstruct demo"""
+    """Learn to predict tags, label sets and trees. To see it work, run: skstruct demo"""

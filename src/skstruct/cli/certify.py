@@ -24,6 +24,7 @@ def certify(
         bool, Option("--binary", help="Bound the share of examples with any mistake.")
     ] = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    predicted_tags: options.PredictedTags = False,
     format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
@@ -36,10 +37,17 @@ def certify(
     from skstruct.cli.progress import compile_notice
 
     if held_out is None:
-        certificate = _saved_certificate(model, has_choices=binary or delta is not None)
+        has_choices = binary or predicted_tags or delta is not None
+        certificate = _saved_certificate(model, has_choices=has_choices)
     else:
         kind = load_for_files(
-            model, threads=threads, encoding=encoding, format=format, column=column, labels=labels
+            model,
+            threads=threads,
+            encoding=encoding,
+            format=format,
+            column=column,
+            labels=labels,
+            predicted_tags=predicted_tags,
         )
         choices: dict[str, Any] = {} if delta is None else {"delta": delta}
         with compile_notice(quiet=quiet):
@@ -58,5 +66,6 @@ def _saved_certificate(path: str, *, has_choices: bool) -> Any:
     if certificate is None:
         raise ValueError(f"{path}: the model holds no bound; give HELD_OUT, or train --pac-bayes")
     if has_choices:
-        raise ValueError("--delta and --binary need HELD_OUT; a saved bound cannot be changed")
+        flags = "--predicted-tags, --delta and --binary"
+        raise ValueError(f"{flags} need HELD_OUT; a saved bound cannot be changed")
     return certificate

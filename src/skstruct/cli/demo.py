@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
-from skstruct.cli.terminal import print_table, printable
+from skstruct.cli.terminal import print_table
 from skstruct.cli.training import Training
+from skstruct.escaping import printable
 
 _FILES = ("train.csv", "test.csv", "digits.model")
 _MEASURES = ("exact_match", "example_f1", "hamming_loss")

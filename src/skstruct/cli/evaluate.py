@@ -17,6 +17,7 @@ def evaluate(
         str, Argument(metavar="GOLD", help="Annotated examples, or - for standard input.")
     ],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    predicted_tags: options.PredictedTags = False,
     format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
@@ -29,7 +30,13 @@ def evaluate(
     from skstruct.cli.progress import compile_notice
 
     kind = load_for_files(
-        model, threads=threads, encoding=encoding, format=format, column=column, labels=labels
+        model,
+        threads=threads,
+        encoding=encoding,
+        format=format,
+        column=column,
+        labels=labels,
+        predicted_tags=predicted_tags,
     )
     with compile_notice(quiet=quiet):
         report = kind.report(gold)

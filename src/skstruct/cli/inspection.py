@@ -20,6 +20,8 @@ def inspect(
 
     kind = load_kind(model)
     tables = kind.weights()
+    if label is not None and not tables:
+        raise ValueError(f"{model}: --label does not apply to a {type(kind.model).__name__}")
     if label is not None and not any(label in table.labels for table in tables):
         raise ValueError(f"{model}: the model has no label {label!r}")
     print_table([(name, _as_text(value)) for name, value in kind.facts().items()])

@@ -32,6 +32,16 @@ Labels = Annotated[
         "[default: an XML file beside the table, or MEKA's -C]",
     ),
 ]
+MissCost = Annotated[
+    float | None,
+    Option(
+        metavar="X", min=0, help="The cost of a missed entity tag or label; other mistakes cost 1."
+    ),
+]
+PredictedTags = Annotated[
+    bool,
+    Option("--predicted-tags", help="For parsers: use the word forms alone, and tag them first."),
+]
 Delta = Annotated[
     float | None, Option(metavar="X", help="The chance that the bound may fail.  [default: 0.05]")
 ]

@@ -21,7 +21,7 @@ def predict(
         bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")
     ] = False,
     marginals: Annotated[
-        bool, Option("--marginals", help="Write JSON Lines with each label's probability.")
+        bool, Option("--marginals", help="Write JSON Lines with each choice's probability.")
     ] = False,
     k_best: Annotated[
         int | None, Option(metavar="N", min=1, help="Write JSON Lines with the N best outputs.")
@@ -30,6 +30,7 @@ def predict(
         bool,
         Option("--confidence", help="Write JSON Lines with the chance that each choice is right."),
     ] = False,
+    draw: Annotated[bool, Option("--draw", help="For parsers: draw each tree instead.")] = False,
     format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
@@ -56,6 +57,7 @@ def predict(
         marginals=marginals,
         k_best=k_best,
         confidence=confidence,
+        draw=draw,
     )
     with compile_notice(quiet=quiet):
         if output == STANDARD_STREAM:

@@ -1,25 +1,18 @@
 """Showing text. Labels, tokens and paths come from users, and must never act on a terminal."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-# Control characters, line separators, changes of writing direction and lone surrogates.
-_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str, *, keep: str = "") -> str:
-    """The text with its control characters spelled out, except those in `keep`."""
-    return _ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+from skstruct.escaping import ACTIVE, printable
 
 
 def json_line(value: object) -> str:
     """One line of JSON, in which letters stay readable and no character can break the line."""
     text = json.dumps(value, ensure_ascii=False)
-    return _ACTIVE.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
+    return ACTIVE.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
 
 
 def tell(message: str) -> None:

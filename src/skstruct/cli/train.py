@@ -32,13 +32,18 @@ def _training_command(function: Callable[..., None]) -> Callable[..., None]:
 
 @_training_command
 def tag(
-    training: Training, *, format: options.Format = None, column: options.Column = None
+    training: Training,
+    *,
+    format: options.Format = None,
+    column: options.Column = None,
+    miss_cost: options.MissCost = None,
 ) -> None:
     """Learn to tag tokens, from CoNLL-U, a column file or CRFsuite's text format."""
     from skstruct import Tagger
     from skstruct.cli.kinds.tags import Tags
 
-    training.run(Tags(Tagger(), encoding=training.encoding, format=format, column=column))
+    kind = Tags(Tagger(), encoding=training.encoding, format=format, column=column)
+    training.run(kind, miss_cost=miss_cost)
 
 
 @_training_command
@@ -53,6 +58,7 @@ def labels(
     no_pairs: Annotated[
         bool, typer.Option("--no-pairs", help="Give no weights to pairs of labels.")
     ] = False,
+    miss_cost: options.MissCost = None,
 ) -> None:
     """Learn to choose sets of labels, from ARFF or CSV."""
     from skstruct import MultiLabel
@@ -60,7 +66,29 @@ def labels(
 
     sizes = None if cardinality is None else _size_range(cardinality)
     model = MultiLabel(cardinality=sizes, pairs=not no_pairs)
-    training.run(LabelSets(model, encoding=training.encoding, labels=labels))
+    training.run(LabelSets(model, encoding=training.encoding, labels=labels), miss_cost=miss_cost)
+
+
+@_training_command
+def parse(
+    training: Training,
+    *,
+    order: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=3,
+            help="1 scores arcs; 2 adds siblings and grandparents; "
+            "3 adds parts of three arcs, valency and crossings.",
+        ),
+    ] = None,
+) -> None:
+    """Learn to parse sentences into dependency trees, from CoNLL-U."""
+    from skstruct import Parser
+    from skstruct.cli.kinds.trees import Trees
+
+    training.run(Trees(Parser(), encoding=training.encoding), order=order)
 
 
 def _size_range(text: str) -> int | tuple[int, int | None]:

@@ -49,9 +49,6 @@ class Training:
     restarts: Annotated[int | None, _count("Rivals that a randomized search draws.")] = None
     l1: Annotated[float | None, _amount("The penalty on the sum of absolute weights.")] = None
     l2: Annotated[float | None, _amount("The penalty on the sum of squared weights.")] = None
-    miss_cost: Annotated[
-        float | None, _amount("The cost of a missed entity tag or label; other mistakes cost 1.")
-    ] = None
     pac_bayes: Annotated[
         bool,
         Option("--pac-bayes", help="Also find a PAC-Bayes bound, at some cost in accuracy."),
@@ -62,7 +59,7 @@ class Training:
     encoding: options.Encoding = None
     quiet: options.Quiet = False
 
-    def parameters(self) -> dict[str, Any]:
+    def _parameters(self, own: dict[str, Any]) -> dict[str, Any]:
         """The options that were given, under the estimator's names for them."""
         parameters = {
             "objective": self.objective,
@@ -72,15 +69,16 @@ class Training:
             "n_restarts": self.restarts,
             "l1": self.l1,
             "l2": self.l2,
-            "miss_cost": self.miss_cost,
             "pac_bayes": self.pac_bayes,
             "delta": self.delta,
             "n_jobs": self.threads,
             "random_state": self.seed,
+            **own,
         }
         return {name: value for name, value in parameters.items() if value is not None}
 
-    def run(self, kind: "FileKind") -> None:
+    def run(self, kind: "FileKind", **own: Any) -> None:
+        """Train and save. `own` holds the options that only this kind of estimator has."""
         from skstruct.cli.progress import describe_epoch, training_progress
 
         started = time.perf_counter()
@@ -89,26 +87,32 @@ class Training:
         self._check_output(kind)
         X, y = kind.read_training(self.train)
         dev = None if self.dev is None else kind.read_gold(self.dev)
-        model = kind.model.set_params(**self.parameters())
+        model = kind.model.set_params(**self._parameters(own))
+        if preparation := kind.preparation():
+            self._tell(preparation)
         with training_progress(self.epochs, quiet=self.quiet) as show:
             model.fit(X, y, dev=dev, callback=show)
+            figures = {"epoch": model.best_epoch_, **kind.kept_figures()}
             if dev is not None:
+                figures |= kind.dev_figures(dev)
                 self._calibrate(model, dev)
         kind.save(self.output)
-        if not self.quiet:
-            seconds = time.perf_counter() - started
-            tell(f"Trained on {len(y):,} examples in {seconds:.1f} s.")
-            tell(f"Saved {describe_epoch({'epoch': model.best_epoch_, **kind.kept_figures()})}")
+        self._tell(f"Trained on {len(y):,} examples in {time.perf_counter() - started:.1f} s.")
+        self._tell(f"Saved {describe_epoch(figures)}")
         if self.pac_bayes:
             print(model.certificate_)
 
     def _calibrate(self, model: Any, dev: tuple[Any, Any]) -> None:
         """Unsuitable development data must not cost the user the trained model."""
+        self._tell("Calibrating confidence.")
         try:
             model.calibrate(*dev)
         except ValueError as error:
-            if not self.quiet:
-                tell(f"Confidence is not calibrated on {self.dev}: {error}.")
+            self._tell(f"Confidence is not calibrated on {self.dev}: {error}.")
+
+    def _tell(self, message: str) -> None:
+        if not self.quiet:
+            tell(message)
 
     def _check_output(self, kind: "FileKind") -> None:
         from skstruct.formats.errors import STANDARD_STREAM

@@ -9,11 +9,13 @@ from skstruct.cli.kinds.base import FileKind, Kind
 from skstruct.cli.kinds.label_sets import LabelSets
 from skstruct.cli.kinds.structures import Structures
 from skstruct.cli.kinds.tags import Tags
+from skstruct.cli.kinds.trees import Trees
 from skstruct.formats import FormatError
 
 _KINDS: dict[str, type[Kind]] = {
     "Tagger": Tags,
     "MultiLabel": LabelSets,
+    "Parser": Trees,
     "StructuredModel": Structures,
 }
 

@@ -97,12 +97,21 @@ class FileKind(Kind):
         return kind
 
     def save(self, path: StrPath) -> None:
-        self.model.metadata_[_LAYOUT_KEY] = self._saved_layout()
+        if layout := self._saved_layout():
+            self.model.metadata_[_LAYOUT_KEY] = layout
         self.model.save(path)
 
     def side_file(self, path: str) -> StrPath | None:
         """Another file that reading `path` may open."""
         return None
+
+    def preparation(self) -> str | None:
+        """What training does before its first epoch, if that takes long."""
+        return None
+
+    def dev_figures(self, dev: Examples) -> dict[str, float]:
+        """What else is worth telling of a newly trained model."""
+        return {}
 
     def check_usable(self) -> None:
         """Raise `ValueError` if this model, made in Python, needs inputs that no file gives."""
@@ -111,8 +120,11 @@ class FileKind(Kind):
         """Yield the text that `predict` writes: JSON Lines, if the file cannot hold it all."""
         if self.confidence and self.model.gibbs_scale_ is None:
             raise ValueError("--confidence needs a calibrated model; train it with held-out --dev")
-        has_extras = self.marginals or self.k_best or self.confidence
-        return self._records(path) if has_extras else self._filled_in(path)
+        return self._records(path) if self._wants_records else self._filled_in(path)
+
+    @property
+    def _wants_records(self) -> bool:
+        return bool(self.marginals or self.k_best or self.confidence)
 
     def _records(self, path: str) -> Iterator[str]:
         for index, (X, fields) in enumerate(self._described_batches(path)):
@@ -129,7 +141,8 @@ class FileKind(Kind):
             confidences = self.model.predict_confidence(X)
             fields["confidence"] = list(map(self._named_confidence, confidences))
         if self.marginals:
-            fields["marginals"] = list(map(self._by_label, self.model.predict_marginals(X)))
+            marginals = self.model.predict_marginals(X)
+            fields["marginals"] = list(map(self._named_marginals, marginals))
         if self.k_best:
             fields["k_best"] = [
                 [{key: named(output), "score": score} for output, score in ranked]
@@ -140,11 +153,13 @@ class FileKind(Kind):
     def _named_confidence(self, confidence: Floats) -> Any:
         return confidence.tolist()
 
+    def _named_marginals(self, marginals: Floats) -> Any:
+        return self._by_label(marginals)
+
     def _by_label(self, figures: Floats) -> Any:
-        """Name the last axis, and keep the six digits that single precision can vouch for."""
-        rounded = ([float(f"{x:.6g}") for x in row] for row in np.atleast_2d(figures).tolist())
+        """Name the last axis."""
         labels = self._label_names()
-        rows = [dict(zip(labels, row, strict=True)) for row in rounded]
+        rows = [dict(zip(labels, row, strict=True)) for row in rounded(np.atleast_2d(figures))]
         return rows if figures.ndim > 1 else rows[0]
 
     def _warn_if_uncalibrated(self) -> None:
@@ -180,9 +195,14 @@ class FileKind(Kind):
     @abstractmethod
     def _label_names(self) -> list[str]: ...
 
-    @abstractmethod
-    def _saved_layout(self) -> dict[str, Any]: ...
+    def _saved_layout(self) -> dict[str, Any]:
+        """What the training file showed that later files need."""
+        return {}
 
-    @abstractmethod
     def _restore_layout(self, saved: Any) -> None:
         """Take back what `_saved_layout` gave. A model made in Python has `None`."""
+
+
+def rounded(table: Floats) -> list[list[float]]:
+    """Keep the six digits that single precision can vouch for."""
+    return [[float(f"{x:.6g}") for x in row] for row in table.tolist()]

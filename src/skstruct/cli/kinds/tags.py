@@ -1,11 +1,12 @@
 """Taggers, on CoNLL-U, column files and CRFsuite's text format."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
+from skstruct.cli.kinds.batches import sentence_batches
 from skstruct.formats.columns import ColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
 from skstruct.formats.detection import open_sequences
@@ -15,7 +16,6 @@ from skstruct.formats.tagged import read_tagged
 from skstruct.inputs.checks import require
 from skstruct.metrics import tagging_report
 
-_BATCH_LINES = 20_000
 _CRFSUITE = "crfsuite"
 
 
@@ -92,7 +92,7 @@ class Tags(FileKind):
         return file
 
     def _input_batches(self, file: SentenceFile) -> Iterator[tuple[list[Sentence], list[Any]]]:
-        for index, batch in enumerate(_batches(file)):
+        for index, batch in enumerate(sentence_batches(file)):
             if not isinstance(file, CrfsuiteFile):
                 yield batch, [sentence.tokens for sentence in batch]
                 continue
@@ -147,14 +147,3 @@ def _annotated(file: SentenceFile, column: str | None) -> Examples:
 
 def _width(file: SentenceFile) -> int | None:
     return file.width if isinstance(file, ColumnFile) else None
-
-
-def _batches(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    batch: list[Sentence] = []
-    for sentence in sentences:
-        if batch and sentence.first_line - batch[0].first_line >= _BATCH_LINES:
-            yield batch
-            batch = []
-        batch.append(sentence)
-    if batch:
-        yield batch

@@ -1,0 +1,143 @@
+"""Dependency parsers, on CoNLL-U and files of tokens."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights, rounded
+from skstruct.cli.kinds.batches import sentence_batches
+from skstruct.compiled.arrays import Floats
+from skstruct.drawing import draw_tree
+from skstruct.formats.errors import place
+from skstruct.formats.sentences import Sentence
+from skstruct.formats.treebank import (
+    Word,
+    check_writable,
+    has_enhanced_graph,
+    read_treebank,
+    with_tree,
+    words_of,
+)
+from skstruct.formats.unparsed import read_unparsed
+from skstruct.inputs.checks import require
+from skstruct.metrics import parsing_report
+
+Sentences = list[list[Word]]
+
+
+@dataclass(kw_only=True)
+class Trees(FileKind):
+    _OUTPUT_KEY = "arcs"
+
+    draw: bool = False
+    predicted_tags: bool = False
+
+    def read_training(self, path: str) -> Examples:
+        return read_treebank(path, encoding=self.encoding)
+
+    def read_gold(self, path: str) -> Examples:
+        X, y = read_treebank(path, encoding=self.encoding)
+        return self._as_input(X), y
+
+    def preparation(self) -> str:
+        stages = "tags, likely heads" if self.model.order > 1 else "tags"
+        return f"Learning {stages} and relations first. The epochs that follow learn trees."
+
+    def dev_figures(self, dev: Examples) -> dict[str, float]:
+        return {"pruning_recall": self.model.pruning_recall(*dev)} if self._order > 1 else {}
+
+    def report(self, path: str) -> dict[str, Any]:
+        gold, y = read_treebank(path, encoding=self.encoding)
+        X = self._as_input(gold)
+        report = parsing_report(y, self.model.predict(X))
+        if self.predicted_tags:
+            report |= _tag_accuracy(gold, X)
+        return report | {"pruning_recall": self.model.pruning_recall(X, y)}
+
+    def predictions(self, path: str) -> Iterator[str]:
+        fault = "--marginals needs a parser of --order 1; --confidence works at every order"
+        require(self._order == 1 or not self.marginals, fault)
+        fault = "--draw cannot be combined with --confidence, --marginals or --k-best"
+        require(not (self.draw and self._wants_records), fault)
+        return self._drawings(path) if self.draw else super().predictions(path)
+
+    def weights(self) -> list[Weights]:
+        return []  # features are hashed, so they have no names to show
+
+    def _filled_in(self, path: str) -> Iterator[str]:
+        check_writable(self.model.relations_, path)
+        has_warned = False
+        for batch, X in self._input_batches(path):
+            check_writable({word.upos for words in X for word in words}, path)
+            has_warned = has_warned or _warn_of_enhanced_graphs(batch, path)
+            yield from map(with_tree, batch, X, self.model.predict(X))
+
+    def _drawings(self, path: str) -> Iterator[str]:
+        for _, X in self._input_batches(path):
+            for words, arcs in zip(X, self.model.predict(X), strict=True):
+                if words:
+                    yield f"{draw_tree(words, arcs)}\n\n"
+
+    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+        for batch, inputs in self._input_batches(path):
+            if X := list(filter(None, inputs)):
+                lines = [sentence.line_numbers[0] for sentence in batch if sentence.tokens]
+                tokens = [[word.form for word in words] for words in X]
+                tags = [[word.upos for word in words] for words in X]
+                yield X, {"line": lines, "tokens": tokens, "tags": tags}
+
+    def _input_batches(self, path: str) -> Iterator[tuple[list[Sentence], Sentences]]:
+        for batch in sentence_batches(read_unparsed(path, encoding=self.encoding)):
+            yield batch, self._tagged(list(map(words_of, batch)))
+
+    def _tagged(self, X: Sentences) -> Sentences:
+        """Fill in the tags that are to be written. `predict` then has no need to."""
+        places = [place for place, words in enumerate(X) if not all(word.upos for word in words)]
+        tagged = dict(zip(places, self.model.tag([X[place] for place in places]), strict=True))
+        return [tagged.get(place, words) for place, words in enumerate(X)]
+
+    def _as_input(self, gold: Sentences) -> Sentences:
+        if not self.predicted_tags:
+            return gold
+        return list(self.model.tag([[word.form for word in words] for words in gold]))
+
+    def _named_output(self, output: Any) -> list[dict[str, Any]]:
+        return [arc._asdict() for arc in output]
+
+    def _named_marginals(self, marginals: Floats) -> Any:
+        return rounded(marginals)
+
+    def _own_facts(self) -> dict[str, object]:
+        return {
+            "order": self._order,
+            "relations": len(self.model.relations_),
+            "tagger": "no" if self.model._fitted_task().tagger is None else "yes",
+        }
+
+    def _label_names(self) -> list[str]:
+        return list(self.model.relations_)
+
+    @property
+    def _order(self) -> int:
+        return int(self.model._fitted_task().order)
+
+
+def _tag_accuracy(gold: Sentences, tagged: Sentences) -> dict[str, float]:
+    """Over the words whose true tag is known, if there are any."""
+    are_right = [
+        word.upos == guess.upos
+        for words, guesses in zip(gold, tagged, strict=True)
+        for word, guess in zip(words, guesses, strict=True)
+        if word.upos
+    ]
+    return {"tag_accuracy": sum(are_right) / len(are_right)} if are_right else {}
+
+
+def _warn_of_enhanced_graphs(batch: list[Sentence], path: str) -> bool:
+    """DEPS stays: it is a graph of its own, and empty nodes are invalid without it."""
+    sentence = next(filter(has_enhanced_graph, batch), None)
+    if sentence is not None:
+        cause = "DEPS is kept as it is, and may disagree with the new trees"
+        warnings.warn(f"{place(path, sentence.line_numbers[0])}: {cause}", stacklevel=1)
+    return sentence is not None
