@@ -180,8 +180,9 @@ def test_a_label_from_python_cannot_break_a_row(shell):
 
 
 def test_scores_are_the_official_ones(shell, model):
-    gold = shell.write("gold", GOLD.replace("\tamod\t", "\tnmod:x\t", 3) + ENHANCED)
-    shell.write("gold", re.sub(r"(?m)^3\.1.*\n", "", with_cells(shell.read(gold), "_", 8)))
+    chain = [(head, "obj:x") for head in range(len(TEST[0][0]))]  # so that heads are wrong too
+    text = conllu(TEST[0], [chain, *TEST[1][1:]]).replace("\tamod\t", "\tnmod:x\t", 3) + ENHANCED
+    gold = shell.write("gold", re.sub(r"(?m)^3\.1.*\n", "", with_cells(text, "_", 8)))
     assert_official_scores(shell, model, gold, gold)
     bare = shell.write("bare", with_cells(shell.read(gold), "_", 2, UPOS, 4, 5))
     assert_official_scores(shell, model, gold, bare, "--predicted-tags")
