@@ -44,7 +44,7 @@ class Parser(Estimator[Parsing]):
     """
 
     order: int = 3
-    n_restarts: int = 2
+    n_restarts: int = 1
 
     _restore_task = staticmethod(Parsing.restore)
 

@@ -71,6 +71,10 @@ def _analyse(upos: str, feats: str) -> _Analysis:
     return _Analysis(kind, _hash(upos), _hash(fine), _hash(whole), each)
 
 
+def _is_rich(word: Word, analysis: _Analysis) -> bool:
+    return bool(word.lemma or word.xpos) or analysis.fine != analysis.feats
+
+
 def _own_atoms(word: Word, analysis: _Analysis) -> tuple[int, ...]:
     text = unicodedata.normalize("NFC", word.form).lower()
     _, tag, fine, feats, _ = analysis
@@ -96,16 +100,22 @@ class Atoms:
         sizes = np.diff(bounds, prepend=0)
         self._starts, self._stops = np.repeat(bounds - sizes, sizes), np.repeat(bounds, sizes)
         self._columns = {name: of_types[tokens, at] for at, name in enumerate(_OWN_ATOMS)}
+        is_rich = np.array(list(map(_is_rich, distinct, analyses)))[tokens]
+        self._is_bare = np.repeat(~np.logical_or.reduceat(is_rich, bounds - sizes), sizes)
         self._add_landmarks(np.flatnonzero(classes < _LANDMARKS))
         seen = np.zeros((len(tokens) + 1, N_CLASSES), np.uint16)
         seen[self._rows + 1, classes] = 1
         np.cumsum(seen, axis=0, out=seen)
         self._shared = classes, seen, *_morphology(analyses, tokens), self._sentence_keys()
 
-    def words(self, views: Sequence[View]) -> Words:
+    def words(self, views: Sequence[View], *, bare_apart: bool = False) -> Words:
+        """With `bare_apart`, bare sentences share no feature with the others.
+
+        A sentence is bare if it says no more of its words than the parser's own tagger would.
+        """
         table = np.empty((len(views), len(self._rows)), np.uint32)
         for column, view in zip(table, views, strict=True):
-            column[:] = self._view(view)
+            column[:] = self._view(view) + (self._is_bare & bare_apart)
         return Words(self._bounds, np.ascontiguousarray(table.T), *self._shared)
 
     def _add_landmarks(self, marks: Ints) -> None:
@@ -135,7 +145,8 @@ class Atoms:
         return self._columns[atom]
 
     def _within_sentence(self, column: Ints, rows: Ints) -> Ints:
-        return column.take(np.where((self._starts <= rows) & (rows < self._stops), rows, 0))
+        is_inside = (self._starts <= rows) & (rows < self._stops)
+        return np.asarray(column[np.where(is_inside, rows, 0)])
 
 
 def _morphology(analyses: list[_Analysis], tokens: Ints) -> tuple[Ints, Ints]:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.jit import compiled_methods, widened
+from skstruct.compiled.random import scramble
 from skstruct.spaces.scores import Scores
 
-MAX_NODES = 2**11 - 1  # a part's four nodes share 44 bits of its key
-_SLOTS_PER_NODE = 512
-_STAMP = 2**48
+_SLOTS_PER_NODE = 128
+_STAMP = 2**48  # below it a key has 4 bits for the kind and 11 for each node, so at most 2,047
 
 
 @compiled_methods
@@ -20,15 +20,13 @@ class PartCache(NamedTuple):
     extra: Scores
     keys: Ints
     values: Floats
-    state: Ints  # the stamp of the example in hand, and the mask of the slots that it uses
+    state: Ints  # the stamp of the example in hand, and the number of slots that it uses
 
     @staticmethod
     def create(max_nodes: int) -> "PartCache":
-        n_slots = 2 * _SLOTS_PER_NODE * max_nodes
+        n_slots, state = _SLOTS_PER_NODE * max_nodes, np.zeros(2, np.int64)
         extra = Scores.for_elements(max_nodes**2, pairs=False)
-        return PartCache(
-            extra, np.zeros(n_slots, np.int64), np.zeros(n_slots), np.zeros(2, np.int64)
-        )
+        return PartCache(extra, np.zeros(n_slots, np.int64), np.zeros(n_slots), state)
 
     def start(self, n_nodes: int) -> None:
         """Forget every score, by changing the stamp that keys carry."""
@@ -38,13 +36,12 @@ class PartCache(NamedTuple):
             for slot in range(len(self.keys)):
                 self.keys[slot] = 0
         self.state[0] += _STAMP
-        self.state[1] = 1
-        while self.state[1] < _SLOTS_PER_NODE * n_nodes:
-            self.state[1] = 2 * self.state[1] + 1
+        self.state[1] = _SLOTS_PER_NODE * n_nodes
 
     def locate(self, kind: int, nodes: tuple[int, int, int, int]) -> tuple[int, int]:
         """A part's key and its slot."""
-        first, second, third, fourth = nodes
-        key = kind << 44 | (first + 1) << 33 | (second + 1) << 22 | (third + 1) << 11 | (fourth + 1)
-        mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
-        return key + int(self.state[0]), int(np.int64(mixed) & self.state[1])
+        key = kind
+        for node in nodes:
+            key = key << 11 | (node + 1)
+        mixed = widened(scramble(np.uint64(key)) >> np.uint64(32))
+        return key + int(self.state[0]), mixed * int(self.state[1]) >> 32

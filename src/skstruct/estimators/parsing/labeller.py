@@ -18,8 +18,8 @@ from skstruct.learning.problem import Problem
 from skstruct.metrics.parsing import universal
 from skstruct.spaces.chain import Chain
 
-_LEARNING_RATE = 0.02
-_PASSES = 4
+_LEARNING_RATE = 0.04
+_PASSES = 3
 _SUBTYPE_COST = 0.5
 
 

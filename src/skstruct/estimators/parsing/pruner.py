@@ -16,8 +16,8 @@ from skstruct.inputs.checks import require
 from skstruct.learning.problem import Problem
 from skstruct.spaces.tree import SINGLE_CHILD, Tree
 
-_LEARNING_RATE = 0.08
-_PASSES = 3
+_LEARNING_RATE = 0.07
+_PASSES = 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Pruner:
     # A head is kept if it is among the `most` best and within `reach` of the best. Scores are in
     # units of the margin, so one reach suits every treebank.
     most: int = 10
-    reach: float = 1.6
+    reach: float = 1.5
 
     def __post_init__(self) -> None:
         check_weights(self.weights, 2**self.hashing.bits // LANES, LANES, "pruner")

@@ -29,7 +29,7 @@ from skstruct.spaces.tree import NO_PARENT, SINGLE_CHILD, Tree
 
 Heads = list[list[int]]
 
-_RESTART_PATIENCE = 3
+_RESTART_PATIENCE = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +74,7 @@ class Parsing:
         return self.assemble(atoms, self.pruner.candidates(atoms.words(self.pruner.hashing.views)))
 
     def assemble(self, atoms: Atoms, candidates: Candidates | None) -> ParsingProblem:
-        words, templates = atoms.words(self.hashing.views), self.hashing.templates
+        words, templates = atoms.words(self.hashing.views, bare_apart=True), self.hashing.templates
         features: Any = ArcFeatures(words, templates)
         if candidates is not None:
             features = HighOrderFeatures(words, templates, candidates)
@@ -116,7 +116,7 @@ class Parsing:
 
     def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
-        passes = min(max(round(1000 / math.sqrt(problem.sizes.sum())), 3), 20)
+        passes = min(max(round(1200 / math.sqrt(problem.sizes.sum())), 4), 20)
         l2 = 0.2 * norm**2 / len(problem)
         return Advice(l2, online_l2=0.0, learning_rate=0.08 / norm, passes=passes)
 

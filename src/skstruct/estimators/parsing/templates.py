@@ -32,20 +32,23 @@ PRUNER = {
 _ARCS = {
     "arc": [
         *_each(
-            """h.word, h.lemma, h.fine, d.word, d.lemma, d.fine,
-            h.tag d.tag, h.fine d.fine, h.xtag d.xtag, h.key d.key, h.feats d.tag, h.tag d.feats,
-            h.lemma d.fine, h.fine d.lemma, h.word d.tag, h.tag d.word, h.lemma d.lemma,
-            h.suffix h.tag d.fine, h.fine d.suffix d.tag""",
+            """h.lemma, h.fine, d.lemma, d.fine, h.tag d.tag, h.fine d.fine, h.xtag d.xtag,
+            h.key d.key, h.lemma d.fine, h.fine d.lemma, h.lemma d.lemma""",
             "dir",
             "dir dist",
         ),
-        *_each("h.feats d.feats, h.word d.word, h.lemma d.key, h.key d.lemma", "dir"),
+        *_each(
+            """h.word, d.word, h.word d.tag, h.tag d.word, h.word d.word, h.lemma d.key,
+            h.key d.lemma, h.feats d.tag, h.tag d.feats, h.feats d.feats, h.suffix h.tag d.fine,
+            h.fine d.suffix d.tag, h.lemma d.before d.tag, h.lemma d.after d.tag,
+            h.tag d.lemma d.before""",
+            "dir",
+        ),
         *_each("h.lemma d.fine, h.lemma d.lemma, h.fine d.fine same, h.tag d.tag same", ""),
         *_each(
             """h.tag+1 d.tag-1, h.tag-1 d.tag-1, h.tag+1 d.tag+1, h.tag-1 d.tag+1,
             h.tag-1, h.tag+1, d.tag-1, d.tag+1""",
             "h.tag d.tag dir near",
-            "h.xtag d.xtag dir",
         ),
         *_each(
             """h.key-1, h.key+1, d.key-1, d.key+1, h.before, h.after, d.before, d.after,
@@ -53,14 +56,12 @@ _ARCS = {
             h.lemma-1, h.lemma+1, d.lemma-1, d.lemma+1""",
             "h.tag d.key dir",
         ),
-        *_each("h.lemma d.before d.tag, h.lemma d.after d.tag, h.tag d.lemma d.before", "dir"),
         *_each(
             "verbs, puncts, conjs, like-h, like-d, like-h like-d, verbs puncts conjs, same conjs",
             "h.tag d.tag dir",
-            "h.fine d.key dir",
         ),
     ],
-    "each tag between": ["h.tag d.tag dir", "h.fine d.key dir"],
+    "each tag between": ["h.tag d.tag dir"],
     "each head feature": ["h.tag d.fine dir"],
     "each dependent feature": ["h.fine d.tag dir"],
     "each pair of features": ["h.tag d.tag"],
@@ -73,8 +74,7 @@ _SECOND_ORDER = {
             """d.tag x.tag, d.key x.key, d.lemma x.tag, d.tag x.lemma, h.fine d.fine x.fine,
             h.tag d.key x.key, h.xtag d.xtag x.xtag, h.lemma d.tag x.tag, h.tag d.lemma x.tag,
             h.tag d.tag x.lemma, h.lemma d.key x.key, h.tag d.tag x.tag d.before,
-            h.tag d.tag x.tag d.tag-1, h.tag d.tag x.tag x.tag+1, h.tag d.tag x.tag d.tag+1,
-            h.tag d.tag x.tag x.tag-1, h.feats d.tag x.tag""",
+            h.feats d.tag x.tag""",
             "dir",
         ),
     ],
@@ -84,8 +84,7 @@ _SECOND_ORDER = {
             """x.tag h.tag d.tag, x.fine h.fine d.fine, x.key h.key d.key, x.xtag h.xtag d.xtag,
             x.tag d.tag, x.tag d.lemma, x.lemma d.key, x.lemma h.tag d.tag, x.tag h.lemma d.key,
             x.tag h.tag d.lemma, x.lemma h.lemma d.key, x.fine h.xtag d.key, x.lemma d.lemma,
-            x.tag h.tag d.key x.before, x.tag h.tag d.key x.tag-1, x.tag h.tag d.key x.tag+1,
-            x.tag h.tag d.key d.tag-1, x.tag h.tag d.key d.tag+1""",
+            x.tag h.tag d.key x.before""",
             "dir x-side",
         ),
     ],
@@ -97,9 +96,7 @@ _THIRD_ORDER = {
         z.lemma h.tag d.key x.tag, z.tag h.lemma d.tag x.tag, z.tag h.tag d.tag x.key x.tag-1""",
         "dir z-side",
     ),
-    "three siblings": _each(
-        "h.tag d.tag x.tag z.tag, h.tag d.key x.key z.key, h.fine d.fine x.tag z.tag", "dir"
-    ),
+    "three siblings": _each("h.tag d.tag x.tag z.tag, h.tag d.key x.key z.key", "dir"),
     "any siblings": _each(
         """h.tag d.tag x.tag, h.fine d.key x.key, h.lemma d.fine x.fine, h.tag d.lemma x.tag,
         h.tag d.tag x.lemma, h.tag d.tag d.before x.tag x.before""",

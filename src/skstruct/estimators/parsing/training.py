@@ -2,7 +2,8 @@
 
 A tagger or a pruner is nearly perfect on its own training data. So that the parser learns what
 their mistakes are like, each training sentence is tagged and pruned by a model that never saw it.
-The parser then trains on the sentences as given, and on some again with predicted tags.
+The parser then trains on the sentences as given, and on them again with predicted tags alone.
+The two use different features, for fitting noisy tags would cost half a point on good ones.
 """
 
 import functools
@@ -24,9 +25,8 @@ from skstruct.formats.treebank import Arc, Word
 from skstruct.inputs.atoms import Atoms
 from skstruct.learning.problem import Problem
 
-_RETAG_EVERY = 2
-_WEIGHTS_PER_WORD = 40
-_BITS = range(16, 23)
+_WEIGHTS_PER_WORD = 150
+_BITS = range(16, 24)
 
 
 def learn_stages(
@@ -36,21 +36,21 @@ def learn_stages(
     wanted = math.ceil(math.log2(_WEIGHTS_PER_WORD * sum(map(len, sentences))))
     bits, folds = min(max(wanted, _BITS[0]), _BITS[-1]), folds_of(len(sentences))
     tagger, guesses = _learn_tagger(sentences, folds, trainer)
-    again = np.arange(0, len(sentences) if tagger else 0, _RETAG_EVERY)
+    again = np.arange(len(sentences) if tagger else 0)
     origins = np.concatenate([np.arange(len(sentences)), again])
     atoms = Atoms([*map(fill_in, sentences, guesses), *(guesses[index] for index in again)])
     trees = [trees[origin] for origin in origins]
     heads = heads_by_row([[arc.head for arc in tree] for tree in trees])
 
     def learn_labeller() -> Labeller:
-        hashing = Hashing(templates.RELATIONS, bits - 4)
+        hashing = Hashing(templates.RELATIONS, bits - 5)
         return Labeller.learn(hashing, atoms.words(hashing.views), heads, trees, trainer)
 
     pruner = candidates = None
     if order == 1:
         labeller = learn_labeller()
     else:
-        jobs = _PruningJobs(Hashing(templates.PRUNER, bits - 2), atoms, heads, trainer)
+        jobs = _PruningJobs(Hashing(templates.PRUNER, bits - 3), atoms, heads, trainer)
         held_out = [
             functools.partial(jobs.prune, folds[origins] == fold) for fold in range(N_FOLDS)
         ]

@@ -25,12 +25,12 @@ class _Iterate(NamedTuple):
     """The average is `weights - lag / clock`, so a step writes only to the rows that it moves."""
 
     weights: Floats
-    squares: Floats  # each weight's sum of squared gradients
+    squares: Floats  # each weight's sum of squared gradients, plus the damping
     lag: Floats  # the sum of each move times the clock when it was made
     rate: float
 
     def step_size(self, row: int, block: int) -> Floats:
-        return splat(self.rate) / sqrt(load(self.squares, row, block) + splat(_DAMPING))
+        return splat(self.rate) / sqrt(load(self.squares, row, block))
 
     def shift(self, row: int, block: int, move: Floats, clock: float) -> None:
         store(self.weights, row, block, load(self.weights, row, block) + move)
@@ -78,7 +78,7 @@ def _epochs(risk: Risk, settings: Settings, initial: Floats) -> Iterator[Epoch]:
     problem, n = risk.problem, len(risk.problem)
     weights, squares, lag = (problem.new_weights(np.float32) for _ in range(3))
     iterate = _Iterate(weights, squares, lag, settings.learning_rate)
-    weights[:] = initial
+    weights[:], squares[:] = initial, _DAMPING
     if problem.free is not None:
         squares[~problem.free_weights()] = np.inf  # which makes their steps 0
     batch_size = min(max(n // _LEAST_BATCHES, 1), _LARGEST_BATCH)
