@@ -66,7 +66,23 @@ class Parser(Estimator[Parsing]):
         """A wrong name should not wait until the earlier stages are trained."""
         nothing: Any = None
         problem = Problem(space_for(order, 1), nothing, np.zeros(0, int))
-        choose_method(problem, self.objective, self.search, self.solver)
+        method = choose_method(problem, self.objective, self.search, self.solver)
+        is_summable = order == 1 or not method.objective.joint
+        require(
+            is_summable, f"objective {self.objective!r} sums over all trees, so it needs order=1"
+        )
+
+    def _reuse_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
+        fault = f"the model has order {self._task.order}; to change it, fit without warm_start"
+        require(check_order(self.order) == self._task.order, fault)
+        y, known = as_examples(y, "y"), set(self.relations_)
+        reused = super()._reuse_task(X, y)
+        for index, tree in enumerate(y):
+            for new in sorted({relation for _, relation in tree} - known):
+                raise ValueError(
+                    f"example {index} has the new relation {new!r}; fit without warm_start"
+                )
+        return reused
 
     def _for_training(self, task: Parsing, problem: Problem) -> Problem:
         assert isinstance(problem, ParsingProblem)

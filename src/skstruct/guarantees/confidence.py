@@ -15,6 +15,7 @@ from skstruct.guarantees.ranges import whole
 USUAL_DRAWS = 100
 
 _OCTAVES = -12.0, 6.0  # the scales tried, as powers of two times the typical weight
+_FIRST_OCTAVE, _STRIDE = -2.0, 2.0
 _ENOUGH_MISTAKES = 1000  # to know their rate within a few percent of itself
 # A large table has so many weights that a few draws of it show their average effect.
 _LEAST_DRAWS, _ENOUGH_NOISE = 10, 10**7
@@ -44,10 +45,14 @@ def fit_scale(decoder: Decoder, weights: Floats, truths: Truths) -> float:
         doubt = 1 - agreement(decoder, weights, unit * 2**octave, examples, n_draws).mean()
         return math.log(doubt / error_rate + 1e-3)
 
-    low, high = _OCTAVES
-    if excess_doubt(low) >= 0 or excess_doubt(high) <= 0:
-        return unit * 2 ** (low if excess_doubt(low) >= 0 else high)
-    return float(unit * 2 ** optimize.brentq(excess_doubt, low, high, xtol=0.05))
+    # Walk out from the middle, for under heavy noise a randomized search is slow to settle.
+    near = _FIRST_OCTAVE
+    step = -_STRIDE if excess_doubt(near) > 0 else _STRIDE
+    while _OCTAVES[0] <= (far := near + step) <= _OCTAVES[1]:
+        if excess_doubt(near) * excess_doubt(far) <= 0:
+            return float(unit * 2 ** optimize.brentq(excess_doubt, near, far, xtol=0.05))
+        near = far
+    return float(unit * 2**near)
 
 
 def _sample_mistakes(decoder: Decoder, weights: Floats, truths: Truths) -> tuple[Ints, float]:

@@ -42,10 +42,11 @@ def is_atom(name: str) -> bool:
 
 
 @functools.lru_cache(maxsize=8192)
-def fine_tag(upos: str, feats: str) -> str:
-    """A tag with its syntactic features, as in "NOUN|Case=Nom"."""
-    kept = sorted(item for item in feats.split("|") if item.startswith(_SYNTACTIC_FEATURES))
-    return "|".join([upos, *kept])
+def syntactic_features(feats: str) -> str:
+    """Those of the features that belong to a word's fine tag."""
+    return "|".join(
+        sorted(item for item in feats.split("|") if item.startswith(_SYNTACTIC_FEATURES))
+    )
 
 
 def _hash(text: str) -> int:
@@ -66,7 +67,7 @@ class _Analysis(NamedTuple):
 def _analyse(upos: str, feats: str) -> _Analysis:
     items = sorted(feats.split("|")) if feats else []
     kind = _CLASSES.index(upos) if upos in _CLASSES else _hash(upos) % N_CLASSES
-    fine, whole = fine_tag(upos, feats), "|".join([upos, *items])
+    fine, whole = f"{upos}\t{syntactic_features(feats)}", "\t".join([upos, "|".join(items)])
     each = tuple(map(_hash, items[:_MOST_FEATURES]))
     return _Analysis(kind, _hash(upos), _hash(fine), _hash(whole), each)
 

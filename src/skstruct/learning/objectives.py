@@ -65,7 +65,7 @@ OBJECTIVES = {
     objective.name: objective
     for objective in (
         Objective("margin", _margin, _ANY, cost_scale=1.0),
-        Objective("slack", _slack, _ANY[1:], slowness=2),
+        Objective("slack", _slack, _ANY[1:], slowness=2, reach=0.4),
         Objective("max-loss", _max_loss, _ANY[1:], needs_distances=True, slowness=2),
         Objective("conditional", _score, _ANY, cost_scale=0.0, soft=True, slowness=2, reach=3.0),
         Objective("generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, reach=3),

@@ -16,9 +16,7 @@ MAX_CELLS = 50_000_000  # outputs times their size
 
 
 class TooManyOutputsError(ValueError):
-    @property
-    def fact(self) -> str:
-        return str(self).partition(";")[0]
+    """Says only the fact, for the remedy depends on why the outputs were wanted."""
 
 
 @compiled_methods
@@ -38,20 +36,32 @@ class Listing(NamedTuple):
             y[place] = self.cells[start + place]
 
 
-def list_outputs(space: Space, sizes: Ints, restarts: int = 0) -> Listing:
+def count_outputs(space: Space, sizes: Ints) -> Ints:
+    """By size, for those that occur."""
     distinct, first_examples = np.unique(sizes, return_index=True)
     counts = np.zeros(int(sizes.max(initial=0)) + 1, np.int64)
     for size, example in zip(distinct.tolist(), first_examples, strict=True):
         limit = min(MAX_OUTPUTS, MAX_CELLS // max(size, 1))
         if (count := space.n_outputs(size)) > limit:
             raise TooManyOutputsError(
-                f"example {example} has more than {limit:,} outputs, too many to list; "
-                "choose a search other than 'exhaustive'"
+                f"example {example} has more than {limit:,} outputs, too many to list"
             )
         counts[size] = count
+    return counts
+
+
+def list_outputs(space: Space, sizes: Ints) -> Listing:
+    counts, distinct = count_outputs(space, sizes), np.unique(sizes)
     lists = [np.array(list(space.outputs(size)), np.int32).ravel() for size in distinct.tolist()]
     starts = bounds_of(counts * np.arange(len(counts)))
     return Listing(counts, starts, np.concatenate([np.zeros(0, np.int32), *lists]))
 
 
-EXHAUSTIVE = Search("exhaustive", list_outputs, covers="all")
+def _finder(space: Space, sizes: Ints, restarts: int) -> Listing:
+    try:
+        return list_outputs(space, sizes)
+    except TooManyOutputsError as error:
+        raise TooManyOutputsError(f"{error}; choose a search other than 'exhaustive'") from None
+
+
+EXHAUSTIVE = Search("exhaustive", _finder, covers="all")

@@ -8,7 +8,7 @@ from skstruct.compiled.arrays import Floats
 from skstruct.estimators.parsing.stages import Sentences, Trainer, best_outputs, check_weights
 from skstruct.estimators.tagger import Tagger, Tagging
 from skstruct.formats.treebank import Word
-from skstruct.inputs.atoms import fine_tag
+from skstruct.inputs.atoms import syntactic_features
 from skstruct.inputs.checks import require_names
 
 
@@ -29,7 +29,7 @@ class WordTagger:
         tagged = [sentence for sentence in sentences if all(word.upos for word in sentence)]
         if not tagged:
             return None
-        tags = [[fine_tag(word.upos, word.feats) for word in sentence] for sentence in tagged]
+        tags = [list(map(_label, sentence)) for sentence in tagged]
         task, problem = Tagger()._learn_task(_forms(tagged), tags)
         advice = task.advice(problem)
         return cls(task, trainer.fit(problem, advice.learning_rate, advice.passes))
@@ -44,7 +44,7 @@ class WordTagger:
         problem = self.task.problem(forms)
         tags = self.task.outputs(best_outputs(problem, self.weights), problem.sizes)
         return [
-            [Word(form, *tag.split("|", 1)) for form, tag in zip(*pair, strict=True)]
+            [Word(form, *tag.rsplit("\t", 1)) for form, tag in zip(*pair, strict=True)]
             for pair in zip(forms, tags, strict=True)
         ]
 
@@ -63,7 +63,7 @@ class WordTagger:
 
     @functools.cached_property
     def _knows_features(self) -> bool:
-        return any("|" in label for label in self.task.labels)
+        return any(not label.endswith("\t") for label in self.task.labels)
 
 
 def fill_in(sentence: list[Word], guesses: list[Word]) -> list[Word]:
@@ -75,6 +75,10 @@ def fill_in(sentence: list[Word], guesses: list[Word]) -> list[Word]:
         else word
         for word, guess in zip(sentence, guesses, strict=True)
     ]
+
+
+def _label(word: Word) -> str:
+    return f"{word.upos}\t{syntactic_features(word.feats)}"
 
 
 def _forms(sentences: Sentences) -> list[list[str]]:

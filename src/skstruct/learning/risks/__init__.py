@@ -8,6 +8,7 @@ from skstruct.learning.risks.joint import JointRisk
 from skstruct.learning.risks.marginal import MarginalRisk
 from skstruct.learning.risks.rival import RivalRisk
 from skstruct.search import Search
+from skstruct.search.exhaustive import TooManyOutputsError, count_outputs
 
 __all__ = ["Risk", "make_risk"]
 
@@ -15,9 +16,21 @@ __all__ = ["Risk", "make_risk"]
 def make_risk(
     problem: Problem, objective: Objective, search: Search, restarts: int, threads: Threads
 ) -> Risk:
+    if objective.joint and search.covers == "all":
+        _check_listable(problem, objective)
     risk: Risk
     if objective.soft and search.covers == "best":
         risk = MarginalRisk(problem, objective, search, threads)
     else:
         risk = RivalRisk(problem, objective, search, threads, restarts)
     return JointRisk(risk) if objective.joint else risk
+
+
+def _check_listable(problem: Problem, objective: Objective) -> None:
+    try:
+        count_outputs(problem.space, problem.sizes)
+    except TooManyOutputsError as error:
+        raise ValueError(
+            f"{error}, and objective {objective.name!r} sums over them all; "
+            "score no pairs, or choose another objective"
+        ) from None
