@@ -1,11 +1,14 @@
 """What the benchmarks share: the data, CRFsuite's features, the clock and the tables."""
 
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
 
-from skstruct.formats import read_columns, read_conllu
+import numpy as np
+
+from skstruct.formats import read_arff, read_columns, read_conllu
 
 TAGGING = {
     "ewt": "ud-english-ewt/{}.conllu",
@@ -25,6 +28,45 @@ def read_tagging(name, split):
     """The tokens and tags of one split of a set in `TAGGING`."""
     path = data_path(TAGGING[name].format(split))
     return (read_conllu if path.suffix == ".conllu" else read_columns)(path)
+
+
+def read_label_sets(name, split):
+    table = read_arff(data_path(f"multilabel/{name}-{split}.arff"))
+    return table.X, table.Y
+
+
+def read_letters():
+    """Handwritten words: fold 1 to train on, and the other nine."""
+    arrays = np.load(data_path("ocr-letters/letters.npz"))
+    ends = np.cumsum(arrays["lengths"])[:-1]
+    words, labels = np.split(arrays["X"], ends), np.split(arrays["y"], ends)
+    return [
+        ([words[index] for index in chosen], [labels[index].tolist() for index in chosen])
+        for chosen in (np.flatnonzero(arrays["folds"] == 1), np.flatnonzero(arrays["folds"] != 1))
+    ]
+
+
+def run_command(*arguments, **environment):
+    """The seconds and the peak MiB of one run of the command line. Needs Linux."""
+    # The kernel's own count for a child starts from its parent's size, so the child reports.
+    code = (
+        "import atexit, skstruct.cli;"
+        "atexit.register(lambda: print(open('/proc/self/status').read()));"
+        "raise SystemExit(skstruct.cli.main())"
+    )
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    options = {"env": os.environ | environment, "capture_output": True, "text": True}
+    done, seconds = timed(subprocess.run, command, check=True, **options)
+    return seconds, int(done.stdout.rpartition("VmHWM:")[2].split()[0]) / 1024
+
+
+def run_parts(*parts):
+    """Run the functions that the command line names, or else all."""
+    by_name = {part.__name__: part for part in parts}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"unknown parts {sorted(unknown)}; choose among {list(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
 
 
 def timed(function, *arguments, repeats=1, clock=time.perf_counter, **options):

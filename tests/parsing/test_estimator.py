@@ -93,7 +93,7 @@ def test_changing_only_the_objective(order, objective):
 def test_what_cannot_work_is_refused():
     with refused("search 'exact' does not work", "'augmented'"):
         Parser(order=2, search="exact").fit(*TRAIN)
-    with refused("too many to list"):
+    with refused("needs order=1"):
         Parser(objective="generative").fit(*TRAIN)
 
 

@@ -137,13 +137,13 @@ class Atoms:
     def _sentence_keys(self) -> Ints:
         placed = (self._rows - self._starts).astype(np.uint64) << np.uint64(32)
         sums = np.cumsum(scramble(placed | self._columns["word"]))
-        return np.diff(sums[self._bounds - 1])
+        return np.asarray(np.diff(sums[self._bounds - 1]))
 
     def _column(self, atom: str) -> Ints:
         if atom not in self._columns:
             own = self._columns[atom[:-2]]
             self._columns[atom] = self._within_sentence(own, self._rows + int(atom[-2:]))
-        return self._columns[atom]
+        return np.asarray(self._columns[atom])
 
     def _within_sentence(self, column: Ints, rows: Ints) -> Ints:
         is_inside = (self._starts <= rows) & (rows < self._stops)

@@ -172,7 +172,8 @@ def _look_up(values: Sequence[str], table: dict[str, int], default: int) -> Ints
 
 def _places(keys: Ints, known: Ints) -> Ints:
     """Each key's place among the sorted `known` ones, counted from 1, or 0."""
-    places = np.searchsorted(known, keys, side="right")
+    order, places = np.argsort(keys), np.empty(len(keys), np.intp)
+    places[order] = np.searchsorted(known, keys[order], side="right")  # much faster in order
     return np.where(np.concatenate([[-1], known])[places] == keys, places, _UNKNOWN)
 
 
