@@ -1,6 +1,7 @@
 """`skstruct.compat.CRF` beside sklearn-crfsuite: agreement, speed, and each algorithm's accuracy.
 
-Name any of the parts as arguments to run only those.
+Name any of the parts as arguments to run only those: speed, opened, optimum, algorithms.
+`optimum` takes about half an hour, because OWL-QN needs thousands of iterations on EWT.
 """
 
 import functools
