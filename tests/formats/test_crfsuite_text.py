@@ -86,7 +86,7 @@ def test_labels_alone_are_refused():
         (rows("{1}\tw={0}\tbias\n"), "sample", "crfsuite"),
         (rows("{1}\t{0}:0.5\n"), "sample", "crfsuite"),
         (rows("1" + "\tw={0}" * 9 + "\n"), "sample", "crfsuite"),
-        (gzip.compress(b"A\ta\n"), "train.crfsuite.txt.gz", "crfsuite"),
+        (gzip.compress(b"A\ta\n", mtime=0), "train.crfsuite.txt.gz", "crfsuite"),
         (rows("{0}\t{1}\n"), "sample", "columns"),
         (rows("{0} {1}\n"), "sample", "columns"),
         ("# a = b\ndogs\tNumber=Plur\tN\n.\t_\t:\n", "sample", "columns"),

@@ -18,7 +18,7 @@ SAVED = {
     "cr": TEXT.replace("\n", "\r").encode(),
     "crcrlf": TEXT.replace("\n", "\r\r\n").encode(),
     "unfinished": TEXT.rstrip().encode(),
-    "gzip": gzip.compress(TEXT.encode()),
+    "gzip": gzip.compress(TEXT.encode(), mtime=0),
     "utf-16-le": ("\ufeff" + TEXT).encode("utf-16-le"),
     "utf-16-be": ("\ufeff" + TEXT).encode("utf-16-be"),
     "utf-32": TEXT.encode("utf-32"),
