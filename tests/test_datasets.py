@@ -91,7 +91,7 @@ def test_shared_features_are_learned_past_enumeration():
         (make_trees, {"n_nodes": 2}, "n_nodes must be a whole number of at least 3"),
         (make_trees, {"n_nodes": 10**6}, "n_nodes must be at most 70"),
         (make_trees, {"truth": "normal"}, "truth must be 'uniform' or 'gaussian'"),
-        (make_dags, {"n_parents": 0}, "n_parents must be"),
+        (make_dags, {"max_parents": 0}, "max_parents must be"),
         (make_dags, {"density": 1.5}, "density must be at most 1"),
         (make_dags, {"density": float("nan")}, "density must be a number"),
         (make_sets, {"n_elements": 3}, "n_elements must be a whole number of at least 4"),

@@ -73,18 +73,18 @@ def make_dags(
     n_samples: int = 100,
     *,
     n_nodes: int = 5,
-    n_parents: int = 2,
+    max_parents: int = 2,
     truth: Truth = "uniform",
     density: float = 0.5,
     n_features: int | None = None,
     n_restarts: int = 1000,
     random_state: Any = 0,
 ) -> Synthetic:
-    """DAGs in which, in some order, the i-th node has min(i − 1, `n_parents`) parents.
+    """DAGs in which, in some order, the i-th node has min(i − 1, `max_parents`) parents.
 
     See `skstruct.datasets` for the options.
     """
-    structure = DAGs(max_parents=options.count("n_parents", n_parents), exact=True)
+    structure = DAGs(max_parents=options.count("max_parents", max_parents), exact=True)
     inputs = _Inputs(_edges(n_nodes), density, n_features)
     return _generate(structure, inputs, n_samples, truth, n_restarts, random_state)
 

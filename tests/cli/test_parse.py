@@ -210,6 +210,10 @@ def test_certify(shell, model):
     for flags, X in (((), TEST[0]), (("--predicted-tags",), forms(TEST[0]))):
         printed = json.loads(shell.ok("certify", model, gold, "--json", *flags))
         assert printed["bound"] == load(model).certify(X, TEST[1]).bound
+        assert (printed["unit"], printed["predicted_tags"]) == ("heads", bool(flags))
+        for phrase in ("relations are not counted", "annotated like these examples"):
+            assert phrase in printed["statement"]
+        assert ("word forms alone" in printed["statement"]) == bool(flags)
 
 
 def test_inspect(shell, model):

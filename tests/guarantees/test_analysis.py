@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from estimators.planted import candidates, plant
 from estimators.samples import refused, sentences
+from guarantees import noisy
 
-from skstruct import StructuredModel, Tagger
+from skstruct import MultiLabel, StructuredModel, Tagger
+from skstruct.datasets import make_sets
 from skstruct.guarantees import n_random_outputs, perturbation_scale, theorem_1, theorem_2
 from skstruct.structures import DAGs, Sets, Trees
 
@@ -43,7 +45,7 @@ def written(request):
 
 
 @pytest.mark.parametrize(
-    ("empirical", "squared_norm", "n", "n_parts", "delta", "beta", "s", "r", "expected"),
+    ("empirical", "squared_norm", "n", "n_weights", "delta", "beta", "s", "r", "expected"),
     [
         (0.25, 1, 100, 105, 0.05, 0.5, 3, 1365, (0.563567, 122.167630, 74)),
         (0, 0.01, 100, 435, 0.05, 0.8, 9, 7776, (0.206730, 38.391491, 11)),
@@ -51,8 +53,8 @@ def written(request):
         (0.05, 2, 10**10, 1000, 0.05, 0.5, 5, 10**6, (0.050066, 0.466294, 737)),
     ],
 )
-def test_formulas(empirical, squared_norm, n, n_parts, delta, beta, s, r, expected):
-    shared = {"squared_norm": squared_norm, "n": n, "n_parts": n_parts, "delta": delta}
+def test_formulas(empirical, squared_norm, n, n_weights, delta, beta, s, r, expected):
+    shared = {"squared_norm": squared_norm, "n": n, "n_weights": n_weights, "delta": delta}
     first = theorem_1(empirical, **shared)
     second = theorem_2(empirical, **shared, n_outputs=r, sparsity=s, beta=beta, test_set=True)
     size = n_random_outputs(squared_norm=squared_norm, n=n, beta=beta)
@@ -78,7 +80,7 @@ def test_theorem_1_needs_each_condition(change):
     met = {
         "squared_norm": 1,
         "n": 100,
-        "n_parts": 10,
+        "n_weights": 10,
         "exact_maximum": True,
         "fixed_features": True,
     }
@@ -90,7 +92,7 @@ def test_theorem_1_needs_each_condition(change):
 
 @pytest.mark.parametrize(("sparsity", "holds"), [(2, False), (3, True), (4, True), (5, False)])
 def test_the_range_of_sparsity(sparsity, holds):
-    sizes = {"squared_norm": 1, "n": 100, "n_parts": 105, "n_outputs": 10**400}
+    sizes = {"squared_norm": 1, "n": 100, "n_weights": 105, "n_outputs": 10**400}
     bound = theorem_2(0, **sizes, sparsity=sparsity, beta=0)
     assert all(bound.conditions.values()) == holds
 
@@ -108,7 +110,32 @@ def test_theorem_1_on_a_model(written):
     assert bound.terms["empirical"] == pytest.approx((written.distortions * is_close).max(1).mean())
     assert bound.terms["perturbation"] == pytest.approx(np.square(written.model.coef_).sum() / N)
     assert bound.is_guarantee
+    alpha = math.sqrt(2 * math.log(2 * N * len(written.model.coef_) / analysis.squared_norm))
+    assert bound.scale == pytest.approx(1 / alpha)
+    assert f"1/α = {bound.scale:.6g}" in str(bound)
     assert not analysis.theorem_1("greedy", fixed_features=True).is_guarantee
+
+
+def test_features_learned_from_the_examples_are_not_fixed():
+    X, y = noisy.anywhere(60, np.random.default_rng(0))
+    model = MultiLabel(max_iter=2, l2=0.1).fit(X[:30], y[:30])
+    seen, new = model.analyze(X[:30], y[:30]), model.analyze(X[30:], y[30:])
+    assert not seen.theorem_1(fixed_features=True).is_guarantee
+    assert new.theorem_1(fixed_features=True).is_guarantee
+    assert new.n_weights == 3 * (2 + 1) + math.comb(3, 2)
+
+
+def test_padding_is_not_counted_as_weights():
+    data = make_sets(60)
+    model = StructuredModel(data.structure, max_iter=1).fit(data.X, data.y)
+    assert model.analyze(data.X, data.y).n_weights == math.comb(15, 2)
+
+
+def test_beta_of_outputs_too_many_to_list():
+    X, y = [np.ones((12, 12, 1))], [[-1] + [0] * 11]
+    model = StructuredModel(Trees(root="fixed"), max_iter=1).fit(X, y)
+    with refused("too many to list", "assumption_a"):
+        model.analyze(X, y).uniform_beta()
 
 
 def test_the_maximum_skips_outputs_that_the_truth_beats_by_their_distance():
@@ -125,7 +152,7 @@ def test_theorem_2_on_a_model(written):
         bound.terms["empirical"],
         squared_norm=np.square(written.model.coef_).sum(),
         n=N,
-        n_parts=8,
+        n_weights=len(written.model.coef_),
         n_outputs=len(written.outputs),
         sparsity=4,
         beta=0.5,
@@ -138,7 +165,7 @@ def test_assumption_a(written):
     analysis, beta = written.analysis, (written.distortions < 1).mean(axis=1).max()
     assert analysis.uniform_beta() == pytest.approx(beta)
     exact = analysis.assumption_a("exhaustive")
-    assert (exact.low, exact.high, exact.holds) == (beta, beta, beta < 1)
+    assert (exact.low, exact.high, exact.limit, exact.holds) == (beta, beta, 1, beta < 1)
     drawn = analysis.assumption_a("uniform", beta=0.3)
     assert beta - 0.1 < drawn.low <= beta <= drawn.high < beta + 0.15
     assert drawn.holds is False
@@ -161,6 +188,7 @@ def test_assumption_b_limits_the_weights_too():
         model = StructuredModel(Sets(cardinality=1), learning_rate=rate, l2=0)
         check = model.fit(X, [[0, 1, 0]] * 4).analyze(X, y).assumption_b("exhaustive")
         assert (check.high, check.holds) == (0, holds)
+        assert list(check.conditions.values()) == [True, holds]
 
 
 def test_claims_viii_and_ix_hold_for_climbs_on_the_score_alone(written):
@@ -174,7 +202,7 @@ def test_lemma_1_holds():
     X, y, _ = plant(Sets(cardinality=2), [5] * N, pairs=False, n_features=1)
     model = StructuredModel(Sets(cardinality=2), l2=0.1).fit(X, y)
     analysis = model.analyze(X, y)
-    sizes = {"squared_norm": analysis.squared_norm, "n": N, "n_parts": 1}
+    sizes = {"squared_norm": analysis.squared_norm, "n": N, "n_weights": 1}
     assert 1 < analysis.squared_norm < N
 
     def chance_of_a_far_output(scale):

@@ -50,7 +50,8 @@ def test_draws_that_hardly_vary_give_a_tighter_bound_that_is_still_sound():
 
 def test_the_bound_fails_no_more_often_than_delta(labeller):
     risk, rng = noisy.true_distortion(labeller.predict(noisy.GRID)), np.random.default_rng(1)
-    certificates = [labeller.certify(*noisy.on_grid(100, rng), delta=0.2) for _ in range(200)]
+    samples = (noisy.on_grid(100, rng) for _ in range(200))
+    certificates = [labeller.certify(X, y, delta=0.2, allow_repeats=True) for X, y in samples]
     bounds = np.array([certificate.bound for certificate in certificates])
     assert np.mean([c.distortion for c in certificates]) == pytest.approx(risk, abs=0.005)
     assert (bounds < risk).mean() <= 0.2
@@ -115,15 +116,36 @@ def test_few_possible_inputs_repeat_by_nature(n):
     rng = np.random.default_rng(0)
     training = noisy.on_grid(n, rng)
     model = MultiLabel(pairs=False, max_iter=1).fit(*training)
-    assert model.certify(*noisy.on_grid(500, rng)).n_repeats > 100
-    with refused("trained on"):
-        model.certify(*training)
+    fresh = noisy.on_grid(500, rng)
+    for use in (model.certify, model.calibrate):
+        with refused("trained on", "allow_repeats"):
+            use(*fresh)
+        with refused("trained on"):
+            use(*training, allow_repeats=True)
+    certificate = model.certify(*fresh, allow_repeats=True)
+    assert certificate.n_repeats > 100
+    assert "Any number was allowed" in str(certificate)
+    assert model.calibrate(*fresh, allow_repeats=True).gibbs_scale_ > 0
 
 
-def test_copies_of_the_training_set_do_not_pass_for_natural_repeats():
-    X, y = sentences(40)
-    with refused("trained on 20 of these 20"):
-        Tagger(max_iter=1).fit(X * 3, y * 3).certify(X[:20], y[:20])
+@pytest.mark.parametrize("n_more", [0, 15])
+def test_copies_in_the_training_set_excuse_nothing(n_more):
+    X, y = sentences(100)
+    model = Tagger(max_iter=1).fit(X[:40] * 3 + X[:n_more], y[:40] * 3 + y[:n_more])
+    for use in (model.certify, model.calibrate):
+        for n in (2, 40, 100):
+            with refused(f"trained on {min(n, 40)} of these {n} "):
+                use(X[:n], y[:n])
+
+
+def test_duplicates_cannot_shrink_the_bound():
+    X, y = sentences(140)
+    model, X, y = Tagger(max_iter=1).fit(X[100:], y[100:]), X[:100], y[:100]
+    with refused("100 of these 200 examples duplicate"):
+        model.certify(X * 2, y * 2)
+    with refused("999 of these 1,000 examples duplicate"):
+        model.certify(X[:1] * 1000, y[:1] * 1000)
+    assert model.certify(X + X[:5], y + y[:5]).n_duplicates == 5
 
 
 @pytest.mark.parametrize(

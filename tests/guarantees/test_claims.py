@@ -124,7 +124,7 @@ def test_lemma_2_holds():
 
 
 def test_theorem_2_is_false():
-    w, n, n_parts, many = 1.1, 10**10, 44, 999_999
+    w, n, n_weights, many = 1.1, 10**10, 44, 999_999
     # Kinds of output, of which the first is the true one.
     phi, distortions = np.array([2, 1, 3, 4]), np.array([0, 1, 0.1, 1])
     chances = np.array([1, many, many, 1]) / (2 * many + 2)
@@ -137,7 +137,7 @@ def test_theorem_2_is_false():
     assert losses.tolist() == [0, 0, 0.1, 1]
     size = n_random_outputs(squared_norm=w**2, n=n, beta=0.5)
     empirical = 0.1 + 0.9 * (1 - (1 - chances[3]) ** size)  # at most, in expectation
-    sizes = {"squared_norm": w**2, "n": n, "n_parts": n_parts}
+    sizes = {"squared_norm": w**2, "n": n, "n_weights": n_weights}
     bound = theorem_2(empirical, **sizes, n_outputs=2 * many + 2, sparsity=3, beta=0.5)
     assert all(bound.conditions.values())
     assert bound.value == pytest.approx(0.2453, abs=1e-4)

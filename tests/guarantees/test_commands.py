@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,6 +39,9 @@ def test_certify(shell, files):
     assert "trained on 100 of these 100" in shell.error("certify", model, "train.tsv")
     assert "tuned on 50 of these 50" in shell.error("certify", model, "dev.tsv")
     assert "delta must be" in shell.error("certify", model, "test.tsv", "--delta", 0)
+    shell.write("twice.tsv", "\n".join([Path("test.tsv").read_text("utf-8")] * 2))
+    assert "50 of these 100 examples duplicate" in shell.error("certify", model, "twice.tsv")
+    assert "was allowed" in shell.ok("certify", model, "twice.tsv", "--allow-repeats")
     assert "holds no bound" in shell.error("certify", model)
 
 

@@ -23,7 +23,7 @@ def few_draws(monkeypatch):
 
 
 def test_every_estimator(case, few_draws, tmp_path):
-    model = case.fit(pac_bayes=True, delta=0.1)
+    model = case.fit(pac_bayes=True, pac_bayes_delta=0.1)
     certificate = model.certificate_
     assert (certificate.n_examples, certificate.delta) == (60, 0.1)
     gibbs = model.gibbs_distortion(case.X_new, case.y_new, scale=certificate.scale, n_draws=10)
@@ -42,7 +42,9 @@ def test_every_estimator(case, few_draws, tmp_path):
 def test_the_bound_fails_no_more_often_than_delta(few_draws):
     rng, risks, certificates = np.random.default_rng(0), [], []
     for seed in range(20):
-        model = MultiLabel(pairs=False, max_iter=2, pac_bayes=True, delta=0.2, random_state=seed)
+        model = MultiLabel(
+            pairs=False, max_iter=2, pac_bayes=True, pac_bayes_delta=0.2, random_state=seed
+        )
         certificates.append(certificate := model.fit(*noisy.on_grid(300, rng)).certificate_)
         ones = noisy.gibbs_chances(model, noisy.GRID, certificate.scale)
         risks.append(noisy.true_distortion(ones))
@@ -64,7 +66,7 @@ def test_the_posterior_leaves_a_poor_prior_and_pays_for_it(monkeypatch):
         decoder = model._decoder(problem, threads)
         bound = pac_bayes.PacBayes(decoder, truths, 0.05, np.random.default_rng(0))
         posterior = bound.choose_posterior(prior, trained)
-        certificate = bound.certify(posterior)
+        certificate = bound.certify(posterior, pac_bayes.Scope("outputs", "exact", None))
     divergence = np.square(posterior.weights - prior).sum() / (2 * certificate.scale**2)
     assert certificate.divergence == pytest.approx(divergence, rel=1e-5)
     assert divergence > 1
@@ -106,14 +108,23 @@ def test_solvers_that_cannot_start_from_the_prior(few_draws, options):
     assert model.certificate_.bound < 0.6
 
 
+def test_the_certificate_names_its_decoder(few_draws):
+    X, y = sentences(30)
+    model = Tagger(pac_bayes=True, max_iter=1, predict_search="greedy", predict_restarts=3)
+    assert "by greedy search with 3 restarts." in str(model.fit(X, y).certificate_)
+    assert "by exact search." in str(model.set_params(predict_search="auto").fit(X, y).certificate_)
+    with refused("not calibrated", "scale=model.certificate_.scale"):
+        model.sample_gibbs(X, 1)
+
+
 def test_faults():
     X, y = sentences(30)
     with refused("example 29 has"):
         Tagger(pac_bayes=True).fit(X, [*y[:-1], ["N"]])
     with refused("at least 2 examples"):
         Tagger(pac_bayes=True).fit([X[0], []], [y[0], []])
-    with refused("delta must be"):
-        Tagger(pac_bayes=True, delta=5).fit(X, y)
+    with refused("pac_bayes_delta must be"):
+        Tagger(pac_bayes=True, pac_bayes_delta=5).fit(X, y)
     with refused("pac_bayes must be True or False"):
         Tagger(pac_bayes="yes").fit(X, y)
 

@@ -21,7 +21,8 @@ def drawing(heads):
 
 
 def texts(picture):
-    root = ElementTree.fromstring(picture._repr_svg_().encode())
+    assert picture.svg == picture._repr_svg_()
+    root = ElementTree.fromstring(picture.svg.encode())
     assert {element.tag.removeprefix(SVG) for element in root} <= {"rect", "path", "text"}
     return [element.text for element in root.iter(f"{SVG}text") if element.text]
 

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from skstruct.experiment.table import Row
 
 _NOTES = """
-Runtime is CPU time, where training with All takes 1000. Distance and angle (in degrees) compare
-the learned weights with the hidden ones."""
+Runtime is CPU time, where training with All takes 1000. It is not comparable with the paper's,
+which timed another program. Distance and angle (in degrees) compare the learned weights with the
+hidden ones."""
 _TRUTH_NOTES = {
     "uniform": "The paper's text says Gaussian weights, but uniform ones fit its table.",
     "gaussian": "Gaussian weights follow the paper's text, but --truth uniform fits its table.",

@@ -9,29 +9,33 @@ from skstruct.drawing.text import as_text
 from skstruct.escaping import printable
 from skstruct.inputs.sentences import read_sentence, read_tree
 
-__all__ = ["draw_tree"]
+__all__ = ["Drawing", "draw_tree"]
 
 
-@dataclass(frozen=True)
-class _Drawing:
+@dataclass(frozen=True, kw_only=True)
+class Drawing:
+    """What `draw_tree` returns. It prints as text, and a notebook shows it as SVG."""
+
     _nodes: list[Node]
+
+    @property
+    def svg(self) -> str:
+        """The text of an SVG file."""
+        return as_svg(self._nodes)
 
     def __repr__(self) -> str:
         return as_text(self._nodes)
 
     def _repr_svg_(self) -> str:
-        return as_svg(self._nodes)
+        return self.svg
 
 
-def draw_tree(x: Any, y: Any, /) -> _Drawing:
-    """Draw one sentence and its tree, given as `Parser` takes them.
-
-    The result prints as text, and a notebook shows it as SVG.
-    """
+def draw_tree(x: Any, y: Any, /) -> Drawing:
+    """Draw one sentence and its tree, given as `Parser` takes them."""
     words = read_sentence(x, "the sentence")
     arcs = read_tree(y, len(words), "the sentence")
-    return _Drawing(
-        [
+    return Drawing(
+        _nodes=[
             Node(printable(word.form), printable(word.upos), arc.head, printable(arc.relation))
             for word, arc in zip(words, arcs, strict=True)
         ]

@@ -19,10 +19,12 @@ from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertifi
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
 from skstruct.guarantees.ranges import check_delta, number
-from skstruct.guarantees.seen import Seen
+from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
 from skstruct.inputs import options
 from skstruct.inputs.checks import require
 from skstruct.learning.problem import Problem
+
+_IF_FEW = "If inputs are so few that they recur by chance, use allow_repeats"
 
 
 class Guarantor(Predictor[T]):
@@ -33,12 +35,16 @@ class Guarantor(Predictor[T]):
     """
 
     _evidence: Evidence
+    _certified_unit = "outputs"
 
-    def calibrate(self, X: Any, y: Any) -> Self:
-        """Fit the scale that `predict_confidence` needs, on examples that training did not use."""
+    def calibrate(self, X: Any, y: Any, *, allow_repeats: bool = False) -> Self:
+        """Fit the scale that `predict_confidence` needs, on examples that training did not use.
+
+        `allow_repeats` is as in `certify`.
+        """
         problem, truths = held_out(self._fitted_task(), X, y)
         keys = problem.examples.keys[truths.examples]
-        _refuse_seen(self._evidence.trained_on, keys, "trained", "calibration")
+        _refuse_seen(self._evidence.trained_on, keys, "trained", "calibration", allow_repeats)
         with self._threads() as threads:
             scale = confidence.fit_scale(self._decoder(problem, threads), self._weights, truths)
         tuned_on = self._evidence.tuned_on.adding(keys)
@@ -61,14 +67,14 @@ class Guarantor(Predictor[T]):
         return self._by_place(shares, predicted, problem.sizes)
 
     def sample_gibbs(
-        self, X: Any, n_samples: int, *, scale: float | None = None, random_state: Any = 0
+        self, X: Any, n_draws: int, *, scale: float | None = None, random_state: Any = 0
     ) -> list[list[Any]]:
-        """For each input, its outputs under `n_samples` draws of the weights.
+        """For each input, its outputs under `n_draws` draws of the weights.
 
         All inputs meet the same draws. `scale` is by default the calibrated one.
         """
         problem = self._fitted_task().problem(X)
-        draws = self._gibbs(problem, options.count("n_samples", n_samples), scale, random_state)
+        draws = self._gibbs(problem, options.count("n_draws", n_draws), scale, random_state)
         by_draw = (self._complete(problem, self._task.outputs(y, problem.sizes)) for y in draws)
         return list(map(list, zip(*by_draw, strict=True)))
 
@@ -88,25 +94,41 @@ class Guarantor(Predictor[T]):
         return float(np.mean([truths.distortions(draw, truths.examples).mean() for draw in draws]))
 
     def certify(
-        self, X: Any, y: Any, *, delta: float = 0.05, measure: str = "part-wise"
+        self,
+        X: Any,
+        y: Any,
+        *,
+        delta: float = 0.05,
+        measure: str = "part-wise",
+        allow_repeats: bool = False,
     ) -> HoldOutCertificate:
         """Bound the distortion of `predict` on new examples, at confidence 1 − `delta`.
 
-        Examples that the model was largely trained, stopped early or calibrated on are refused.
+        Examples that the model was largely trained, stopped early or calibrated on are refused,
+        and so are examples with many duplicates. `allow_repeats` is your word that these are a
+        fresh sample, of inputs so few that they recur by chance. The certificate records it.
         """
         problem, truths = held_out(self._fitted_task(), X, y, measure)
         delta, keys = check_delta(delta), problem.examples.keys[truths.examples]
         trained_on, tuned_on = self._evidence.trained_on, self._evidence.tuned_on
-        _refuse_seen(trained_on, keys, "trained", "a bound")
-        _refuse_seen(tuned_on, keys, "tuned", "a bound")
+        _refuse_seen(trained_on, keys, "trained", "a bound", allow_repeats)
+        _refuse_seen(tuned_on, keys, "tuned", "a bound", allow_repeats)
+        if not allow_repeats:
+            _refuse_duplicates(keys)
         if n_impossible := int((~truths.is_possible[truths.examples]).sum()):
             cause = f"the model cannot give the outputs of {n_impossible:,} of these examples"
             warnings.warn(f"{cause}; each counts as wholly wrong", stacklevel=2)
         with self._threads() as threads:
             decoded = self._decoder(problem, threads).decode(self._weights, truths.examples)
-        n_repeats = int((trained_on.holds(keys) | tuned_on.holds(keys)).sum())
-        distortions = truths.distortions(decoded, truths.examples)
-        return HoldOutCertificate._from_distortions(distortions, measure, delta, n_repeats)
+        return HoldOutCertificate._from_distortions(
+            truths.distortions(decoded, truths.examples),
+            delta,
+            measure=measure,
+            unit=self._certified_unit,
+            n_repeats=int((trained_on.holds(keys) | tuned_on.holds(keys)).sum()),
+            n_duplicates=count_duplicates(keys),
+            allow_repeats=bool(allow_repeats),
+        )
 
     def analyze(
         self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0
@@ -118,13 +140,14 @@ class Guarantor(Predictor[T]):
             raise ValueError(f"example {index} is empty")
         encoded = _encode_possible(task, outputs)
         return Analysis(
-            replace(problem, truths=encoded),
-            Truths(problem, encoded, np.ones(len(problem), bool), measure),
-            self._weights,
-            lambda others: _encode_possible(task, task.check_truths(others, problem)),
-            functools.partial(known_beta, problem.space, measure),
-            self._threads,
-            options.seed(random_state),
+            _problem=replace(problem, truths=encoded),
+            _truths=Truths(problem, encoded, np.ones(len(problem), bool), measure),
+            _weights=self._weights,
+            _trained_on=self._evidence.trained_on,
+            _encode=lambda others: _encode_possible(task, task.check_truths(others, problem)),
+            _known_beta=functools.partial(known_beta, problem.space, measure),
+            _threads=self._threads,
+            _seed=options.seed(random_state),
         )
 
     @property
@@ -148,7 +171,9 @@ class Guarantor(Predictor[T]):
 
     def _gibbs(self, problem: Problem, n_draws: int, scale: Any, random_state: Any) -> list[Ints]:
         scale = self._evidence.scale if scale is None else scale
-        require(scale is not None, "the model is not calibrated; give a scale, or call calibrate")
+        hint = " (the bound's is scale=model.certificate_.scale)" if self.certificate_ else ""
+        fault = f"the model is not calibrated; give a scale{hint}, or call calibrate"
+        require(scale is not None, fault)
         scale, everything = number("scale", scale, high=LARGEST_SCALE), np.arange(len(problem))
         random = np.random.default_rng(options.seed(random_state))
         with self._threads() as threads:
@@ -171,9 +196,18 @@ def _encode_possible(task: Task, outputs: Any) -> Ints:
     return encoded
 
 
-def _refuse_seen(seen: Seen, keys: Ints, how: str, purpose: str) -> None:
-    if seen.covers(keys):
+def _refuse_seen(seen: Seen, keys: Ints, how: str, purpose: str, allow_repeats: bool) -> None:
+    fault = (
+        f"the model was {how} on {seen.holds(keys).sum():,} of these {len(keys):,} examples; "
+        f"{purpose} needs new ones"
+    )
+    require(not seen.is_exactly(keys), fault)
+    require(allow_repeats or not seen.covers(keys), f"{fault}. {_IF_FEW}")
+
+
+def _refuse_duplicates(keys: Ints) -> None:
+    if are_too_many(n_duplicates := count_duplicates(keys), len(keys)):
         raise ValueError(
-            f"the model was {how} on {seen.holds(keys).sum():,} of these {len(keys):,} examples; "
-            f"{purpose} needs new ones"
+            f"{n_duplicates:,} of these {len(keys):,} examples duplicate an earlier input; "
+            f"a bound needs independent ones. {_IF_FEW}"
         )

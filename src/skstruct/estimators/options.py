@@ -31,9 +31,9 @@ class Options(BaseEstimator):  # type: ignore[misc]
         With development data, stop after this many epochs without a better score (`None`: never).
     warm_start
         Whether `fit` goes on from the present weights, keeping the features and labels.
-    pac_bayes, delta
-        Whether `fit` bounds the Gibbs decoder's distortion, at confidence 1 − `delta`, from the
-        training data alone. The bound is `certificate_`. It costs some accuracy.
+    pac_bayes, pac_bayes_delta
+        Whether `fit` bounds the Gibbs decoder's distortion from the training data alone, and the
+        chance that the bound may fail. The bound is `certificate_`. It costs some accuracy.
     predict_search, predict_restarts
         How prediction searches. They may be changed after `fit`.
     n_jobs
@@ -55,7 +55,7 @@ class Options(BaseEstimator):  # type: ignore[misc]
     patience: int | str | None = "auto"
     warm_start: bool = False
     pac_bayes: bool = False
-    delta: float = 0.05
+    pac_bayes_delta: float = 0.05
     predict_search: str = "auto"
     predict_restarts: int = 20
     n_jobs: int | None = None

@@ -12,11 +12,13 @@ from skstruct.estimators.fitted import Callback, Fitted
 from skstruct.estimators.guarantor import held_out
 from skstruct.estimators.predictor import T
 from skstruct.guarantees.gibbs import Decoder
-from skstruct.guarantees.pac_bayes import PacBayes, split
+from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
 from skstruct.guarantees.ranges import check_delta
 from skstruct.guarantees.seen import Seen
 from skstruct.inputs import options
 from skstruct.inputs.checks import as_examples, require
+from skstruct.learning.methods import choose_prediction_search
+from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import SOLVERS
 
 if TYPE_CHECKING:
@@ -42,10 +44,8 @@ def fit_with_bound(
 
     Development data is kept from them too, because it might overlap the other part.
     """
-    delta, random = (
-        check_delta(model.delta),
-        np.random.default_rng(options.seed(model.random_state)),
-    )
+    delta = check_delta(model.pac_bayes_delta, "pac_bayes_delta")
+    random = np.random.default_rng(options.seed(model.random_state))
     data, sizes = _checked(model, X, y, sample_weight)
     first, second = (data.take(part) for part in split(np.flatnonzero(sizes), random))
     task, problem = model._learn_task(first.X, first.y)
@@ -57,12 +57,18 @@ def fit_with_bound(
         decoder = Decoder(problem, finder, threads, fitted.settings["seed"])
         bound = PacBayes(decoder, truths, delta, random)
         posterior = bound.choose_posterior(prior.trained.weights, fitted.trained.weights)
-        certificate = bound.certify(posterior)
+        certificate = bound.certify(posterior, _scope(model, problem))
     # The posterior stays close to the prior, so the prior's history describes it best.
     return fitted._replace(
         trained=prior.trained._replace(weights=posterior.weights),
         evidence=replace(fitted.evidence, certificate=certificate),
     )
+
+
+def _scope(model: "Estimator[T]", problem: Problem) -> Scope:
+    search = choose_prediction_search(problem.space, model.predict_search, model.search)
+    restarts = int(model.predict_restarts) if search.covers == "nothing" else None
+    return Scope(model._certified_unit, search.name, restarts)
 
 
 def _checked(model: "Estimator[T]", X: Any, y: Any, sample_weight: Any) -> tuple[_Data, Ints]:

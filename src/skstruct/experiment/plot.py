@@ -12,6 +12,7 @@ from skstruct.formats.output import atomic_bytes, check_output
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _BAR_HEIGHT = 0.38
+_TITLES = {"trees": "Trees", "dags": "DAGs", "sets": "Sets"}
 
 
 def check_plot(path: StrPath) -> None:
@@ -38,7 +39,7 @@ def plot_table(rows: Sequence[Row], title: str, path: StrPath) -> None:
         panels = figure.subplots(1, len(problems), sharex=True, sharey=True)
         for panel, problem in zip(panels, problems, strict=True):
             _draw_problem(panel, [row for row in rows if row.problem == problem])
-            panel.set(title=problem, xlabel="test distortion (%)")
+            panel.set(title=_TITLES[problem], xlabel="test distortion (%)")
         panels[0].invert_yaxis()
         panels[-1].legend(loc="lower right", frameon=False)
         figure.suptitle(title)

@@ -10,13 +10,19 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
+from skstruct.features.nodes import NodeFeatures
+from skstruct.features.parts import PartFeatures
 from skstruct.guarantees import assumptions, theorems
 from skstruct.guarantees.assumptions import Check
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.proposals import Proposal
-from skstruct.guarantees.ranges import check_delta, whole
+from skstruct.guarantees.ranges import check_delta
+from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
+from skstruct.inputs import options
 from skstruct.learning.problem import Problem
+from skstruct.search.exhaustive import TooManyOutputsError
+from skstruct.spaces.subset import Subset
 
 _USUAL_DRAWS = 1000
 _LARGEST_T = 10_000  # the theorem asks for millions once ‖w‖ is in the hundreds
@@ -30,7 +36,7 @@ class Comparison(NamedTuple):
     distortion: Floats  # d
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Analysis:
     """What an estimator's `analyze` returns.
 
@@ -41,6 +47,7 @@ class Analysis:
     _problem: Problem  # with its truths
     _truths: Truths
     _weights: Floats
+    _trained_on: Seen
     _encode: Callable[[Any], Ints]  # a user's outputs
     _known_beta: Callable[[Ints], float | None]  # of a true output, where there is a formula
     _threads: Callable[[], Threads]
@@ -51,8 +58,14 @@ class Analysis:
         return len(self._problem)
 
     @property
-    def n_parts(self) -> int:
-        """ℓ: the size of the table of weights, which bounds the number of parts in use."""
+    def n_weights(self) -> int:
+        """ℓ: the number of weights, without the cells of their table that no feature reaches."""
+        features: object = self._problem.features
+        if isinstance(features, PartFeatures):
+            return int(features.pair.offset + features.pair.rows.n_columns)
+        if isinstance(features, NodeFeatures) and isinstance(self._problem.space, Subset):
+            n_pairs = features.pairs * math.comb(features.n_labels, 2)
+            return int(features.nodes.n_columns * features.n_labels + n_pairs)
         return math.prod(self._problem.features.weights_shape())
 
     @property
@@ -82,7 +95,8 @@ class Analysis:
     ) -> TheoremBound:
         """Only "exhaustive" finds the maximum that a guarantee needs.
 
-        Give `fixed_features` if no vocabulary or scaling was learned from these examples.
+        Give `fixed_features` if no vocabulary or scaling was learned from these examples. It is
+        overruled where the model knows better.
         """
         with self._proposal(proposal, n_draws) as outputs:
             return theorems.theorem_1(
@@ -90,7 +104,7 @@ class Analysis:
                 **self._sizes(),
                 delta=delta,
                 exact_maximum=outputs.is_exact,
-                fixed_features=fixed_features,
+                fixed_features=fixed_features and not self._shaped_the_features(),
             )
 
     def theorem_2(
@@ -152,13 +166,24 @@ class Analysis:
         """The true β of the uniform proposal: by formula if one is known, or else by listing."""
         betas = [self._known_beta(truth) for truth in self._truths.outputs]
         known = [beta for beta in betas if beta is not None]
-        return max(known) if len(known) == self.n else self.assumption_a("exhaustive").estimate
+        if len(known) == self.n:
+            return max(known)
+        try:
+            return self.assumption_a("exhaustive").estimate
+        except TooManyOutputsError as error:
+            raise ValueError(f'{error}; assumption_a("uniform") estimates β by drawing') from None
+
+    def _shaped_the_features(self) -> bool:
+        """Features of parts are used as the user gave them. All others are learned in training."""
+        features: object = self._problem.features
+        is_learned = not isinstance(features, PartFeatures)
+        return is_learned and self._trained_on.covers(self._problem.examples.keys)
 
     def _sizes(self) -> dict[str, Any]:
-        return {"squared_norm": self.squared_norm, "n": self.n, "n_parts": self.n_parts}
+        return {"squared_norm": self.squared_norm, "n": self.n, "n_weights": self.n_weights}
 
     @contextmanager
     def _proposal(self, name: str, n_draws: int) -> Iterator[Proposal]:
-        n_draws, measure = whole("n_draws", n_draws), self._truths.measure
+        n_draws, measure = options.count("n_draws", n_draws), self._truths.measure
         with self._threads() as threads:
             yield Proposal(self._problem, name, n_draws, measure, threads, self._seed)

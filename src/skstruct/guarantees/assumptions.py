@@ -1,7 +1,7 @@
 """Checks of the paper's Assumptions A, B and C, for one set of weights."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,18 +13,25 @@ from skstruct.guarantees.ranges import check_beta, number
 _RESCALINGS = 2.0**-4, 2.0**4  # powers of two, which change no rounding
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
     """A quantity that an assumption limits, on the example where it is largest.
 
-    With probability 1 − δ it is from `low` to `high`. `holds` is `None` if the limit is between.
+    With probability 1 − δ it is from `low` to `high`. The first of the `conditions` compares it
+    with `limit`, and is `None` if the limit is between.
     """
 
     estimate: float
     low: float
     high: float
     limit: float
-    holds: bool | None
+    conditions: dict[str, bool | None]
+
+    @property
+    def holds(self) -> bool | None:
+        """Whether every condition holds, or `None` if none fails but one is undecided."""
+        verdicts = self.conditions.values()
+        return None if None in verdicts and False not in verdicts else all(verdicts)
 
 
 def change_of_measure(beta: float, total_variation: float) -> float:
@@ -38,12 +45,18 @@ def change_of_measure(beta: float, total_variation: float) -> float:
 def check_maximal_distortion(
     proposal: Proposal, weights: Floats, beta: float | None, delta: float
 ) -> Check:
-    limit = math.nextafter(1, 0) if beta is None else check_beta(beta)
+    limit = 1.0 if beta is None else check_beta(beta)
     shares = [
         (proposal.distortions(rivals)[np.isfinite(rivals.margins)] < 1).mean()
         for rivals in proposal.draws(weights)
     ]
-    return _check_share(proposal, float(max(shares)), limit, delta)
+    share = float(max(shares))
+    low, high = _interval(proposal, share, delta)
+    if beta is None:
+        conditions = {"P[d < 1] < 1": _is_at_most(low, high, math.nextafter(1, 0))}
+    else:
+        conditions = {"P[d < 1] ≤ β": _is_at_most(low, high, limit)}
+    return Check(estimate=share, low=low, high=high, limit=limit, conditions=conditions)
 
 
 def check_low_norm(proposal: Proposal, weights: Floats, delta: float) -> Check:
@@ -56,8 +69,12 @@ def check_low_norm(proposal: Proposal, weights: Floats, delta: float) -> Check:
     error = (1 + math.sqrt(2 * math.log(n / delta))) / math.sqrt(proposal.n_draws)
     error = 0.0 if proposal.is_exact else error
     low, high = max(largest - error, 0.0), min(largest + error, 1.0)
-    check = _judge(largest, low, high, 1 / (2 * math.sqrt(n)))
-    return check if np.square(weights, dtype=float).sum() <= n else replace(check, holds=False)
+    limit = 1 / (2 * math.sqrt(n))
+    conditions = {
+        "‖E μ‖₂ ≤ 1/(2√n)": _is_at_most(low, high, limit),
+        "‖w‖² ≤ n": bool(np.square(weights, dtype=float).sum() <= n),
+    }
+    return Check(estimate=largest, low=low, high=high, limit=limit, conditions=conditions)
 
 
 def check_ordering(proposal: Proposal, weights: Floats, sizes: Ints, delta: float) -> Check:
@@ -69,16 +86,18 @@ def check_ordering(proposal: Proposal, weights: Floats, sizes: Ints, delta: floa
 
     pairs = zip(*map(outputs, _RESCALINGS), strict=True)
     share = max(float((small != large).any(axis=1).mean()) for small, large in pairs)
-    return _check_share(proposal, share, 0.0, delta)
+    low, high = _interval(proposal, share, delta)
+    conditions = {"rescaling changes no draw": _is_at_most(low, high, 0.0)}
+    return Check(estimate=share, low=low, high=high, limit=0.0, conditions=conditions)
 
 
-def _check_share(proposal: Proposal, share: float, limit: float, delta: float) -> Check:
-    """The interval is for the largest of the examples' chances, given the largest share seen."""
+def _interval(proposal: Proposal, share: float, delta: float) -> tuple[float, float]:
+    """For the largest of the examples' chances, given the largest share seen."""
     if proposal.is_exact:
-        return _judge(share, share, share, limit)
+        return share, share
     budget = math.log(2 * proposal.n_examples / delta) / proposal.n_draws
-    return _judge(share, kl_lower_bound(share, budget), kl_upper_bound(share, budget), limit)
+    return kl_lower_bound(share, budget), kl_upper_bound(share, budget)
 
 
-def _judge(estimate: float, low: float, high: float, limit: float) -> Check:
-    return Check(estimate, low, high, limit, None if low <= limit < high else high <= limit)
+def _is_at_most(low: float, high: float, limit: float) -> bool | None:
+    return None if low <= limit < high else high <= limit

@@ -2,15 +2,31 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from skstruct.compiled.arrays import Floats
-from skstruct.guarantees.distortion import MEASURES, check_measure
+from skstruct.guarantees.distortion import check_measure
 from skstruct.guarantees.gibbs import LARGEST_SCALE
 from skstruct.guarantees.kl import kl_upper_bound
-from skstruct.guarantees.ranges import check_delta, number, whole
+from skstruct.guarantees.ranges import check_delta, number
+from skstruct.inputs import options
+from skstruct.inputs.checks import require
+from skstruct.search import SEARCHES
 
 VACUOUS = "This bound is vacuous: no distortion is above 100%."
 
+# For each unit that is compared with the truth, each measure's mean in plain words.
+_MEANINGS = {
+    "outputs": {
+        "part-wise": "the share of an output that is wrong",
+        "binary": "the share of outputs with any mistake",
+    },
+    "heads": {
+        "part-wise": "the share of a sentence's heads that are wrong; relations are not counted",
+        "binary": "the share of sentences with any wrong head; relations are not counted",
+    },
+}
+_SAME_ANNOTATION = "It holds for input that is annotated like these examples."
 _SAME_SOURCE = (
     "that these examples and future ones are drawn independently from the same distribution"
 )
@@ -21,14 +37,16 @@ class _Certificate:
     bound: float
     distortion: float  # the mean that was measured
     measure: str
+    unit: str  # what is compared with the truth: whole "outputs", or a parser's "heads"
     delta: float
     n_examples: int
 
     def __post_init__(self) -> None:
         number("the bound", self.bound, number("the distortion", self.distortion, high=1), 1)
         check_measure(self.measure)
+        require(self.unit in list(_MEANINGS), f"unknown unit {self.unit!r}")
         check_delta(self.delta)
-        whole("the number of examples", self.n_examples)
+        options.count("the number of examples", self.n_examples)
 
     @property
     def is_vacuous(self) -> bool:
@@ -39,11 +57,16 @@ class _Certificate:
         return math.ceil(self.bound * 10_000) / 100
 
     def _claim(self, decoder: str) -> str:
+        meaning = _MEANINGS[self.unit][self.measure]
         claim = (
             f"With {100 * (1 - self.delta):.10g}% confidence, the mean distortion of {decoder} on "
-            f"new examples ({MEASURES[self.measure]}) is at most {self._shown_bound():.2f}%."
+            f"new examples ({meaning}) is at most {self._shown_bound():.2f}%."
         )
         return f"{claim} {VACUOUS}" if self.is_vacuous else claim
+
+    def _assumptions(self, own: str) -> str:
+        assumed = f"This assumes {_SAME_SOURCE}, and that {own}."
+        return f"{assumed} {_SAME_ANNOTATION}" if self.unit == "heads" else assumed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,34 +74,38 @@ class HoldOutCertificate(_Certificate):
     """With probability 1 − `delta`, the expected distortion of `predict` is at most `bound`.
 
     `distortion` is the mean over `n_examples`, of which `n_repeats` have an input that the model
-    had seen. `str` says it all in plain words.
+    had seen, and `n_duplicates` that of an earlier example. `str` says it all in plain words.
     """
 
     n_repeats: int
+    n_duplicates: int
+    allow_repeats: bool
 
     @classmethod
     def _from_distortions(
-        cls, distortions: Floats, measure: str, delta: float, n_repeats: int
+        cls, distortions: Floats, delta: float, **others: Any
     ) -> "HoldOutCertificate":
         mean, n = float(distortions.mean()), len(distortions)
-        return cls(
-            bound=kl_upper_bound(mean, -math.log(delta) / n),
-            distortion=mean,
-            measure=measure,
-            delta=delta,
-            n_examples=n,
-            n_repeats=n_repeats,
-        )
+        bound = kl_upper_bound(mean, -math.log(delta) / n)
+        return cls(bound=bound, distortion=mean, delta=delta, n_examples=n, **others)
 
     def __str__(self) -> str:
-        repeats = f" The model had seen the inputs of {self.n_repeats:,}, taken to recur by chance."
         return (
             f"{self._claim('predictions')}\n"
             f"It was {self.distortion:.2%} on {self.n_examples:,} held-out examples."
-            f"{repeats if self.n_repeats else ''}\n"
-            f"This assumes {_SAME_SOURCE}, and that these played no part in training or choosing "
-            "the model."
+            f"{self._repeats()}\n"
+            f"{self._assumptions('these played no part in training or choosing the model')}"
         )
+
+    def _repeats(self) -> str:
+        counts = (
+            f" The model had seen the inputs of {self.n_repeats:,}, and {self.n_duplicates:,} "
+            "duplicate an earlier one."
+        )
+        if self.allow_repeats:
+            return f"{counts} Any number was allowed: the bound is void unless they are by chance."
+        has_any = self.n_repeats or self.n_duplicates
+        return f"{counts} These are taken to recur by chance." if has_any else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,23 +114,31 @@ class PacBayesCertificate(_Certificate):
 
     That decoder adds Gaussian noise of deviation `scale` to each weight; `predict` adds none and
     is not bounded. `distortion` is its mean over the `n_examples` that the prior did not see, and
-    `divergence` is KL(posterior‖prior). `str` says it all in plain words.
+    `divergence` is KL(posterior‖prior). It searches with `predict_search`, and if that is
+    randomized, with `predict_restarts`. `str` says it all in plain words.
     """
 
     scale: float
     divergence: float
+    predict_search: str
+    predict_restarts: int | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         number("the scale", self.scale, high=LARGEST_SCALE)
         number("the divergence", self.divergence)
+        require(self.predict_search in list(SEARCHES), f"unknown search {self.predict_search!r}")
+        if self.predict_restarts is not None:
+            options.count("predict_restarts", self.predict_restarts)
 
     def __str__(self) -> str:
+        restarts = f" with {self.predict_restarts:,} restarts" if self.predict_restarts else ""
         return (
             f"{self._claim('the Gibbs decoder')}\n"
             f"That decoder adds Gaussian noise of deviation {self.scale:.3g} to each weight before "
-            "it predicts. Ordinary prediction adds none, and is not what is bounded.\n"
+            f"it predicts, by {self.predict_search} search{restarts}. Ordinary prediction adds "
+            "none, and is not what is bounded.\n"
             f"It was {self.distortion:.2%} on the {self.n_examples:,} training examples that the "
             "prior did not see.\n"
-            f"This assumes {_SAME_SOURCE}, and that the model's options were not tuned on these."
+            f"{self._assumptions('the options of the model were not tuned on these')}"
         )

@@ -10,7 +10,7 @@ from scipy import optimize
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.gibbs import Decoder, typical_weight
-from skstruct.guarantees.ranges import whole
+from skstruct.inputs import options
 
 USUAL_DRAWS = 100
 
@@ -82,5 +82,5 @@ def calibration_error(confidences: Any, is_right: Any, *, n_bins: int = 10) -> f
         raise ValueError("confidences and is_right must be flat, of one length, and not empty")
     if not ((confidences >= 0) & (confidences <= 1)).all():
         raise ValueError("confidences must be from 0 to 1")
-    bins = np.minimum((confidences * whole("n_bins", n_bins)).astype(int), n_bins - 1)
+    bins = np.minimum((confidences * options.count("n_bins", n_bins)).astype(int), n_bins - 1)
     return float(np.abs(np.bincount(bins, confidences - is_right)).sum() / len(bins))

@@ -7,11 +7,7 @@ import numpy as np
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.learning.problem import Problem
 
-# Each measure, and what its mean over examples is in plain words.
-MEASURES = {
-    "part-wise": "the share of an output that is wrong",
-    "binary": "the share of outputs with any mistake",
-}
+MEASURES = "part-wise", "binary"
 
 
 def check_measure(measure: Any) -> str:

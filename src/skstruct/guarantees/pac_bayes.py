@@ -31,6 +31,14 @@ class Posterior(NamedTuple):
     divergence: float
 
 
+class Scope(NamedTuple):
+    """What the decoder is, for the certificate to record."""
+
+    unit: str
+    predict_search: str
+    predict_restarts: int | None
+
+
 def split(examples: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
     """The examples that the prior is trained on, and those that the bound is measured on."""
     order, cut = random.permutation(examples), int(_PRIOR_SHARE * len(examples))
@@ -64,7 +72,7 @@ class PacBayes:
                     best, least = Posterior(weights, scale, divergence), bound
         return best
 
-    def certify(self, posterior: Posterior) -> PacBayesCertificate:
+    def certify(self, posterior: Posterior, scope: Scope) -> PacBayesCertificate:
         """Each draw has fresh weights and fresh examples, and counts as one observation."""
         noise = self._decoder.independent_noise(self._random, _DRAWS)
         draws = np.array(
@@ -82,6 +90,7 @@ class PacBayes:
             n_examples=len(self._truths.examples),
             scale=posterior.scale,
             divergence=posterior.divergence,
+            **scope._asdict(),
         )
 
     def _some_examples(self) -> Ints:

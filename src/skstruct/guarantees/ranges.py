@@ -1,7 +1,7 @@
 """Checks on the numbers that bounds are computed from."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 
@@ -14,16 +14,10 @@ def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> flo
     return float(value)
 
 
-def whole(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
-
-
-def check_delta(delta: Any) -> float:
+def check_delta(delta: Any, name: str = "delta") -> float:
     """The chance that a bound is allowed to fail."""
     if not isinstance(delta, Real) or not 0 < float(delta) < 1:
-        raise ValueError(f"delta must be a number above 0 and below 1, not {delta!r}")
+        raise ValueError(f"{name} must be a number above 0 and below 1, not {delta!r}")
     return float(delta)
 
 

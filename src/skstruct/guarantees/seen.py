@@ -10,9 +10,9 @@ from skstruct.compiled.arrays import Bools, Ints
 from skstruct.guarantees.kl import kl_lower_bound
 from skstruct.learning.problem import Problem
 
-# Data counts as used if, of the inputs that should be new, more than this share are not...
+# Repeats are too many if they are the majority, or if their rate is above this...
 _TOLERANCE = 0.1
-# ...and a fresh sample would repeat so many less often than this.
+# ...so clearly that a sample with that rate would show so many less often than this.
 _FALSE_ALARMS = 1e-3
 
 
@@ -41,18 +41,21 @@ class Seen:
         return np.isin(keys, self.keys)
 
     def covers(self, keys: Ints) -> bool:
-        """Whether these are the seen examples, or repeat more of them than chance explains."""
-        if not len(self.keys):
-            return False
-        if np.array_equal(np.sort(keys), self.keys):
-            return True
-        share, natural = float(self.holds(keys).mean()), self._natural_share()
-        budget = -math.log(_FALSE_ALARMS) * (1 / len(keys) + 1 / len(self.keys))
-        is_many = share - natural > _TOLERANCE * (1 - natural)
-        return is_many and kl_lower_bound(share, budget) >= natural
+        """Whether too many of these were seen.
 
-    def _natural_share(self) -> float:
-        """The Good-Turing estimate of the chance that a fresh input is one of those seen."""
-        _, counts = np.unique(self.keys, return_counts=True)
-        counts //= np.gcd.reduce(counts)  # copies of a whole data set are no evidence
-        return float(counts[counts > 1].sum() / counts.sum())
+        Repeats among the seen examples excuse nothing, because they may be copies themselves.
+        """
+        return are_too_many(int(self.holds(keys).sum()), len(keys))
+
+    def is_exactly(self, keys: Ints) -> bool:
+        return np.array_equal(np.sort(keys), self.keys)
+
+
+def count_duplicates(keys: Ints) -> int:
+    """How many are the same as an earlier one."""
+    return len(keys) - len(np.unique(keys))
+
+
+def are_too_many(n_repeats: int, n_examples: int) -> bool:
+    share, budget = n_repeats / n_examples, -math.log(_FALSE_ALARMS) / n_examples
+    return share > 0.5 or kl_lower_bound(share, budget) > _TOLERANCE

@@ -1,16 +1,17 @@
-"""The paper's two theorems, as formulas. Its ℓ is `n_parts` and its ‖w‖² is `squared_norm`."""
+"""The paper's two theorems, as formulas. Its ℓ is `n_weights` and its ‖w‖² is `squared_norm`."""
 
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
 
 from skstruct.guarantees.certificates import VACUOUS
-from skstruct.guarantees.ranges import check_beta, check_delta, number, whole
+from skstruct.guarantees.ranges import check_beta, check_delta, number
+from skstruct.inputs import options
 
 _VERDICTS = {True: "holds", False: "fails", None: "undecided"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TheoremBound:
     """The right-hand side of a theorem, term by term. A condition that is `None` is undecided."""
 
@@ -18,6 +19,7 @@ class TheoremBound:
     terms: dict[str, float]
     conditions: dict[str, bool | None]
     confidence: float  # as the paper states it
+    scale: float | None  # of the noise of the Gibbs decoder that is bounded: 1/α, if α exists
 
     @property
     def value(self) -> float:
@@ -35,6 +37,8 @@ class TheoremBound:
     def __str__(self) -> str:
         lines = [f"Theorem {self.theorem} gives {self.value:.6g}. {self._standing()}"]
         lines += [VACUOUS] if self.is_vacuous else []
+        if self.scale is not None:
+            lines += [f"The Gibbs decoder's noise has a scale of 1/α = {self.scale:.6g}."]
         lines += [f"  {name}: {term:.6g}" for name, term in self.terms.items()]
         lines += [f"  {name}: {_VERDICTS[holds]}" for name, holds in self.conditions.items()]
         return "\n".join(lines)
@@ -49,11 +53,11 @@ class TheoremBound:
         return f"This is the paper's formula and no guarantee: {cause}."
 
 
-def perturbation_scale(*, squared_norm: float, n: int, n_parts: int) -> float:
+def perturbation_scale(*, squared_norm: float, n: int, n_weights: int) -> float:
     """α, where the paper's Gibbs decoder draws from N(αw, I): that is, with a `scale` of 1/α."""
-    limit = 2 * whole("n", n) * whole("n_parts", n_parts)
+    limit = 2 * options.count("n", n) * options.count("n_weights", n_weights)
     if not 0 < number("squared_norm", squared_norm) < limit:
-        raise ValueError(f"squared_norm must be above 0 and below 2·n·n_parts, which is {limit}")
+        raise ValueError(f"squared_norm must be above 0 and below 2·n·n_weights, which is {limit}")
     return math.sqrt(2 * (math.log(limit) - math.log(squared_norm)))
 
 
@@ -63,7 +67,7 @@ def n_random_outputs(*, squared_norm: float, n: int, beta: float) -> int:
     >>> n_random_outputs(squared_norm=1, n=100, beta=0.5)
     74
     """
-    return math.ceil(_rarity(squared_norm, beta) * math.log(whole("n", n)) / 2)
+    return math.ceil(_rarity(squared_norm, beta) * math.log(options.count("n", n)) / 2)
 
 
 def theorem_1(
@@ -71,7 +75,7 @@ def theorem_1(
     *,
     squared_norm: float,
     n: int,
-    n_parts: int,
+    n_weights: int,
     delta: float = 0.05,
     exact_maximum: bool = False,
     fixed_features: bool = False,
@@ -81,7 +85,7 @@ def theorem_1(
     It is a guarantee only with `exact_maximum`, if that ran over all outputs, and with
     `fixed_features`, if the feature map was chosen without these examples.
     """
-    shared = _shared_bound(empirical, squared_norm, n, n_parts, delta)
+    shared = _shared_bound(empirical, squared_norm, n, n_weights, delta)
     own = {
         "the maximum is over all outputs": bool(exact_maximum),
         "the features were chosen without these examples": bool(fixed_features),
@@ -94,7 +98,7 @@ def theorem_2(
     *,
     squared_norm: float,
     n: int,
-    n_parts: int,
+    n_weights: int,
     n_outputs: float,
     sparsity: int,
     beta: float,
@@ -105,39 +109,47 @@ def theorem_2(
 
     With `test_set`, it is the form for a test set after a training set, at 1 − 2δ.
     """
-    shared = _shared_bound(empirical, squared_norm, n, n_parts, delta)
+    shared = _shared_bound(empirical, squared_norm, n, n_weights, delta)
     if not (isinstance(n_outputs, Real) and n_outputs >= 1):
         raise ValueError(f"n_outputs must be a number of at least 1, not {n_outputs!r}")
-    capacity = whole("sparsity", sparsity) * math.log(n_parts + 1) * math.log(n + 1) ** 3
-    log_orderings = sparsity * (math.log(n_parts) + 2 * (math.log(n) + math.log(n_outputs)))
+    capacity = options.count("sparsity", sparsity) * math.log(n_weights + 1) * math.log(n + 1) ** 3
+    log_orderings = sparsity * (math.log(n_weights) + 2 * (math.log(n) + math.log(n_outputs)))
     terms = {
         "sampling": math.sqrt(1 / n),
         "Rademacher": _rarity(squared_norm, beta) * math.sqrt(capacity / n),
         "orderings": 3 * math.sqrt((log_orderings + math.log(4 / delta)) / n),
     }
-    is_sparse = {"3 ≤ s ≤ 9/20 √(ℓ + 1)": bool(3 <= sparsity <= 9 / 20 * math.sqrt(n_parts + 1))}
+    is_sparse = {"3 ≤ s ≤ 9/20 √(ℓ + 1)": bool(3 <= sparsity <= 9 / 20 * math.sqrt(n_weights + 1))}
     confidence = max(1 - 2 * delta, 0.0) if test_set else 1 - delta
-    return TheoremBound(2, shared.terms | terms, shared.conditions | is_sparse, confidence)
+    return replace(
+        shared,
+        theorem=2,
+        terms=shared.terms | terms,
+        conditions=shared.conditions | is_sparse,
+        confidence=confidence,
+    )
 
 
 def _shared_bound(
-    empirical: float, squared_norm: float, n: int, n_parts: int, delta: float
+    empirical: float, squared_norm: float, n: int, n_weights: int, delta: float
 ) -> TheoremBound:
     """Theorem 1's terms, with which Theorem 2 begins."""
     squared_norm, delta = number("squared_norm", squared_norm), check_delta(delta)
-    n, n_parts = whole("n", n), whole("n_parts", n_parts)
-    conditions = {"n ≥ 2": n >= 2, "0 < ‖w‖² < 2nℓ": 0 < squared_norm < 2 * n * n_parts}
-    complexity = math.inf
+    n, n_weights = options.count("n", n), options.count("n_weights", n_weights)
+    conditions = {"n ≥ 2": n >= 2, "0 < ‖w‖² < 2nℓ": 0 < squared_norm < 2 * n * n_weights}
+    complexity, scale = math.inf, None
     if all(conditions.values()):
-        alpha = perturbation_scale(squared_norm=squared_norm, n=n, n_parts=n_parts)
-        divergence = squared_norm * alpha**2 / 2
+        alpha = perturbation_scale(squared_norm=squared_norm, n=n, n_weights=n_weights)
+        divergence, scale = squared_norm * alpha**2 / 2, 1 / alpha if alpha else math.inf
         complexity = math.sqrt((divergence + math.log(2 * n / delta)) / (2 * (n - 1)))
     terms = {
         "empirical": number("empirical", empirical, high=1),
         "perturbation": squared_norm / n,
         "PAC-Bayes": complexity,
     }
-    return TheoremBound(1, terms, dict(conditions), 1 - delta / 2)
+    return TheoremBound(
+        theorem=1, terms=terms, conditions=dict(conditions), confidence=1 - delta / 2, scale=scale
+    )
 
 
 def _rarity(squared_norm: float, beta: float) -> float:
