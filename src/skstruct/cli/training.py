@@ -70,7 +70,7 @@ class Training:
             "l1": self.l1,
             "l2": self.l2,
             "pac_bayes": self.pac_bayes,
-            "delta": self.delta,
+            "pac_bayes_delta": self.delta,
             "n_jobs": self.threads,
             "random_state": self.seed,
             **own,

@@ -46,6 +46,7 @@ class Parser(Estimator[Parsing]):
     order: int = 3
     n_restarts: int = 1
 
+    _certified_unit = "heads"
     _restore_task = staticmethod(Parsing.restore)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
