@@ -26,9 +26,6 @@ def quick(**options):
         Word("a", "X", "K=V"),
         Word("a", "X", "K=V", "_", "_"),
         Word("a", "X", {"K": "V"}, None),
-        ("a", "X", "K=V"),
-        ["a", "X", "K=V", None, "_"],
-        np.array(["a", "X", "K=V"]),
         {"form": "a", "upos": "X", "feats": {"K": "V"}, "head": 3},
     ],
 )
@@ -113,7 +110,7 @@ def test_a_relation_that_training_never_saw_counts_as_wrong(parser):
         (["a", ("b", 2), "c"], GOOD[1], "word 2: upos must be text"),
         ([Word("a"), Word("b", 2), Word("c")], GOOD[1], "word 2: upos must be text"),
         (["a", {"text": "b"}, "c"], GOOD[1], "word 2: form must be text"),
-        (["a", tuple("bbbbbb"), "c"], GOOD[1], "word 2 must have the fields"),
+        (["a", tuple("bbbbbb"), "c"], GOOD[1], "word 2 must be text, a pair"),
         (GOOD[0], GOOD[1][:2], "has 3 words but 2 arcs"),
         (GOOD[0], [2, 0, 2], "word 1: expected (head, relation)"),
         (GOOD[0], [(4, "a"), (0, "a"), (2, "a")], "the head 4 is not 0 to 3"),

@@ -47,6 +47,7 @@ class Training:
     solver: Annotated[str | None, _name("How weights move", _SOLVERS)] = None
     epochs: Annotated[int | None, _count("The most passes over the examples.")] = None
     restarts: Annotated[int | None, _count("Rivals that a randomized search draws.")] = None
+    learning_rate: Annotated[float | None, _amount("The size of the steps.")] = None
     l1: Annotated[float | None, _amount("The penalty on the sum of absolute weights.")] = None
     l2: Annotated[float | None, _amount("The penalty on the sum of squared weights.")] = None
     pac_bayes: Annotated[
@@ -67,6 +68,7 @@ class Training:
             "solver": self.solver,
             "max_iter": self.epochs,
             "n_restarts": self.restarts,
+            "learning_rate": self.learning_rate,
             "l1": self.l1,
             "l2": self.l2,
             "pac_bayes": self.pac_bayes,

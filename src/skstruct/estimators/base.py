@@ -23,9 +23,11 @@ from skstruct.guarantees.seen import Seen
 from skstruct.inputs import options
 from skstruct.inputs.checks import require
 from skstruct.learning.decoding import decode
-from skstruct.learning.methods import Method, check_settings, choose_method
+from skstruct.learning.methods import Method, check_penalties, choose_method
+from skstruct.learning.objectives import OBJECTIVES
 from skstruct.learning.problem import Problem
 from skstruct.learning.risks import make_risk
+from skstruct.learning.solvers import Advice
 from skstruct.learning.training import Record, Trained, train
 
 
@@ -47,6 +49,17 @@ class Estimator(Guarantor[T]):
         """Add what only training needs, such as costs."""
         return problem
 
+    def _advice(self, task: T, problem: Problem, method: Method) -> Advice:
+        return task.advice(problem).for_objective(method.objective, problem)
+
+    def _changed_options(self, task: T) -> list[str]:
+        """The options that shaped a task, and that now differ from it."""
+        return []
+
+    def _uses_loss(self) -> bool:
+        known = isinstance(self.objective, str) and OBJECTIVES.get(self.objective)
+        return not known or known.uses_loss
+
     def _own_settings(self, task: T) -> dict[str, Any]:
         """What this estimator's own "auto" options stand for."""
         return {}
@@ -66,6 +79,7 @@ class Estimator(Guarantor[T]):
         weights of the epoch that does best on that data. `callback` is given each epoch's record.
         """
         require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
+        require(self.warm_start in (True, False), "warm_start must be True or False")
         is_warm = bool(self.warm_start) and "_task" in vars(self)
         if self.pac_bayes:
             require(not is_warm, "pac_bayes needs a fresh start; fit without warm_start")
@@ -92,10 +106,12 @@ class Estimator(Guarantor[T]):
         restarts = options.count("n_restarts", self.n_restarts)
         evidence = Evidence(trained_on=Seen.of(problem))
         problem = self._training_set(task, problem, sample_weight)
-        method = choose_method(problem, self.objective, self.search, self.solver)
-        advice = task.advice(problem).for_objective(method.objective)
+        needs = [name for name in ("l1", "l2") if getattr(self, name) not in ("auto", 0)]
+        needs += ["warm_start"] * (earlier is not None)
+        method = choose_method(problem, self.objective, self.search, self.solver, needs)
+        advice = self._advice(task, problem, method)
         settings = self._settings(method.solver.defaults(advice, len(problem)))
-        check_settings(method.solver, settings, earlier is not None)
+        check_penalties(method.solver, settings)
         self._warn_of_unused_costs(method)
         self._prediction_finder(problem)  # a mistake here should not wait until after training
         start = problem.new_weights()
@@ -129,6 +145,8 @@ class Estimator(Guarantor[T]):
         return problem
 
     def _reuse_task(self, X: Any, y: Any) -> tuple[T, Problem]:
+        for name in self._changed_options(self._task):
+            raise ValueError(f"{name} has changed since the last fit; fit without warm_start")
         problem, outputs = check_held_out(self._task, X, y)
         truths, is_possible = self._task.encode(outputs)
         for index in np.flatnonzero(~is_possible):
@@ -159,7 +177,7 @@ class Estimator(Guarantor[T]):
             predicted = task.outputs(decode(problem, weights, finder, threads, seed), problem.sizes)
             if self.loss is None:
                 return task.measure(truths, predicted)
-            return -float(np.mean(list(map(self.loss, truths, predicted))))
+            return -TaskLoss(self.loss, task).mean(truths, predicted)
 
         return score
 

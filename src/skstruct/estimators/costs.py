@@ -64,11 +64,19 @@ class TaskLoss:
         true, *rivals = self.task.outputs(together, np.full(len(outputs) + 1, len(truth)))
         losses = np.zeros(len(outputs))
         for place in np.flatnonzero((outputs != truth).any(axis=1)).tolist():
-            loss = self.function(true, rivals[place])
-            if not isinstance(loss, Real | np.bool_) or not 0 <= float(loss) < math.inf:
-                raise ValueError(
-                    f"loss must give a finite number of at least 0, but gave {describe(loss)} for "
-                    f"{describe(rivals[place])} against {describe(true)}"
-                )
-            losses[place] = loss
+            losses[place] = self._between(true, rivals[place])
         return losses
+
+    def mean(self, truths: Any, predicted: Any) -> float:
+        """Over outputs in the user's terms."""
+        pairs = [(a, b) for a, b in zip(truths, predicted, strict=True) if np.any(a != b)]
+        return sum(self._between(*pair) for pair in pairs) / len(truths)
+
+    def _between(self, true: Any, other: Any) -> float:
+        loss = self.function(true, other)
+        if not isinstance(loss, Real | np.bool_) or not 0 <= float(loss) < math.inf:
+            raise ValueError(
+                f"loss must give a finite number of at least 0, but gave {describe(loss)} for "
+                f"{describe(other)} against {describe(true)}"
+            )
+        return float(loss)

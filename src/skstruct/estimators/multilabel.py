@@ -19,10 +19,13 @@ from skstruct.inputs.checks import check_some_examples, require, require_names
 from skstruct.inputs.indicators import check_set_size, read_indicator_rows
 from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
 from skstruct.inputs.tables import column_names, in_column_order
+from skstruct.learning.methods import Method
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import Advice
 from skstruct.metrics.label_sets import example_f1
 from skstruct.spaces.subset import Subset
+
+_SOFT_PENALTY = 0.05  # probabilities need more restraint than decisions
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,7 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
             Scaler.learn(matrix),
             n_labels=truths.shape[1],
             cardinality=options.size_range(self.cardinality),
-            pairs=self.pairs,
+            pairs=bool(self.pairs) if isinstance(self.pairs, np.bool_) else self.pairs,
             feature_names=column_names(X),
             label_names=column_names(y),
         )
@@ -150,7 +153,19 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         for place, factor in costs_by_label(self.label_costs, labels):
             factors[place % task.n_labels] = label_cost(factor)
         miss_cost = options.amount("miss_cost", self.miss_cost)
-        return replace(problem, space=task.space(np.outer([1.0, miss_cost], factors)))
+        costs = np.outer([1.0, miss_cost], factors)
+        return replace(problem, space=task.space(costs)) if self._uses_loss() else problem
+
+    def _advice(self, task: Labelling, problem: Problem, method: Method) -> Advice:
+        advice = super()._advice(task, problem, method)
+        if not method.objective.soft:
+            return advice
+        l2 = _SOFT_PENALTY * problem.features.typical_norm() ** 2 / len(problem)
+        return replace(advice, l2=l2, online_l2=l2)
+
+    def _changed_options(self, task: Labelling) -> list[str]:
+        present = {"cardinality": options.size_range(self.cardinality), "pairs": self.pairs}
+        return [name for name, value in present.items() if value != getattr(task, name)]
 
     def decision_function(self, X: Any) -> Floats:
         """(example, label): what each label adds to the score, given the others predicted.

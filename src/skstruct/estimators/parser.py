@@ -32,8 +32,8 @@ from skstruct.metrics.parsing import parsing_report
 class Parser(Estimator[Parsing]):
     """Gives each word a head and a relation, in a tree with one root. Arcs may cross.
 
-    One `x` is a list of words, each a form alone, a tuple `(form, upos, feats, lemma, xpos)` or the
-    start of one, or a dict with those keys. Words without tags are tagged first. One `y` is a list
+    One `x` is a list of words, each a form alone, a pair `(form, upos)`, a `formats.Word`, or a
+    dict with the fields of one. Words without tags are tagged first. One `y` is a list
     of `(head, relation)`, where words count from 1 and the head 0 is the root.
 
     order
@@ -73,9 +73,10 @@ class Parser(Estimator[Parsing]):
             is_summable, f"objective {self.objective!r} sums over all trees, so it needs order=1"
         )
 
+    def _changed_options(self, task: Parsing) -> list[str]:
+        return ["order"] * (check_order(self.order) != task.order)
+
     def _reuse_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
-        fault = f"the model has order {self._task.order}; to change it, fit without warm_start"
-        require(check_order(self.order) == self._task.order, fault)
         y, known = as_examples(y, "y"), set(self.relations_)
         reused = super()._reuse_task(X, y)
         for index, tree in enumerate(y):

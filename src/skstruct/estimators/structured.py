@@ -116,6 +116,9 @@ class StructuredModel(Estimator[Structuring]):
         truths, _ = task.encode(task.check_truths(y, problem))
         return task, replace(problem, truths=truths)
 
+    def _changed_options(self, task: Structuring) -> list[str]:
+        return ["structure"] * (repr(self.structure) != repr(task.structure))
+
     def score(self, X: Any, y: Any) -> float:
         """One less the mean distortion, which is the share of elements or edges that differ."""
         return self._fitted_task().measure(*self._truths_and_predictions(X, y))

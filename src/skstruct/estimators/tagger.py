@@ -49,7 +49,7 @@ class Tagging:
         check_label_count(len(self.labels))
 
     def problem(self, X: Any) -> Problem:
-        sequences = read_sequences(X)
+        sequences = read_sequences(X, self.items.columns)
         return self.assemble(self.items.rows(sequences), sequences.lengths)
 
     def assemble(self, rows: Rows, lengths: Ints, costs: Floats | None = None) -> Problem:
@@ -158,7 +158,7 @@ class Tagger(Estimator[Tagging]):
                     costs[true, predicted] *= label_cost(factor)
             else:
                 costs[true] *= label_cost(cost)
-        return costs
+        return costs if self._uses_loss() else 1.0 - np.eye(len(task.labels))
 
     def sample(self, X: Any, n_samples: int, *, random_state: Any = 0) -> list[list[list[Any]]]:
         """For each input, `n_samples` label sequences drawn from p(y | x) ∝ exp score."""

@@ -1,13 +1,14 @@
 """Readers for the files that tagging, parsing and multi-label data come in."""
 
 from skstruct.formats.errors import FormatError
-from skstruct.formats.tables import read_arff, read_csv
+from skstruct.formats.tables import Table, read_arff, read_csv
 from skstruct.formats.tagged import read_columns, read_conllu
 from skstruct.formats.treebank import Arc, Word, read_treebank
 
 __all__ = [
     "Arc",
     "FormatError",
+    "Table",
     "Word",
     "read_arff",
     "read_columns",

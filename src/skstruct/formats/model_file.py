@@ -42,8 +42,11 @@ def write_model(path: StrPath, header: dict[str, Any], arrays: Mapping[str, NDAr
 def read_model(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """Return the header and arrays that were written. What they mean is the caller's to check."""
     with Path(path).open("rb") as stream:
-        if f'"{FORMAT_NAME}"'.encode() not in stream.read(256):
-            raise FormatError(path, _FOREIGN)
+        start = stream.read(256)
+    if start.startswith(b"lCRF"):
+        raise FormatError(path, f"{_FOREIGN}; skstruct.compat.CRF(model_filename=...) opens it")
+    if f'"{FORMAT_NAME}"'.encode() not in start:
+        raise FormatError(path, _FOREIGN)
     try:
         return _load(path)
     except FormatError:

@@ -11,13 +11,16 @@ from skstruct.formats.treebank import MAX_WORDS, Arc, Word
 from skstruct.inputs.checks import as_examples, check_same_count, describe, require
 from skstruct.spaces.tree import NO_PARENT, first_on_cycle
 
+_NEAR_MISSES = {"pos", "tag", "upostag", "POS", "UPOS"}
+
 
 def read_sentences(X: Any) -> list[list[Word]]:
     return [read_sentence(x, f"example {index}") for index, x in enumerate(as_examples(X, "X"))]
 
 
 def read_sentence(x: Any, name: str) -> list[Word]:
-    """A word is its form alone, a tuple in the order of `Word`, or a dict with those keys."""
+    """A word is its form alone, a pair (form, upos), a `Word`, or a dict with its fields."""
+    require(not isinstance(x, Word), f"{name} is one word, but must be a list of words")
     items = _as_list(x, f"{name} must be a list of words")
     if len(items) > MAX_WORDS:
         raise ValueError(f"{name} has {len(items):,} words, past the limit of {MAX_WORDS:,}")
@@ -66,11 +69,15 @@ def _need_no_change(words: list[Word]) -> bool:
 
 def _as_word(item: Any, name: str) -> Word:
     if isinstance(item, Mapping):
+        for key in _NEAR_MISSES.intersection(() if "upos" in item else item):
+            raise ValueError(f"{name} has the key {key!r}, but a tag goes under 'upos'")
         fields = [item.get(field) for field in Word._fields]
+    elif isinstance(item, Word):
+        fields = list(item)
     else:
-        fault = f"{name} must be text, a tuple such as (form, upos), or a dict"
+        fault = f"{name} must be text, a pair (form, upos), a Word or a dict"
         fields = [item] if isinstance(item, str) else _as_list(item, fault)
-    require(0 < len(fields) <= len(Word._fields), f"{name} must have the fields {Word._fields}")
+        require(len(fields) in (1, 2), f"{fault}, not {describe(item)}")
     for place, (field, value) in enumerate(zip(Word._fields, fields, strict=False)):
         if field == "feats" and isinstance(value, Mapping):
             fields[place] = "|".join(f"{key}={value[key]}" for key in value)

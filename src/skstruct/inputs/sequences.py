@@ -11,8 +11,9 @@ from scipy import sparse
 from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.features.rows import Rows
 from skstruct.inputs.attributes import Attributes
-from skstruct.inputs.checks import as_examples, describe, require
+from skstruct.inputs.checks import as_examples, describe, require, require_names
 from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
+from skstruct.inputs.tables import column_names, in_column_order
 from skstruct.inputs.words import WordFeatures
 
 _MARKERS = ["<bias>", "<first>", "<last>"]
@@ -25,18 +26,25 @@ class Sequences(NamedTuple):
     tokens: list[list[str]] | None = None
     attributes: list[list[Any]] | None = None
     matrices: dict[int, sparse.csr_array] | None = None  # by example, without the empty ones
+    columns: list[str] | None = None  # their names, if they came as data frames
 
     def form(self) -> str:
         return _form(self.tokens, self.attributes, self.matrices)
 
 
-def read_sequences(X: Any) -> Sequences:
-    """Tell the form of the examples from the first that has items, and hold the rest to it."""
+def read_sequences(X: Any, columns: list[str] | None = None) -> Sequences:
+    """Tell the form of the examples from the first that has items, and hold the rest to it.
+
+    Data frames are put in the order of `columns`, or else of the first.
+    """
     examples = [_as_sequence(x, index) for index, x in enumerate(as_examples(X, "X"))]
     lengths = np.array([len(x) if type(x) is list else x.shape[0] for x in examples], np.int64)
     first = examples[np.flatnonzero(lengths)[0]] if lengths.any() else [""]
     if not isinstance(first, list) or _is_vector(first[0]):
-        return Sequences(lengths, matrices=_as_matrices(examples, lengths))
+        columns = columns or column_names(first)
+        return Sequences(
+            lengths, matrices=_as_matrices(examples, lengths, columns), columns=columns
+        )
     for index, x in enumerate(examples):
         if not isinstance(x, list) and lengths[index]:
             raise ValueError(f"example {index} is a matrix, unlike those before it")
@@ -59,8 +67,13 @@ class ItemFeatures:
     words: WordFeatures | None
     attributes: Attributes | None
     scaler: Scaler | None  # of the user's own features
+    columns: list[str] | None = None  # of data frames
 
     def __post_init__(self) -> None:
+        if self.columns is not None:
+            require_names(self.columns, "the list of columns")
+            fits = self.scaler and len(self.scaler.scales) == len(self.columns)
+            require(fits, "the scales do not match the columns")
         require(self.words or self.scaler, "the model has no features")
         if self.attributes:
             fits = self.scaler and len(self.scaler.scales) == len(self.attributes.names)
@@ -78,7 +91,9 @@ class ItemFeatures:
             own = as_matrix(own, "X")
         if sequences.matrices is not None:
             own = _stack(sequences.matrices, next(iter(sequences.matrices.values())).shape[1])
-        features = cls(words, attributes, None if own is None else Scaler.learn(own))
+        features = cls(
+            words, attributes, None if own is None else Scaler.learn(own), sequences.columns
+        )
         return features, features._join(word_rows, own, sequences.lengths)
 
     def rows(self, sequences: Sequences) -> Rows:
@@ -121,14 +136,16 @@ class ItemFeatures:
         built_in = self.words.names() if self.words else _MARKERS
         if self.attributes:
             return built_in + self.attributes.names
-        return built_in + [f"x{column}" for column in range(self.n_columns - len(built_in))]
+        unnamed = [f"x{column}" for column in range(self.n_columns - len(built_in))]
+        return built_in + (self.columns or unnamed)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "ItemFeatures":
         pieces = {"words": WordFeatures, "attributes": Attributes, "scaler": Scaler}
-        return cls(
-            *(None if state[key] is None else piece(**state[key]) for key, piece in pieces.items())
-        )
+        parts = {
+            key: None if state[key] is None else of(**state[key]) for key, of in pieces.items()
+        }
+        return cls(**parts, columns=state["columns"])
 
 
 def _form(tokens: Any, attributes: Any, matrices: Any) -> str:
@@ -147,11 +164,14 @@ def _as_sequence(x: Any, index: int) -> Any:
     return x.tolist() if isinstance(x, np.ndarray) else list(x)
 
 
-def _as_matrices(examples: list[Any], lengths: Ints) -> dict[int, sparse.csr_array]:
+def _as_matrices(
+    examples: list[Any], lengths: Ints, columns: list[str] | None
+) -> dict[int, sparse.csr_array]:
     matrices = {}
     for index in np.flatnonzero(lengths).tolist():
-        matrices[index] = as_matrix(examples[index], f"example {index}")
-        check_finite(matrices[index], f"example {index}, item {{}}".format)
+        name = f"example {index}"
+        matrices[index] = as_matrix(in_column_order(examples[index], columns, name), name)
+        check_finite(matrices[index], f"{name}, item {{}}".format)
     return matrices
 
 

@@ -10,6 +10,7 @@ from skstruct.search import SEARCHES, Search
 from skstruct.spaces.protocol import Space
 
 AUTO = "auto"
+_FEW_OUTPUTS = 2048
 
 Piece = TypeVar("Piece")
 
@@ -36,8 +37,13 @@ def methods_for(problem: Problem, objective: Objective) -> list[Method]:
     ]
 
 
-def choose_method(problem: Problem, objective: str, search: str, solver: str) -> Method:
-    """Resolve the names, or explain why they cannot work together and which ones can."""
+def choose_method(
+    problem: Problem, objective: str, search: str, solver: str, needs: Collection[str] = ()
+) -> Method:
+    """Resolve the names, or explain why they cannot work together and which ones can.
+
+    `needs` has those of "l1", "l2" and "warm_start" that the solver must take.
+    """
     methods = methods_for(problem, _look_up("objective", objective, OBJECTIVES))
     subject = "this structure" if problem.task_loss is None else "this structure and loss"
     context = f"objective {objective!r} on {subject}"
@@ -45,20 +51,31 @@ def choose_method(problem: Problem, objective: str, search: str, solver: str) ->
         _pick("search", search, SEARCHES, [method.search.name for method in methods], context)
         methods = [method for method in methods if method.search.name == search]
         context = f"search {search!r} and {context}"
-    chosen = _pick("solver", solver, SOLVERS, [method.solver.name for method in methods], context)
-    return next(method for method in methods if method.solver is chosen)
+    elif methods[0].objective.soft and _is_small(problem):
+        methods.sort(key=lambda method: method.search.covers == "nothing")
+    able = [method for method in methods if _takes(method.solver).issuperset(needs)]
+    if solver != AUTO:
+        usable = [method.solver.name for method in able]
+        if any(method.solver.name == solver for method in methods) and solver not in usable:
+            lacking = min(set(needs) - _takes(SOLVERS[solver]))
+            raise ValueError(f"solver {solver!r} takes no {lacking}; use {_either(usable)}")
+        _pick("solver", solver, SOLVERS, usable, context)
+    return next(method for method in able if solver in (AUTO, method.solver.name))
 
 
-def check_settings(solver: Solver, settings: Settings, is_warm: bool) -> None:
-    for name, value in (("l1", settings.l1), ("l2", settings.l2)):
-        if value and name not in solver.penalties:
-            able = [other.name for other in SOLVERS.values() if name in other.penalties]
-            raise ValueError(f"solver {solver.name!r} takes no {name}; use {_either(able)}")
-        if not value and solver.penalties.get(name):
+def check_penalties(solver: Solver, settings: Settings) -> None:
+    for name, must_be_positive in solver.penalties.items():
+        if must_be_positive and not getattr(settings, name):
             raise ValueError(f"solver {solver.name!r} needs {name} above 0")
-    if is_warm and not solver.resumes:
-        able = [other.name for other in SOLVERS.values() if other.resumes]
-        raise ValueError(f"solver {solver.name!r} takes no warm_start; use {_either(able)}")
+
+
+def _takes(solver: Solver) -> set[str]:
+    return {*solver.penalties, *(["warm_start"] if solver.resumes else [])}
+
+
+def _is_small(problem: Problem) -> bool:
+    """Whether listing every output, which makes a sum exact, costs little."""
+    return len(problem) > 0 and problem.space.n_outputs(int(problem.sizes.max())) <= _FEW_OUTPUTS
 
 
 def choose_prediction_search(space: Space, wanted: str, training: str) -> Search:

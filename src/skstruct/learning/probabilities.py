@@ -58,7 +58,8 @@ def _by_listing(problem: Problem, weights: Floats, threads: Threads, result: Mar
         finder = RivalFinder(problem, list_outputs(problem.space, problem.sizes), threads)
     except TooManyOutputsError as error:
         raise ValueError(
-            f"{error}; where pairs are scored, probabilities need every output listed"
+            f"{error}; where pairs are scored, probabilities need every output listed, "
+            "so train without pairs"
         ) from None
     space, counts = finder.workspaces[0].space, finder.workspaces[0].spare
     for rivals in finder.find(np.arange(len(problem)), weights, Request(0)):

@@ -84,6 +84,11 @@ class Problem:
         relative: Floats = self.importances / self.importances.mean()
         return relative
 
+    def typical_worst_loss(self) -> float:
+        examples, some = self.examples, range(0, len(self), max(len(self) // 30, 1))
+        losses = [self.space.worst_loss(examples.truths[examples.span(i)]) for i in some]
+        return max(float(np.mean(losses)), 1.0)
+
     def free_weights(self) -> Bools:
         """Which cells of the padded table of weights are learned."""
         n_rows, width = self.features.weights_shape()

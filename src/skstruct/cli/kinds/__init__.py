@@ -22,8 +22,11 @@ _KINDS: dict[str, type[Kind]] = {
 
 def load_kind(path: str) -> Kind:
     model = load(path)
+    name = type(model).__name__
+    if name not in _KINDS:
+        raise FormatError(path, f"the command line cannot use a {name}; use it from Python")
     with _blaming(path):
-        return _KINDS[type(model).__name__].restore(model)
+        return _KINDS[name].restore(model)
 
 
 def load_for_files(path: str, *, threads: int = 1, **flags: object) -> FileKind:

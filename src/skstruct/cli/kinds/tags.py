@@ -65,7 +65,9 @@ class Tags(FileKind):
     def _filled_in(self, path: str) -> Iterator[str]:
         file = self._open(path)
         index = self._index_to_fill(file)
-        for batch, X in self._input_batches(file):
+        for number, (batch, X) in enumerate(self._input_batches(file)):
+            if number == 0 and isinstance(file, ColumnFile) and self.column is None:
+                self._warn_if_replacing_words(file, batch, index)
             for sentence, tags in zip(batch, self.model.predict(X), strict=True):
                 yield file.render(sentence, index, tags)
 
@@ -100,6 +102,16 @@ class Tags(FileKind):
             if index == 0:
                 self._warn_if_unknown(file, X)
             yield batch, X
+
+    def _warn_if_replacing_words(self, file: ColumnFile, batch: list[Sentence], index: int) -> None:
+        """Text with a sentence on each line can pass for columns."""
+        old = {
+            cell for sentence in batch for row in sentence.rows for cell in row[index : index + 1]
+        }
+        words = sorted(cell for cell in old if any(map(str.isalpha, cell)))
+        if words and old.isdisjoint(self._label_names()):
+            cause = f"column {index + 1} is replaced, but holds no known tag (it has {words[0]!r})"
+            warnings.warn(f"{place(file.path)}: {cause}; is there one token a line?", stacklevel=1)
 
     def _warn_if_unknown(self, file: CrfsuiteFile, X: list[Any]) -> None:
         """A column file reads well enough as CRFsuite's format, but its attributes are new."""

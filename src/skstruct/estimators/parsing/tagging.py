@@ -62,6 +62,10 @@ class WordTagger:
         return self._knows_features and not any(word.feats for word in sentence)
 
     @functools.cached_property
+    def tags(self) -> set[str]:
+        return {label.rpartition("\t")[0] for label in self.task.labels}
+
+    @functools.cached_property
     def _knows_features(self) -> bool:
         return any(not label.endswith("\t") for label in self.task.labels)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES
+from skstruct.estimators.parsing import annotation
 from skstruct.estimators.parsing.labeller import Labeller
 from skstruct.estimators.parsing.pruner import Pruner
 from skstruct.estimators.parsing.stages import Hashing
@@ -44,6 +45,7 @@ class ParsingProblem(Problem):
 @dataclass(frozen=True)
 class Parsing:
     order: int
+    fields: list[str]  # of `Word`, that training had
     hashing: Hashing
     tagger: WordTagger | None
     pruner: Pruner | None
@@ -51,12 +53,14 @@ class Parsing:
 
     def __post_init__(self) -> None:
         check_order(self.order)
+        require(set(self.fields) <= set(annotation.FIELDS), "a field of words is unknown")
         require((self.order > 1) == (self.pruner is not None), "the pruner does not fit the order")
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Parsing":
         return cls(
             state["order"],
+            state["fields"],
             Hashing(**state["hashing"]),
             None if state["tagger"] is None else WordTagger.restore(state["tagger"]),
             None if state["pruner"] is None else Pruner.restore(state["pruner"]),
@@ -64,8 +68,11 @@ class Parsing:
         )
 
     def tag(self, X: Any) -> list[list[Word]]:
-        sentences = read_sentences(X)
-        return self.tagger.complete(sentences) if self.tagger else sentences
+        sentences = annotation.keep_fields(read_sentences(X), self.fields)
+        if self.tagger is None:
+            annotation.warn_of_missing(sentences, self.fields)
+            return sentences
+        return self.tagger.complete(annotation.keep_tags(sentences, self.tagger.tags))
 
     def problem(self, X: Any) -> ParsingProblem:
         atoms = Atoms(self.tag(X))
@@ -74,7 +81,8 @@ class Parsing:
         return self.assemble(atoms, self.pruner.candidates(atoms.words(self.pruner.hashing.views)))
 
     def assemble(self, atoms: Atoms, candidates: Candidates | None) -> ParsingProblem:
-        words, templates = atoms.words(self.hashing.views, bare_apart=True), self.hashing.templates
+        words = atoms.words(self.hashing.views, bare_apart=self.tagger is not None)
+        templates = self.hashing.templates
         features: Any = ArcFeatures(words, templates)
         if candidates is not None:
             features = HighOrderFeatures(words, templates, candidates)

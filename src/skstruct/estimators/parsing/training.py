@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
-from skstruct.estimators.parsing import templates
+from skstruct.estimators.parsing import annotation, templates
 from skstruct.estimators.parsing.labeller import Labeller
 from skstruct.estimators.parsing.pruner import Pruner
 from skstruct.estimators.parsing.stages import N_FOLDS, Hashing, Trainer, folds_of
@@ -33,6 +33,8 @@ def learn_stages(
     sentences: list[list[Word]], trees: list[list[Arc]], order: int, trainer: Trainer
 ) -> tuple[Parsing, Problem, Ints]:
     """The task; the problem of choosing heads; and the sentence behind each of its examples."""
+    fields = annotation.fields_in_use(sentences)
+    sentences = annotation.keep_fields(sentences, fields)
     wanted = math.ceil(math.log2(_WEIGHTS_PER_WORD * sum(map(len, sentences))))
     bits, folds = min(max(wanted, _BITS[0]), _BITS[-1]), folds_of(len(sentences))
     tagger, guesses = _learn_tagger(sentences, folds, trainer)
@@ -56,7 +58,7 @@ def learn_stages(
         ]
         labeller, pruner, *pieces = trainer.run([learn_labeller, jobs.learn, *held_out])
         candidates = Candidates.joined(pieces)
-    task = Parsing(order, Hashing(templates.HEADS[order], bits), tagger, pruner, labeller)
+    task = Parsing(order, fields, Hashing(templates.HEADS[order], bits), tagger, pruner, labeller)
     return task, replace(task.assemble(atoms, candidates), truths=heads), origins
 
 

@@ -21,10 +21,13 @@ class Advice:
     learning_rate: float
     passes: int
 
-    def for_objective(self, objective: Objective) -> "Advice":
+    def for_objective(self, objective: Objective, problem: Problem) -> "Advice":
+        shrinkage = objective.reach**2
+        if objective.needs_distances and problem.task_loss is None:
+            shrinkage *= problem.typical_worst_loss()  # which the distortion is divided by
         return Advice(
-            self.l2 / objective.reach**2,
-            self.online_l2 / objective.reach**2,
+            self.l2 / shrinkage,
+            self.online_l2 / shrinkage,
             self.learning_rate * objective.reach,
             self.passes * objective.slowness,
         )

@@ -1,0 +1,78 @@
+"""Likely uses that could go wrong without a word."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from estimators.samples import refused
+from sklearn.datasets import make_multilabel_classification
+
+from skstruct import MultiLabel, StructuredModel, Tagger
+from skstruct.cli import main
+from skstruct.compat import CRF
+from skstruct.structures import Sets
+
+X, Y = make_multilabel_classification(n_samples=150, random_state=0)
+TOKENS, TAGS = [["a", "b"], ["b"]], [["A", "B"], ["B"]]
+
+
+def test_a_tagger_matches_data_frames_by_name():
+    frame, tags = pd.DataFrame({"p": [1, 0, 0, 1], "q": [0, 1, 1, 0]}), list("PQQP")
+    tagger = Tagger().fit([frame, frame[["q", "p"]]], [tags, tags])
+    assert tagger.predict([frame[["q", "p"]], frame.to_numpy()]) == [tags, tags]
+    assert tagger.feature_names_[-2:] == ["p", "q"]
+    with refused("example 0 lacks the column 'q'"):
+        tagger.predict([frame.rename(columns={"q": "r"})])
+
+
+def test_a_loss_never_meets_equal_outputs_in_development_data():
+    def loss(true, other):
+        assert (true != other).any()
+        return float((true != other).mean())
+
+    model = MultiLabel(loss=loss, max_iter=2).fit(X[:100], Y[:100], dev=(X[100:], Y[100:]))
+    best = model.history_[model.best_epoch_ - 1]["dev_score"]
+    assert best == pytest.approx(-(model.predict(X[100:]) != Y[100:]).mean())
+
+
+def test_max_loss_learns_with_many_labels():
+    truths = np.eye(120, dtype=int)[np.arange(600) % 120]
+    inputs = np.hstack([truths, np.random.default_rng(0).random((600, 60)) < 0.3])
+    assert MultiLabel(objective="max-loss").fit(inputs, truths).score(inputs, truths) > 0.9
+
+
+def test_few_labels_get_fitted_probabilities_whatever_the_costs():
+    models = [MultiLabel(objective="conditional", miss_cost=c).fit(X, Y) for c in (1, 9)]
+    assert models[0].settings_["search"] == "exhaustive"
+    first, second = (model.predict_marginals(X) for model in models)
+    np.testing.assert_array_equal(first, second)
+    assert first.mean(axis=0) == pytest.approx(Y.mean(axis=0), abs=0.03)
+
+
+def test_a_warm_start_refuses_another_shape():
+    model = MultiLabel(warm_start=True, max_iter=1).fit(X, Y)
+    with refused("pairs has changed"):
+        model.set_params(pairs=False).fit(X, Y)
+    data = [np.eye(3)], [[1, 0, 0]]
+    model = StructuredModel(Sets(), warm_start=True, max_iter=1).fit(*data)
+    with refused("structure has changed"):
+        model.set_params(structure__cardinality=1).fit(*data)
+
+
+def test_the_solver_follows_the_penalties():
+    assert Tagger(objective="generative", l2=0.1).fit(TOKENS, TAGS).settings_["solver"] == "lbfgs"
+    with refused("takes no l2; use 'lbfgs' or 'subgradient'"):
+        Tagger(objective="generative", solver="counting", l2=0.1).fit(TOKENS, TAGS)
+
+
+def test_the_command_line_explains_a_crf(tmp_path, capsys):
+    CRF(max_iterations=1).fit([[["a"], ["b"]]], [["A", "B"]]).save(tmp_path / "model")
+    assert main(["inspect", str(tmp_path / "model")]) == 1
+    assert "cannot use a CRF" in capsys.readouterr().err
+
+
+def test_the_command_line_warns_before_replacing_words(tmp_path, capsys):
+    Tagger().fit(TOKENS, TAGS).save(tmp_path / "model")
+    for text, is_suspect in ("Hello world\n", True), ("a _\n", False), ("a B\n", False):
+        (tmp_path / "text").write_text(text)
+        assert main(["predict", str(tmp_path / "model"), str(tmp_path / "text")]) == 0
+        assert ("one token a line" in capsys.readouterr().err) == is_suspect
