@@ -75,7 +75,7 @@ def test_a_full_disk_is_an_error(shell):
 @posix
 def test_ctrl_c_is_quiet_and_leaves_no_file(shell):
     files = set(Path().iterdir())
-    with shell.spawn("train", "tag", "a.tsv", "-o", "model", "--epochs", 10**8) as process:
+    with shell.spawn("train", "tag", "a.tsv", "-o", "model", "--epochs", 50_000) as process:
         next(line for line in process.stderr if line.startswith(b"epoch"))
         process.send_signal(signal.SIGINT)
         assert all(line.startswith(b"epoch") for line in process.stderr)

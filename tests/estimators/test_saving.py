@@ -51,7 +51,7 @@ def test_numpy_options(case, reload):
 
 def test_weights_in_double_precision(reload):
     case = CASES["MultiLabel"]
-    model = case.fit(solver="subgradient")
+    model = case.fit(solver="subgradient", miss_cost=1)
     loaded = reload(model)
     assert weights(loaded) == weights(model)
     assert loaded.score(case.X_new, case.y_new) > 0.85

@@ -106,7 +106,7 @@ class Parser(Estimator[Parsing]):
         require(self._fitted_task().order == 1, fault)
 
     def tag(self, X: Any) -> list[list[Word]]:
-        """The words as the parser sees them, with what was missing filled in by its tagger."""
+        """The words, with what was missing filled in by the parser's tagger."""
         return self._fitted_task().tag(X)
 
     def score(self, X: Any, y: Any) -> float:

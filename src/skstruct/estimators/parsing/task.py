@@ -14,7 +14,7 @@ from skstruct.estimators.parsing import annotation
 from skstruct.estimators.parsing.labeller import Labeller
 from skstruct.estimators.parsing.pruner import Pruner
 from skstruct.estimators.parsing.stages import Hashing
-from skstruct.estimators.parsing.tagging import WordTagger
+from skstruct.estimators.parsing.tagging import WordTagger, fill_in
 from skstruct.features.arcs import ArcFeatures
 from skstruct.features.high_order import HighOrderFeatures
 from skstruct.features.pruning import Candidates
@@ -68,14 +68,20 @@ class Parsing:
         )
 
     def tag(self, X: Any) -> list[list[Word]]:
-        sentences = annotation.keep_fields(read_sentences(X), self.fields)
+        given = read_sentences(X)
+        pairs = zip(given, self._as_trained(given), strict=True)
+        return [words if words is seen else fill_in(words, seen) for words, seen in pairs]
+
+    def _as_trained(self, sentences: list[list[Word]]) -> list[list[Word]]:
+        """With the annotation that training had: no more, and as little less as can be."""
+        sentences = annotation.keep_fields(sentences, self.fields)
         if self.tagger is None:
             annotation.warn_of_missing(sentences, self.fields)
             return sentences
         return self.tagger.complete(annotation.keep_tags(sentences, self.tagger.tags))
 
     def problem(self, X: Any) -> ParsingProblem:
-        atoms = Atoms(self.tag(X))
+        atoms = Atoms(self._as_trained(read_sentences(X)))
         if self.pruner is None:
             return self.assemble(atoms, None)
         return self.assemble(atoms, self.pruner.candidates(atoms.words(self.pruner.hashing.views)))

@@ -1,0 +1,60 @@
+"""A small model of each kind. Run this to save them when the format's version rises."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from skstruct import MultiLabel, Parser, StructuredModel, Tagger
+from skstruct.compat import CRF
+from skstruct.formats.model_file import FORMAT_VERSION
+from skstruct.structures import DAGs
+
+FOLDER = Path(__file__).parent
+
+TOKENS = [["The", "dogs", "bark"], ["Cats", "sleep"], ["The", "cats", "chase", "42", "dogs"]] * 2
+TAGS = [["DET", "NOUN", "VERB"], ["NOUN", "VERB"], ["DET", "NOUN", "VERB", "NUM", "NOUN"]] * 2
+HEADS = [[2, 3, 0], [2, 0], [2, 3, 0, 5, 3]] * 2
+TREES = [
+    [(head, f"to-{tag}" if head else "root") for head, tag in zip(*pair, strict=True)]
+    for pair in zip(HEADS, TAGS, strict=True)
+]
+WORDS = [
+    [{"form": form, "upos": tag, "lemma": form[:3], "feats": "Case=Nom|K=V"} for form, tag in pairs]
+    for pairs in map(zip, TOKENS, TAGS)
+]
+ITEMS = [[{"word": token, "length": len(token)} for token in tokens] for tokens in TOKENS]
+BOTH = [list(zip(*pair, strict=True)) for pair in zip(TOKENS, ITEMS, strict=True)]
+ROWS = np.sin(np.arange(60).reshape(20, 3) ** 2)
+GRAPHS = [
+    (np.sin(np.arange(18) * k).reshape(3, 3, 2), np.cos(np.arange(81) * k).reshape(9, 9, 1))
+    for k in range(1, 5)
+]
+
+# For each name: the model, its training data, and the inputs to predict.
+CASES = {
+    "tagger": (Tagger(), (BOTH, TAGS), [BOTH[2][::-1], [("Unseen", {"length": 6})]]),
+    "multilabel": (MultiLabel(), (ROWS, ROWS > 0), -ROWS[:3]),
+    "structured": (StructuredModel(DAGs()), (GRAPHS, [np.eye(3, k=1)] * 4), GRAPHS[:2]),
+    "parser": (Parser(), (WORDS, TREES), [WORDS[2] + WORDS[1], TOKENS[1] + TOKENS[0]]),
+    "crf": (CRF(c2=0.1), (ITEMS, TAGS), [ITEMS[2][::-1]]),
+}
+
+
+def behaviour(model, X):
+    """Predictions, and numbers that any change to the features or the weights would move."""
+    if isinstance(model, CRF):
+        numbers = [p for items in model.predict_marginals(X) for i in items for p in i.values()]
+    else:
+        numbers = [score for found in model.predict_top_k(X, 1) for _, score in found]
+    return [np.asarray(y).tolist() for y in model.predict(X)], numbers
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"format-{FORMAT_VERSION}"
+    folder.mkdir()
+    expected = {}
+    for name, (model, data, X) in CASES.items():
+        model.fit(*data).save(folder / f"{name}.model")
+        expected[name] = behaviour(model, X)
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")

@@ -1,0 +1,19 @@
+"""Models that earlier releases saved still open, and predict what they did."""
+
+import json
+
+import pytest
+from saved_models.cases import CASES, FOLDER, behaviour
+
+from skstruct import load
+from skstruct.formats.model_file import FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_each_format_still_opens(version):
+    folder = FOLDER / f"format-{version}"
+    expected = json.loads((folder / "expected.json").read_text())
+    assert expected
+    for name, (outputs, numbers) in expected.items():
+        found = behaviour(load(folder / f"{name}.model"), CASES[name][2])
+        assert found == (outputs, pytest.approx(numbers, rel=1e-6)), name
