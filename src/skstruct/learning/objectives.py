@@ -27,8 +27,9 @@ class Objective:
     soft: bool = False
     joint: bool = False  # whether the sum runs over inputs too
     needs_distances: bool = False
-    # Beside `margin`: how many times the passes it needs, and how large its weights grow.
+    # Beside `margin`: how many times the passes, the step size and the weights that suit it.
     slowness: int = 1
+    pace: float = 1.0
     reach: float = 1.0
 
     @property
@@ -65,7 +66,7 @@ OBJECTIVES = {
     objective.name: objective
     for objective in (
         Objective("margin", _margin, _ANY, cost_scale=1.0),
-        Objective("slack", _slack, _ANY[1:], slowness=2, reach=0.4),
+        Objective("slack", _slack, _ANY[1:], slowness=2, pace=0.4),
         Objective("max-loss", _max_loss, _ANY[1:], needs_distances=True, slowness=2),
         Objective("conditional", _score, _ANY, cost_scale=0.0, soft=True, slowness=2, reach=3.0),
         Objective("generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, reach=3),

@@ -28,7 +28,7 @@ class Advice:
         return Advice(
             self.l2 / shrinkage,
             self.online_l2 / shrinkage,
-            self.learning_rate * objective.reach,
+            self.learning_rate * objective.pace,
             self.passes * objective.slowness,
         )
 
