@@ -79,5 +79,5 @@ def test_a_wrong_flag_fails_before_any_work(shell, flags, fault):
 
 def test_a_plot_without_matplotlib_names_the_extra(shell, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    assert "skstruct[plot]" in shell.error("reproduce", "--plot", "table.png")
+    assert "pip install matplotlib" in shell.error("reproduce", "--plot", "table.png")
     assert not Path("table.png").exists()

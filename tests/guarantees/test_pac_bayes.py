@@ -144,3 +144,9 @@ def test_faults_of_a_model_file(few_draws, tmp_path):
         ("certificate.scale", None),
     ]:
         file.assert_refused(f"evidence.{place}", change)
+
+
+def test_many_copies_among_the_examples_are_reported():
+    X, y = sentences(30)
+    with pytest.warns(UserWarning, match="duplicate an earlier input"):
+        Tagger(pac_bayes=True, max_iter=1).fit(X * 3, y * 3)

@@ -1,5 +1,6 @@
 """Training that ends with a PAC-Bayes bound."""
 
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +15,7 @@ from skstruct.estimators.predictor import T
 from skstruct.guarantees.gibbs import Decoder
 from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
 from skstruct.guarantees.ranges import check_delta
-from skstruct.guarantees.seen import Seen
+from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
 from skstruct.inputs import options
 from skstruct.inputs.checks import as_examples, require
 from skstruct.learning.methods import choose_prediction_search
@@ -74,8 +75,15 @@ def _scope(model: "Estimator[T]", problem: Problem) -> Scope:
 def _checked(model: "Estimator[T]", X: Any, y: Any, sample_weight: Any) -> tuple[_Data, Ints]:
     """Check the data whole, so that a fault is given the number that the user knows it by."""
     X, y = _indexable(X, "X"), _indexable(y, "y")
-    sizes = model._learn_task(X, y)[1].sizes
-    require(np.count_nonzero(sizes) >= 2, "pac_bayes needs at least 2 examples, to split them")
+    problem = model._learn_task(X, y)[1]
+    sizes, keys = problem.sizes, Seen.of(problem).keys
+    require(len(keys) >= 2, "pac_bayes needs at least 2 examples, to split them")
+    if are_too_many(n_duplicates := count_duplicates(keys), len(keys)):
+        warnings.warn(
+            f"{n_duplicates:,} of the {len(keys):,} examples duplicate an earlier input; "
+            "if they are copies, and not repeats by chance, the PAC-Bayes bound does not hold",
+            stacklevel=4,
+        )
     return _Data(X, y, read_sample_weight(sample_weight, len(sizes))), sizes
 
 
