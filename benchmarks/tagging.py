@@ -96,7 +96,7 @@ def objectives():
 
 def resources():
     def seconds(n_jobs):
-        model = Tagger(search="augmented", n_restarts=50, max_iter=2, n_jobs=n_jobs)
+        model = Tagger(search="augmented", n_restarts=50, n_jobs=n_jobs)
         return timed(model.fit, *load("ewt", "train"), repeats=3)[1]
 
     def rows():

@@ -144,14 +144,18 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @_compiles(prefetch, types.none, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Ask for the row's first two cache lines; the processor follows on from those by itself."""
+    """Ask for the row's first three cache lines; the processor follows on from those by itself."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    start = builder.mul(row, builder.extract_value(array.strides, 0))
+    stride = builder.extract_value(array.strides, 0)
+    start = builder.mul(row, stride)
     word = ir.IntType(32)
     prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
     function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-    for offset in (start, builder.add(start, start.type(_CACHE_LINE))):
+    for line in range(3):
+        skip = stride.type(line * _CACHE_LINE)
+        is_inside = builder.icmp_signed("<", skip, stride)
+        offset = builder.add(start, builder.select(is_inside, skip, stride.type(0)))
         address = cgutils.pointer_add(builder, array.data, offset, cgutils.voidptr_t)
         builder.call(function, [address, word(0), word(3), word(1)])  # read, keep near, data
     return context.get_dummy_value()

@@ -6,7 +6,9 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
-from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table, total
+from skstruct.compiled.lanes import LANES, load, maximum, prefetch, splat, store, table, total
+
+READ_AHEAD = 8  # rows
 
 
 @compiled_methods
@@ -64,6 +66,7 @@ def pour(gradient: Gradient, scale: float, into: Floats) -> None:
     """Add `scale` times a gradient to a full table, and empty it."""
     for slot in range(gradient.used[0]):
         row = gradient.rows[slot]
+        prefetch(into, gradient.rows[min(slot + READ_AHEAD, gradient.used[0] - 1)])
         for block in range(0, into.shape[1], LANES):
             added = splat(scale) * load(gradient.values, slot, block)
             store(into, row, block, load(into, row, block) + added)

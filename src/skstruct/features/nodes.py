@@ -40,7 +40,8 @@ class NodeFeatures(NamedTuple):
     def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
         first, stop = self.bounds[example], self.bounds[example + 1]
         for node in range(first, stop):
-            for entry in self.nodes.entries(node + 1) if node + 1 < stop else range(0):
+            # Past the example's end too, since examples often come in order.
+            for entry in self.nodes.entries(min(node + 1, self.bounds[-1] - 1)):
                 prefetch(weights, self.nodes.column(entry))
             for block in range(0, weights.shape[1], LANES):
                 score = splat(0.0)
@@ -64,8 +65,10 @@ class NodeFeatures(NamedTuple):
     def credit_counts(
         self, example: int, counts: Scores, amount: float, gradient: Gradient
     ) -> None:
-        first = self.bounds[example]
-        for node in range(first, self.bounds[example + 1]):
+        first, stop = self.bounds[example], self.bounds[example + 1]
+        for node in range(first, stop):
+            for entry in self.nodes.entries(node + 1) if node + 1 < stop else range(0):
+                prefetch(gradient.values, gradient.slot(self.nodes.column(entry)))
             for entry in self.nodes.entries(node):
                 scale = amount * self.nodes.value(entry)
                 gradient.add_row(self.nodes.column(entry), scale, counts.unary, node - first)

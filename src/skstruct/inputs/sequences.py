@@ -37,7 +37,10 @@ def read_sequences(X: Any, columns: list[str] | None = None) -> Sequences:
 
     Data frames are put in the order of `columns`, or else of the first.
     """
-    examples = [_as_sequence(x, index) for index, x in enumerate(as_examples(X, "X"))]
+    examples = as_examples(X, "X")
+    if _are_lists_of_text(examples):  # the usual case, told without a loop in Python
+        return Sequences(np.fromiter(map(len, examples), np.int64), tokens=examples)
+    examples = [_as_sequence(x, index) for index, x in enumerate(examples)]
     lengths = np.array([len(x) if type(x) is list else x.shape[0] for x in examples], np.int64)
     first = examples[np.flatnonzero(lengths)[0]] if lengths.any() else [""]
     if not isinstance(first, list) or _is_vector(first[0]):
@@ -50,8 +53,7 @@ def read_sequences(X: Any, columns: list[str] | None = None) -> Sequences:
             raise ValueError(f"example {index} is a matrix, unlike those before it")
     examples = [x if isinstance(x, list) else [] for x in examples]
     if isinstance(first[0], str):
-        if set(map(type, itertools.chain.from_iterable(examples))) - {str}:
-            _check_items(examples, lambda item: isinstance(item, str), "a token")
+        _check_items(examples, lambda item: isinstance(item, str), "a token")
         return Sequences(lengths, tokens=examples)
     if _is_token_with_attributes(first[0]):
         _check_items(examples, _is_token_with_attributes, "a pair of a token and its attributes")
@@ -151,6 +153,11 @@ class ItemFeatures:
 def _form(tokens: Any, attributes: Any, matrices: Any) -> str:
     parts = {"tokens": tokens, "named attributes": attributes, "matrices": matrices}
     return " with ".join(name for name, part in parts.items() if part is not None)
+
+
+def _are_lists_of_text(examples: list[Any]) -> bool:
+    items = itertools.chain.from_iterable(examples)
+    return set(map(type, examples)) <= {list} and set(map(type, items)) <= {str}
 
 
 def _as_sequence(x: Any, index: int) -> Any:

@@ -172,6 +172,11 @@ def _look_up(values: Sequence[str], table: dict[str, int], default: int) -> Ints
 
 def _places(keys: Ints, known: Ints) -> Ints:
     """Each key's place among the sorted `known` ones, counted from 1, or 0."""
+    if len(keys) and keys.max() < 4 * len(keys):  # so few kinds that a table of them is quicker
+        table = np.full(keys.max() + 1, _UNKNOWN)
+        within = known[known < len(table)]
+        table[within] = 1 + np.arange(len(within))
+        return table[keys]
     order, places = np.argsort(keys), np.empty(len(keys), np.intp)
     places[order] = np.searchsorted(known, keys[order], side="right")  # much faster in order
     return np.where(np.concatenate([[-1], known])[places] == keys, places, _UNKNOWN)

@@ -59,6 +59,7 @@ class RivalFinder:
         measures = *np.zeros((3, *shape)), np.zeros(shape, np.uint64)
         self._buffers = outputs, *measures, np.zeros(self._capacity)
         self._patience = problem.patience if isinstance(finder, Climbs) else 0
+        self._sizes, self._in_order = problem.sizes, np.arange(self._capacity)
         self._tickets = np.zeros(1, np.int64)
         self._seconds_per_example = np.inf
 
@@ -75,12 +76,15 @@ class RivalFinder:
         def work(thread: int) -> float:
             started = time.perf_counter()
             arguments = self._examples, self._finder, weights, request, self.workspaces[thread]
-            _find_rivals(*arguments, rivals, self._tickets)
+            _find_rivals(*arguments, rivals, order, self._tickets)
             return time.perf_counter() - started
 
         self._tickets[0] = 0
         batch = len(rivals.examples)
         is_long = batch > 1 and batch * self._seconds_per_example > _SECONDS_WORTH_THREADS
+        # The largest go first, so that no thread is left alone with one at the end.
+        is_shared = is_long and self._threads.count > 1
+        order = np.argsort(-self._sizes[rivals.examples]) if is_shared else self._in_order
         self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / batch
 
 
@@ -92,13 +96,15 @@ def _find_rivals(
     request: Request,
     workspace: Workspace,
     rivals: Rivals,
+    order: Ints,
     tickets: Ints,
 ) -> None:
     examples.features.score_shared(weights, workspace.scores)
     while True:
-        slot = take_ticket(tickets)
-        if slot >= len(rivals.examples):
+        ticket = take_ticket(tickets)
+        if ticket >= len(rivals.examples):
             return
+        slot = order[ticket]
         example = rivals.examples[slot]
         scores = examples.features.score_example(example, weights, workspace.scores)
         workspace.random.restart(request.seed, examples.keys[example])

@@ -8,14 +8,13 @@ import numpy as np
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, maximum, prefetch, splat, sqrt, store
-from skstruct.features.gradient import Gradient
+from skstruct.features.gradient import READ_AHEAD, Gradient
 from skstruct.learning.risks import Risk
 from skstruct.learning.solvers.protocol import Advice, Epoch, Settings, Solver
 
 # The batch size depends on the data alone, never on the number of threads.
 _LARGEST_BATCH = 32
 _LEAST_BATCHES = 50
-_READ_AHEAD = 8
 # Without it, the first gradient of a weight would make a full step however faint it was.
 _DAMPING = 1e-2
 
@@ -42,7 +41,7 @@ def _descend(iterate: _Iterate, gradient: Gradient, clock: float) -> int:
     """Step against a gradient, empty it, and return the number of rows that it had."""
     n_rows = int(gradient.used[0])
     for slot in range(n_rows):
-        row, coming = gradient.rows[slot], gradient.rows[min(slot + _READ_AHEAD, n_rows - 1)]
+        row, coming = gradient.rows[slot], gradient.rows[min(slot + READ_AHEAD, n_rows - 1)]
         for array in (iterate.weights, iterate.squares, iterate.lag):
             prefetch(array, coming)
         for block in range(0, iterate.weights.shape[1], LANES):
