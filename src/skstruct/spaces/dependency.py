@@ -16,6 +16,7 @@ from skstruct.spaces.scores import Scores
 from skstruct.spaces.tree import SINGLE_CHILD, Tree
 
 ROOT = 0
+_ODDS_WORTH_TWO_MOVES = 0.3  # trying less likely heads too takes a tenth longer, and gains nothing
 
 
 class Scorer(PartVisitor, Protocol):
@@ -103,9 +104,9 @@ class Dependency(NamedTuple):
                 gained += _move(self.forest, widened(word), scorer)
         for word in words[: 0 if gained else len(words)]:
             for rank in range(scores.n_candidates(word)):
-                gained += _move_two(
-                    self.forest, widened(word), scores.candidate(word, rank), scorer
-                )
+                if scores.odds(word, rank) >= _ODDS_WORTH_TWO_MOVES:
+                    head = scores.candidate(word, rank)
+                    gained += _move_two(self.forest, widened(word), head, scorer)
         for word in range(1, len(y)):
             y[word] = self.forest.heads[word]
         return gained

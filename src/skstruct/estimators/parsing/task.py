@@ -30,7 +30,7 @@ from skstruct.spaces.tree import NO_PARENT, SINGLE_CHILD, Tree
 
 Heads = list[list[int]]
 
-_RESTART_PATIENCE = 2
+_RESTART_PATIENCE = 1
 
 
 @dataclass(frozen=True, kw_only=True)
