@@ -39,6 +39,7 @@ def test_every_estimator(case, few_draws, tmp_path):
     assert model.set_params(pac_bayes=False).fit(case.X, case.y).certificate_ is None
 
 
+@pytest.mark.filterwarnings("ignore:.*duplicate an earlier input")  # here they recur by chance
 def test_the_bound_fails_no_more_often_than_delta(few_draws):
     rng, risks, certificates = np.random.default_rng(0), [], []
     for seed in range(20):

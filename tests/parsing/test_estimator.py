@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from skstruct import Parser
-from skstruct.formats import read_treebank
+from skstruct.formats import Word, read_treebank
 
 X, Y = TEST
 # Scrambled words have no right tree, so they show differences that easy sentences hide.
@@ -34,7 +34,7 @@ def test_each_order_learns_the_grammar(parser):
 
 def test_one_root_where_arcs_favour_two(parser):
     """Every verb of training is a root, and none has a verb for its head."""
-    words = [("sees", "VERB", "VerbForm=Fin"), ("likes", "VERB", "VerbForm=Fin")]
+    words = [Word("sees", "VERB", "VerbForm=Fin"), Word("likes", "VERB", "VerbForm=Fin")]
     for tree in parser.predict([words, X[0] + X[1]]):
         assert is_tree(heads_of(tree))
 
