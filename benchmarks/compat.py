@@ -5,13 +5,12 @@ Name any of the parts as arguments to run only those: speed, opened, optimum, al
 """
 
 import functools
-import sys
 import time
 from itertools import chain
 
 import numpy as np
 import sklearn_crfsuite
-from common import crfsuite_features, print_table, read_tagging, timed
+from common import crfsuite_features, print_table, read_tagging, run_parts, timed
 
 from skstruct.compat import CRF
 from skstruct.compat.metrics import flat_accuracy_score
@@ -112,8 +111,4 @@ def compare_algorithm(name, algorithm):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, opened, optimum, algorithms)}
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"unknown parts {sorted(unknown)}; choose among {list(parts)}")
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(speed, opened, optimum, algorithms)

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import operator
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import costs_by_label, label_cost
 from skstruct.estimators.hmm import estimate_hmm
-from skstruct.estimators.task import check_label_count
+from skstruct.estimators.task import check_label_count, share_right
 from skstruct.features.nodes import NodeFeatures
 from skstruct.features.rows import Rows
 from skstruct.inputs import options
@@ -80,7 +79,7 @@ class Tagging:
         if are_entity_tags(self.labels):
             with suppress(KeyError):
                 return float(tagging_report(truths, predicted)["entity_f1"])
-        return _accuracy(truths, predicted)
+        return share_right(truths, predicted)
 
     def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
@@ -175,7 +174,7 @@ class Tagger(Estimator[Tagging]):
 
     def score(self, X: Any, y: Any) -> float:
         """The share of items whose label is right."""
-        return _accuracy(*self._truths_and_predictions(X, y))
+        return share_right(*self._truths_and_predictions(X, y))
 
     @property
     def classes_(self) -> Any:
@@ -196,8 +195,3 @@ class Tagger(Estimator[Tagging]):
         """(previous label, label)."""
         task = self._learned("transitions_")
         return self._weights[task.items.n_columns :, : len(task.labels)].copy()
-
-
-def _accuracy(truths: list[list[Any]], predicted: list[list[Any]]) -> float:
-    flatten = itertools.chain.from_iterable
-    return float(sum(map(operator.eq, flatten(truths), flatten(predicted))) / sum(map(len, truths)))

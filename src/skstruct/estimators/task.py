@@ -1,5 +1,7 @@
 """What an estimator learns about its data before it learns weights."""
 
+import itertools
+import operator
 from typing import Any, Protocol
 
 import numpy as np
@@ -51,6 +53,12 @@ def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:
     problem = task.problem(X)
     check_some_examples(int(problem.sizes.sum()))
     return problem, task.check_truths(y, problem)
+
+
+def share_right(truths: list[list[Any]], predicted: list[list[Any]]) -> float:
+    """Over the items of all examples."""
+    flatten = itertools.chain.from_iterable
+    return float(sum(map(operator.eq, flatten(truths), flatten(predicted))) / sum(map(len, truths)))
 
 
 def shape_like_outputs(values: Floats, outputs: Any, sizes: Ints) -> Any:

@@ -5,34 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import table
-from skstruct.compiled.threads import Threads
-from skstruct.learning.problem import Problem
-from skstruct.learning.rivals import Request, RivalFinder
-from skstruct.search import Finder
+from skstruct.learning.decoding import Predictions
 
 LARGEST_SCALE = 1e12  # far below where single precision overflows
 
 _N_WINDOWS = 2**16
 
 
-class Decoder:
-    """Predicts as the model does, for any weights and any of a problem's examples."""
+class Decoder(Predictions):
+    """Predicts as the model does, and perturbs the weights to predict with."""
 
-    def __init__(self, problem: Problem, finder: Finder, threads: Threads, seed: int) -> None:
-        self.problem, self.seed = problem, seed
-        self.shape = problem.features.weights_shape()
-        self._finder = RivalFinder(problem, finder, threads)
-
-    def decode(self, weights: Floats, examples: Ints) -> Ints:
-        """The outputs of these examples, end to end."""
-        pieces = [np.zeros(0, np.int32)]
-        for rivals in self._finder.find(examples, weights, Request(self.seed)):
-            best = rivals.outputs[np.arange(len(rivals.examples)), rivals.margins.argmin(axis=1)]
-            is_used = np.arange(best.shape[1]) < self.problem.sizes[rivals.examples, None]
-            pieces.append(best[is_used])
-        return np.concatenate(pieces)
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.problem.features.weights_shape()
 
     def independent_noise(self, random: np.random.Generator, count: int) -> Iterator[Floats]:
         """Tables of standard Gaussians."""

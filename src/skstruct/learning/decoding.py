@@ -2,40 +2,45 @@
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import kernel
+from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.learning.problem import Problem
-from skstruct.learning.rivals import Request, RivalFinder
+from skstruct.learning.rivals import Request, RivalFinder, Rivals
 from skstruct.search import Finder
 
 
+class Predictions:
+    """Searches for the best outputs, under any weights, of any of a problem's examples."""
+
+    def __init__(self, problem: Problem, finder: Finder, threads: Threads, seed: int) -> None:
+        self.problem, self.seed = problem, seed
+        self._finder = RivalFinder(problem, finder, threads)
+
+    def decode(self, weights: Floats, examples: Ints) -> Ints:
+        """The outputs of these examples, end to end."""
+        pieces = [np.zeros(0, np.int32)]
+        for rivals in self._finder.find(examples, weights, Request(self.seed)):
+            best = rivals.outputs[np.arange(len(rivals.examples)), rivals.margins.argmin(axis=1)]
+            pieces.append(best[_used_places(rivals, self.problem)])
+        return np.concatenate(pieces)
+
+
 def decode(problem: Problem, weights: Floats, finder: Finder, threads: Threads, seed: int) -> Ints:
-    """The predicted outputs, end to end."""
-    bounds = problem.examples.bounds
-    decoded = np.empty(bounds[-1], np.int32)
-    everything = np.arange(len(problem))
-    for rivals in RivalFinder(problem, finder, threads).find(everything, weights, Request(seed)):
-        _gather(rivals.outputs, rivals.margins.argmin(axis=1), rivals.examples, bounds, decoded)
-    return decoded
-
-
-@kernel
-def _gather(outputs: Ints, chosen: Ints, examples: Ints, bounds: Ints, decoded: Ints) -> None:
-    for slot, example in enumerate(examples):
-        for place in range(bounds[example + 1] - bounds[example]):
-            decoded[bounds[example] + place] = outputs[slot, chosen[slot], place]
+    """The predicted outputs of all examples, end to end."""
+    return Predictions(problem, finder, threads, seed).decode(weights, np.arange(len(problem)))
 
 
 def propose_all(
     problem: Problem, weights: Floats, finder: Finder, threads: Threads, seed: int
 ) -> Ints:
     """(proposal, place): every proposal of a finder that makes as many for each example."""
-    examples = problem.examples
-    proposals = np.empty((finder.n_proposals(0), examples.bounds[-1]), np.int32)
+    pieces: list[Ints] = [np.zeros((finder.n_proposals(0), 0), np.int32)]
     everything = np.arange(len(problem))
     for rivals in RivalFinder(problem, finder, threads).find(everything, weights, Request(seed)):
-        for rival, decoded in enumerate(proposals):
-            chosen = np.full(len(rivals.examples), rival)
-            _gather(rivals.outputs, chosen, rivals.examples, examples.bounds, decoded)
-    return proposals
+        pieces.append(rivals.outputs.swapaxes(0, 1)[:, _used_places(rivals, problem)])
+    return np.concatenate(pieces, axis=1)
+
+
+def _used_places(rivals: Rivals, problem: Problem) -> Bools:
+    """(batch, place): where the padded outputs hold something."""
+    return np.arange(rivals.outputs.shape[2]) < problem.sizes[rivals.examples, None]

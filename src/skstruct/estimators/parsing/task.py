@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -15,6 +14,7 @@ from skstruct.estimators.parsing.labeller import Labeller
 from skstruct.estimators.parsing.pruner import Pruner
 from skstruct.estimators.parsing.stages import Hashing
 from skstruct.estimators.parsing.tagging import WordTagger, fill_in
+from skstruct.estimators.task import share_right
 from skstruct.features.arcs import ArcFeatures
 from skstruct.features.high_order import HighOrderFeatures
 from skstruct.features.pruning import Candidates
@@ -125,8 +125,7 @@ class Parsing:
         return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
 
     def measure(self, truths: Heads, predicted: Heads) -> float:
-        flatten = itertools.chain.from_iterable
-        return float(np.mean(list(map(operator.eq, flatten(truths), flatten(predicted)))))
+        return share_right(truths, predicted)
 
     def advice(self, problem: Problem) -> Advice:
         norm = problem.features.typical_norm()
