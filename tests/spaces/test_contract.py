@@ -11,10 +11,13 @@ from space_cases import CASES
 
 from skstruct.compiled.jit import kernel
 from skstruct.compiled.random import Stream
+from skstruct.spaces.protocol import Ability
 
 every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 tractable = pytest.mark.parametrize(
-    "case", [case for case in CASES if case.space.is_tractable()], ids=lambda case: case.name
+    "case",
+    [case for case in CASES if Ability.EXACT in case.space.abilities()],
+    ids=lambda case: case.name,
 )
 seeds = st.integers(0, 2**32)
 few = settings(max_examples=8)

@@ -169,7 +169,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             if is_crfsuite_model(path):
                 self._tagger = SequenceTagger(Model.from_crfsuite(path))
             else:
-                self._tagger = saving.load(path, {CRF.__name__: CRF}).tagger_
+                self._tagger = saving.load(path, {CRF.__name__: CRF}.__getitem__, {}).tagger_
         return self._tagger
 
     @property

@@ -15,7 +15,7 @@ import numba
 import numpy as np
 from numba.core import types
 from numba.core.typing import templates
-from numba.extending import lower_builtin, register_jitable
+from numba.extending import lower_builtin, overload, register_jitable
 
 from skstruct.compiled.cache import KernelCache
 from skstruct.compiled.linking import LinkOnlyCompiler
@@ -92,6 +92,18 @@ def _call_template(name: str) -> type:
         return call(builder, arguments)
 
     return Call
+
+
+def for_example(piece: Any, example: int) -> Any:
+    """`piece.at(example)`, or else the piece itself, which is then the same for every example."""
+    return piece.at(example) if hasattr(piece, "at") else piece
+
+
+@overload(for_example, jit_options={**_CALLEE_OPTIONS, "forceinline": True}, strict=False)  # type: ignore[untyped-decorator]
+def _for_example(piece: Any, example: Any) -> Any:
+    if (piece.instance_class, "at") in _methods:
+        return lambda piece, example: piece.at(example)
+    return lambda piece, example: piece
 
 
 @inline

@@ -5,6 +5,7 @@ longer runs. So tables are padded to a multiple of `LANES` and kernels name the 
 In the interpreter a vector is a NumPy array.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
 from numba.extending import lower_builtin, register_model, type_callable
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from skstruct.compiled.arrays import Floats
 
@@ -30,10 +31,26 @@ def padded(width: int) -> int:
 
 def table(rows: int, width: int, dtype: DTypeLike = np.float64) -> Floats:
     """A table of zeros with padded rows, starting on a cache line."""
-    n_bytes = rows * padded(width) * np.dtype(dtype).itemsize
+    return _aligned_zeros((rows, padded(width)), dtype)
+
+
+def private_copy(value: Any) -> Any:
+    """A `NamedTuple` with its own arrays, on cache lines. Read-only arrays stay shared."""
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(private_copy, value))
+    if not isinstance(value, np.ndarray) or not value.flags.writeable:
+        return value
+    copied = _aligned_zeros(value.shape, value.dtype)
+    if value.any():  # untouched zeros take no memory
+        copied[...] = value
+    return copied
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + n_bytes].view(dtype).reshape(rows, padded(width))
+    return memory[start : start + n_bytes].view(dtype).reshape(shape)
 
 
 def splat(value: float) -> Floats:

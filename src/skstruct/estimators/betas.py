@@ -9,7 +9,7 @@ from skstruct.spaces.protocol import Space
 from skstruct.spaces.subset import Subset
 
 
-def known_beta(space: Space, measure: str, truth: Ints) -> float | None:
+def known_beta(space: Space, truth: Ints, measure: str) -> float | None:
     """The share of outputs whose distortion from `truth` is below 1."""
     n_outputs = space.n_outputs(len(truth))
     if measure == "binary" or n_outputs == 1:

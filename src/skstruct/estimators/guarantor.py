@@ -145,7 +145,7 @@ class Guarantor(Predictor[T]):
             _weights=self._weights,
             _trained_on=self._evidence.trained_on,
             _encode=lambda others: _encode_possible(task, task.check_truths(others, problem)),
-            _known_beta=functools.partial(known_beta, problem.space, measure),
+            _known_beta=functools.partial(known_beta, measure=measure),
             _threads=self._threads,
             _seed=options.seed(random_state),
         )

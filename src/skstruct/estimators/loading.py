@@ -2,17 +2,25 @@
 
 from typing import Any
 
+import skstruct
 from skstruct.compat import CRF
 from skstruct.estimators import saving
-from skstruct.estimators.multilabel import MultiLabel
-from skstruct.estimators.parser import Parser
-from skstruct.estimators.structured import StructuredModel
-from skstruct.estimators.tagger import Tagger
 from skstruct.formats.errors import StrPath
 
-_ESTIMATORS = {cls.__name__: cls for cls in (Tagger, MultiLabel, Parser, StructuredModel, CRF)}
+
+def load(path: StrPath, **own_code: Any) -> Any:
+    """The estimator that `save` wrote. A bad file raises `skstruct.formats.FormatError`.
+
+    A file holds no code and names none to import. Pass in what the model was trained with, under
+    the name of its option, as in `load(path, structure=Rankings())`.
+    """
+    given = {name: value for name, value in own_code.items() if value is not None}
+    return saving.load(path, _estimator_named, given)
 
 
-def load(path: StrPath) -> Any:
-    """The estimator that `save` wrote. A bad file raises `skstruct.formats.FormatError`."""
-    return saving.load(path, _ESTIMATORS)
+def _estimator_named(name: str) -> Any:
+    if name == CRF.__name__:
+        return CRF
+    if name not in skstruct.__all__ or name == load.__name__:
+        raise KeyError(name)
+    return getattr(skstruct, name)

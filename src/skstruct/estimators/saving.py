@@ -1,6 +1,7 @@
 """What a model file says of an estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import fields
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +18,13 @@ from skstruct.learning.training import Trained
 
 
 def save(model: Any, path: StrPath) -> None:
-    params = model.get_params(deep=False)
+    """Options that hold a user's code are named in the file, and must be passed to `load`.
+
+    The task's `own_code()` gives them, if it has any. Its fields of the same names are not saved.
+    """
+    code = model._task.own_code() if hasattr(model._task, "own_code") else {}
+    params = model.get_params(deep=False) | dict.fromkeys(code)
+    task = {field.name: getattr(model._task, field.name) for field in fields(model._task)}
     if not isinstance(params["random_state"], Integral):
         params["random_state"] = None  # the seed that it gave is among the settings
     if params["loss"] is not None:
@@ -26,7 +33,8 @@ def save(model: Any, path: StrPath) -> None:
     state = {
         "estimator": ours.__name__,
         "params": {name: params[name] for name in ours._get_param_names() if name in params},
-        "task": model._task,
+        "task": task | dict.fromkeys(code),
+        "code": code,
         "weights": model._weights[:, : model._task.weights_shape()[1]],
         "settings": model.settings_,
         "history": model.history_,
@@ -38,11 +46,17 @@ def save(model: Any, path: StrPath) -> None:
     write_model(path, to_plain(state, arrays), arrays)
 
 
-def load(path: StrPath, estimators: Mapping[str, Any]) -> Any:
-    """Rebuild one of `estimators`, checking all that compiled code will trust."""
+def load(path: StrPath, estimators: Callable[[str], Any], code: Mapping[str, Any]) -> Any:
+    """Rebuild the estimator of the saved name, checking all that compiled code will trust."""
     header, arrays = read_model(path)
     try:
-        return _rebuild(from_plain(header, arrays), estimators)
+        state = from_plain(header, arrays)
+        _check_code(path, state.get("code", {}), code)
+        for key in ("params", "task"):
+            state[key] |= code
+        return _rebuild(state, estimators(state["estimator"]))
+    except FormatError:
+        raise
     except KeyError as error:
         raise FormatError(path, f"the model is not valid: {error} is missing or unknown") from error
     except (
@@ -56,8 +70,15 @@ def load(path: StrPath, estimators: Mapping[str, Any]) -> Any:
         raise FormatError(path, f"the model is not valid: {error}") from error
 
 
-def _rebuild(state: dict[str, Any], estimators: Mapping[str, Any]) -> Any:
-    cls = estimators[state["estimator"]]
+def _check_code(path: StrPath, needed: Mapping[str, str], given: Mapping[str, Any]) -> None:
+    for name in sorted(needed.keys() - given.keys()):
+        cause = f"the model uses your own {name} ({needed[name]}), and a model file holds no code"
+        raise FormatError(path, f"{cause}; in Python, call load(path, {name}=...)")
+    for name in sorted(given.keys() - needed.keys()):
+        raise FormatError(path, f"the model uses no {name} of your own; load it without that")
+
+
+def _rebuild(state: dict[str, Any], cls: Any) -> Any:
     task, stored = cls._restore_task(state["task"]), state["weights"]
     require_array(stored, "the table of weights", "f", task.weights_shape())
     require(stored.itemsize in (4, 8), "the table of weights has a wrong type")

@@ -21,7 +21,8 @@ from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
 from skstruct.inputs import options
 from skstruct.learning.problem import Problem
-from skstruct.search.exhaustive import TooManyOutputsError
+from skstruct.search.exhaustive import TooManyOutputsError, output_counts
+from skstruct.spaces.protocol import Space
 from skstruct.spaces.subset import Subset
 
 _USUAL_DRAWS = 1000
@@ -49,7 +50,7 @@ class Analysis:
     _weights: Floats
     _trained_on: Seen
     _encode: Callable[[Any], Ints]  # a user's outputs
-    _known_beta: Callable[[Ints], float | None]  # of a true output, where there is a formula
+    _known_beta: Callable[[Space, Ints], float | None]  # of a true output, where there is a formula
     _threads: Callable[[], Threads]
     _seed: int
 
@@ -117,7 +118,7 @@ class Analysis:
         bound = theorems.theorem_2(
             empirical,
             **self._sizes(),
-            n_outputs=max(map(self._problem.space.n_outputs, set(self._problem.sizes.tolist()))),
+            n_outputs=max(n for _, n in output_counts(self._problem.space, self._problem.sizes)),
             sparsity=max(int(np.count_nonzero(self._weights)), 3),
             beta=beta,
             delta=delta,
@@ -164,7 +165,10 @@ class Analysis:
 
     def uniform_beta(self) -> float:
         """The true β of the uniform proposal: by formula if one is known, or else by listing."""
-        betas = [self._known_beta(truth) for truth in self._truths.outputs]
+        betas = [
+            self._known_beta(self._problem.space_of(example), truth)
+            for example, truth in enumerate(self._truths.outputs)
+        ]
         known = [beta for beta in betas if beta is not None]
         if len(known) == self.n:
             return max(known)

@@ -30,13 +30,15 @@ class Truths:
         self.measure, self.is_possible = check_measure(measure), is_possible
         self.outputs = np.split(outputs, bounds_of(problem.sizes)[1:-1])
         self.examples = np.flatnonzero(problem.sizes)  # an empty one has nothing to get right
-        self._space, self._sizes = problem.space, problem.sizes
-        self._worst_losses = np.array([problem.space.worst_loss(truth) for truth in self.outputs])
+        self._space_of, self._sizes = problem.space_of, problem.sizes
+        self._worst_losses = np.array(
+            [self._space_of(i).worst_loss(self.outputs[i]) for i in range(len(problem))]
+        )
 
     def distortions(self, decoded: Ints, examples: Ints) -> Floats:
         """Of these examples' outputs, given end to end. An impossible truth counts as 1."""
         outputs = np.split(decoded, bounds_of(self._sizes[examples])[1:-1])
         pairs = zip(examples.tolist(), outputs, strict=True)
-        losses = np.array([self._space.loss(self.outputs[example], y) for example, y in pairs])
+        losses = np.array([self._space_of(i).loss(self.outputs[i], y) for i, y in pairs])
         distortions = distortion_of(losses, self._worst_losses[examples], self.measure)
         return np.where(self.is_possible[examples], distortions, 1.0)

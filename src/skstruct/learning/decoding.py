@@ -34,7 +34,7 @@ def propose_all(
     problem: Problem, weights: Floats, finder: Finder, threads: Threads, seed: int
 ) -> Ints:
     """(proposal, place): every proposal of a finder that makes as many for each example."""
-    pieces: list[Ints] = [np.zeros((finder.n_proposals(0), 0), np.int32)]
+    pieces: list[Ints] = [np.zeros((finder.n_proposals(), 0), np.int32)]
     everything = np.arange(len(problem))
     for rivals in RivalFinder(problem, finder, threads).find(everything, weights, Request(seed)):
         pieces.append(rivals.outputs.swapaxes(0, 1)[:, _used_places(rivals, problem)])

@@ -7,7 +7,8 @@ from skstruct.learning.objectives import OBJECTIVES, Objective
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import SOLVERS, Settings, Solver
 from skstruct.search import SEARCHES, Search
-from skstruct.spaces.protocol import Space
+from skstruct.search.exhaustive import output_counts
+from skstruct.spaces.protocol import Ability, Space
 
 AUTO = "auto"
 _FEW_OUTPUTS = 2048
@@ -23,11 +24,11 @@ class Method(NamedTuple):
 
 def methods_for(problem: Problem, objective: Objective) -> list[Method]:
     """Every combination that works, best first."""
-    is_opaque = objective.uses_loss and problem.task_loss is not None
     searches = [
         search
         for search in map(SEARCHES.__getitem__, objective.searches)
-        if search.suits(problem.space) and not (is_opaque and search.covers == "best")
+        if search.suits(problem.space)
+        and (search.covers != "best" or _is_solved(problem, objective))
     ]
     return [
         Method(objective, search, solver)
@@ -35,6 +36,14 @@ def methods_for(problem: Problem, objective: Objective) -> list[Method]:
         for solver in SOLVERS.values()
         if solver.suits(objective, search, problem)
     ]
+
+
+def _is_solved(problem: Problem, objective: Objective) -> bool:
+    """Whether the space's own algorithms give the objective's maximum, or its sum."""
+    abilities = problem.space.abilities()
+    if objective.uses_loss:
+        return problem.task_loss is None and Ability.COST in abilities
+    return not objective.soft or Ability.MARGINALS in abilities
 
 
 def choose_method(
@@ -47,6 +56,9 @@ def choose_method(
     methods = methods_for(problem, _look_up("objective", objective, OBJECTIVES))
     subject = "this structure" if problem.task_loss is None else "this structure and loss"
     context = f"objective {objective!r} on {subject}"
+    if not methods:
+        usable = [name for name, other in OBJECTIVES.items() if methods_for(problem, other)]
+        raise ValueError(f"no search serves {context}; use {_either(usable)}")
     if search != AUTO:
         _pick("search", search, SEARCHES, [method.search.name for method in methods], context)
         methods = [method for method in methods if method.search.name == search]
@@ -75,7 +87,9 @@ def _takes(solver: Solver) -> set[str]:
 
 def _is_small(problem: Problem) -> bool:
     """Whether listing every output, which makes a sum exact, costs little."""
-    return len(problem) > 0 and problem.space.n_outputs(int(problem.sizes.max())) <= _FEW_OUTPUTS
+    if len(problem) == 0 or Ability.LIST not in problem.space.abilities():
+        return False
+    return all(count <= _FEW_OUTPUTS for _, count in output_counts(problem.space, problem.sizes))
 
 
 def choose_prediction_search(space: Space, wanted: str, training: str) -> Search:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skstruct.compiled.arrays import Floats
-from skstruct.compiled.jit import kernel
+from skstruct.compiled.jit import for_example, kernel
 from skstruct.features.gradient import Gradient
 from skstruct.learning.problem import Examples, Problem
 from skstruct.spaces.protocol import ExactSpace, Space
@@ -11,7 +11,7 @@ from skstruct.spaces.scores import Scores
 
 
 class PartVectors:
-    """Lays the tables of a tractable space out flat: `unary`, then `pair`."""
+    """Lays the tables of a space with marginals out flat: `unary`, then `pair`."""
 
     def __init__(self, problem: Problem) -> None:
         self._examples = problem.examples
@@ -36,7 +36,7 @@ class PartVectors:
         """log Z and the marginals, under these scores."""
         self._write(example, scores, self._scores)
         size = self._examples.output_size(example)
-        log_partition = _marginals(self._space, size, self._scores, self._counts)
+        log_partition = _marginals(self._space, example, size, self._scores, self._counts)
         return log_partition, self._read(example, self._counts)
 
     def credit(self, example: int, counts: Floats, gradient: Gradient) -> None:
@@ -44,7 +44,9 @@ class PartVectors:
         _credit(self._examples, example, self._counts, gradient)
 
     def _views(self, example: int, tables: Scores) -> tuple[Floats, Floats]:
-        n_rows, width = self._space.extent(self._examples.output_size(example))
+        n_rows, width = for_example(self._space, example).extent(
+            self._examples.output_size(example)
+        )
         return tables.unary[:n_rows, :width], tables.pair[:width, :width]
 
     def _read(self, example: int, tables: Scores) -> Floats:
@@ -64,18 +66,19 @@ def _score(examples: Examples, example: int, weights: Floats, scores: Scores) ->
 
 @kernel
 def _add_cost(examples: Examples, example: int, space: Space, scores: Scores) -> None:
-    space.add_cost(examples.truths[examples.span(example)], scores, 1.0)
+    for_example(space, example).add_cost(examples.truths[examples.span(example)], scores, 1.0)
 
 
 @kernel
 def _count_truth(examples: Examples, example: int, space: Space, counts: Scores) -> None:
     truth = examples.truths[examples.span(example)]
-    space.visit(truth, truth[:0], 1.0, counts)
+    for_example(space, example).visit(truth, truth[:0], 1.0, counts)
 
 
 @kernel
-def _marginals(space: ExactSpace, size: int, scores: Scores, counts: Scores) -> float:
-    return space.marginals(size, scores, counts)
+def _marginals(space: Space, example: int, size: int, scores: Scores, counts: Scores) -> float:
+    exact: ExactSpace = for_example(space, example)
+    return exact.marginals(size, scores, counts)
 
 
 @kernel

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import special
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
-from skstruct.compiled.jit import kernel
+from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.threads import Threads
 from skstruct.learning.problem import Examples, Problem, Workspace
 from skstruct.learning.rivals import Request, RivalFinder
 from skstruct.search.exhaustive import TooManyOutputsError, list_outputs
-from skstruct.spaces.protocol import Space
+from skstruct.spaces.protocol import Ability, Space
 from skstruct.spaces.scores import Scores
 
 _BATCH = 256
@@ -27,10 +27,13 @@ class Marginals(NamedTuple):
 
 
 def marginals(problem: Problem, weights: Floats, threads: Threads) -> Marginals:
-    extents = np.array([problem.space.extent(size) for size in problem.sizes.tolist()], np.int64)
+    sizes = enumerate(problem.sizes.tolist())
+    extents = np.array(
+        [problem.space_of(example).extent(size) for example, size in sizes], np.int64
+    )
     bounds = bounds_of(extents.reshape(-1, 2).prod(axis=1))
     result = Marginals(np.empty(len(problem)), np.empty(bounds[-1]), bounds)
-    compute = _by_algorithm if problem.space.is_tractable() else _by_listing
+    compute = _by_algorithm if Ability.MARGINALS in problem.space.abilities() else _by_listing
     compute(problem, weights, threads, result)
     np.minimum(result.cells, 1.0, out=result.cells)
     return result
@@ -39,7 +42,7 @@ def marginals(problem: Problem, weights: Floats, threads: Threads) -> Marginals:
 def scores_of(problem: Problem, weights: Floats, outputs: Ints) -> Floats:
     """The score of one output for each example. The outputs are given end to end."""
     scores, examples = np.empty(len(problem)), problem.examples._replace(truths=outputs)
-    _score_truths(examples, weights, problem.new_workspace(), scores)
+    problem.run(_score_truths, examples, weights, problem.new_workspace(), scores)
     return scores
 
 
@@ -54,20 +57,23 @@ def _by_algorithm(problem: Problem, weights: Floats, threads: Threads, result: M
 
 
 def _by_listing(problem: Problem, weights: Floats, threads: Threads, result: Marginals) -> None:
+    if Ability.LIST not in problem.space.abilities():
+        raise ValueError("probabilities need every output listed, which this structure cannot do")
     try:
         finder = RivalFinder(problem, list_outputs(problem.space, problem.sizes), threads)
     except TooManyOutputsError as error:
         raise ValueError(
-            f"{error}; where pairs are scored, probabilities need every output listed, "
-            "so train without pairs"
+            f"{error}; where pairs are scored, or a structure has no algorithm for sums, "
+            "probabilities need every output listed; predict_confidence works at any size"
         ) from None
-    space, counts = finder.workspaces[0].space, finder.workspaces[0].spare
+    workspace = finder.workspaces[0]
+    counts = workspace.spare
     for rivals in finder.find(np.arange(len(problem)), weights, Request(0)):
         result.log_partitions[rivals.examples] = special.logsumexp(-rivals.margins, axis=1)
         chances = special.softmax(-rivals.margins, axis=1)
         for slot, example in enumerate(rivals.examples.tolist()):
-            size = int(problem.sizes[example])
-            _count_outputs(space, size, rivals.outputs[slot], chances[slot], counts)
+            space, size = for_example(workspace.space, example), int(problem.sizes[example])
+            problem.run(_count_outputs, space, size, rivals.outputs[slot], chances[slot], counts)
             n_rows, width = space.extent(size)
             cells = counts.unary[:n_rows, :width].ravel()
             result.cells[result.bounds[example] : result.bounds[example + 1]] = cells
@@ -82,10 +88,10 @@ def _marginalise(
     workspace: Workspace,
     result: Marginals,
 ) -> None:
-    space, scores, counts = workspace.space, workspace.scores, workspace.spare
+    scores, counts = workspace.scores, workspace.spare
     examples.features.score_shared(weights, scores)
     for example in range(start, stop):
-        size = examples.output_size(example)
+        space, size = for_example(workspace.space, example), examples.output_size(example)
         examples.features.score_example(example, weights, scores)
         result.log_partitions[example] = space.marginals(size, scores, counts)
         n_rows, width = space.extent(size)
@@ -109,4 +115,5 @@ def _score_truths(examples: Examples, weights: Floats, workspace: Workspace, int
     examples.features.score_shared(weights, workspace.scores)
     for example in range(len(into)):
         scores = examples.features.score_example(example, weights, workspace.scores)
-        into[example] = workspace.space.score(examples.truths[examples.span(example)], scores)
+        truth = examples.truths[examples.span(example)]
+        into[example] = for_example(workspace.space, example).score(truth, scores)

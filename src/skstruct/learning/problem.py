@@ -1,22 +1,24 @@
 """A data set in the form that the engine works on."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
-from skstruct.compiled.jit import compiled_methods, kernel
-from skstruct.compiled.lanes import padded, table
+from skstruct.compiled.jit import compiled_methods, for_example, kernel
+from skstruct.compiled.lanes import padded, private_copy, table
 from skstruct.compiled.random import Stream
 from skstruct.features.gradient import Gradient
 from skstruct.features.protocol import Features
-from skstruct.spaces.protocol import Space
+from skstruct.spaces.protocol import Space, output_type
 from skstruct.spaces.scores import Scores
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @compiled_methods
@@ -45,9 +47,10 @@ class Workspace(NamedTuple):
     random: Stream
     gradient: Gradient
 
-    def reading(self, scores: Scores, spare: Scores) -> "Workspace":
-        """With the scorers that a feature map returned in place of the memory that it was given."""
-        return Workspace(self.space, scores, spare, self.random, self.gradient)
+    def reading(self, example: int, scores: Scores, spare: Scores) -> "Workspace":
+        """For one example, with the scorers that its features returned in place of the memory."""
+        space = for_example(self.space, example)
+        return Workspace(space, scores, spare, self.random, self.gradient)
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,23 @@ class Problem:
     @cached_property
     def examples(self) -> Examples:
         keys = np.empty(len(self), np.uint64)
-        _fingerprint_all(self.features, keys)
-        truths = np.array([] if self.truths is None else self.truths, np.int32)
+        self.run(_fingerprint_all, self.features, keys)
+        truths: Ints = np.array([] if self.truths is None else self.truths, output_type(self.space))
         return Examples(self.features, bounds_of(self.sizes), truths, keys)
+
+    def space_of(self, example: int) -> Space:
+        space: Space = for_example(self.space, example)
+        return space
+
+    def run(
+        self, kernel: Callable[Arguments, Result], *given: Arguments.args, **named: Arguments.kwargs
+    ) -> Result:
+        """Call a kernel that uses the space or the features, interpreted if they are Python."""
+        if isinstance(self.space, tuple):
+            return kernel(*given, **named)
+        with np.errstate(over="ignore"):  # hashes wrap around
+            result: Result = getattr(kernel, "py_func", kernel)(*given, **named)
+        return result
 
     def relative_importances(self) -> Floats:
         """Each example's importance, scaled to a mean of 1."""
@@ -86,7 +103,7 @@ class Problem:
 
     def typical_worst_loss(self) -> float:
         examples, some = self.examples, range(0, len(self), max(len(self) // 30, 1))
-        losses = [self.space.worst_loss(examples.truths[examples.span(i)]) for i in some]
+        losses = [self.space_of(i).worst_loss(examples.truths[examples.span(i)]) for i in some]
         return max(float(np.mean(losses)), 1.0)
 
     def free_weights(self) -> Bools:
@@ -104,7 +121,7 @@ class Problem:
 
     def new_workspace(self) -> Workspace:
         gradient = Gradient.create(0, 0) if self.truths is None else self.new_gradient()
-        space = copy.deepcopy(self.space)
+        space = private_copy(self.space)
         return Workspace(space, space.new_scores(), space.new_scores(), Stream.create(), gradient)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import inline, kernel
+from skstruct.compiled.jit import for_example, inline, kernel
 from skstruct.learning.problem import Examples, Problem, Workspace
 from skstruct.search import Finder
 
@@ -31,7 +31,7 @@ class _Branches(NamedTuple):
 
 class Ranker:
     def __init__(self, problem: Problem, weights: Floats, finder: Finder, seed: int) -> None:
-        self._examples, self._workspace = problem.examples, problem.new_workspace()
+        self._problem, self._workspace = problem, problem.new_workspace()
         self._context = finder, weights, seed
 
     def best(self, example: int, k: int) -> list[tuple[Ints, float]]:
@@ -39,7 +39,7 @@ class Ranker:
         return sorted(itertools.islice(self._outputs(example), k), key=lambda found: -found[1])
 
     def _outputs(self, example: int) -> Iterator[tuple[Ints, float]]:
-        size, order = self._examples.output_size(example), itertools.count()
+        size, order = int(self._problem.sizes[example]), itertools.count()
         nothing = np.zeros(0, np.int32)
         if size == 0:
             yield nothing, 0.0
@@ -64,8 +64,8 @@ class Ranker:
         """The best score in each branch, and the best output of the last."""
         scores = np.empty(branches.stop - branches.start)
         outputs = np.zeros((2, len(branches.parent)), np.int32)
-        arguments = self._examples, example, *self._context, self._workspace
-        _search_branches(*arguments, branches, scores, outputs)
+        arguments = self._problem.examples, example, *self._context, self._workspace
+        self._problem.run(_search_branches, *arguments, branches, scores, outputs)
         return scores, outputs[0]
 
 
@@ -81,12 +81,13 @@ def _search_branches(
     found: Floats,
     outputs: Ints,
 ) -> None:
-    features, space, parent = examples.features, workspace.space, branches.parent
+    features, parent = examples.features, branches.parent
     for memory in (workspace.scores, workspace.spare):
         features.score_shared(weights, memory)
     biased = features.score_example(example, weights, workspace.spare)
-    scored = workspace.reading(features.score_example(example, weights, workspace.scores), biased)
-    size = len(parent)
+    scores = features.score_example(example, weights, workspace.scores)
+    scored = workspace.reading(example, scores, biased)
+    space, size = scored.space, len(parent)
     reward = 1.0 + biased.spread(*space.extent(size))
     for place in range(branches.stop):
         if place >= branches.start:
@@ -94,7 +95,9 @@ def _search_branches(
             for value in banned:
                 space.favour(size, place, value, -reward, biased)
             workspace.random.restart(seed + place, examples.keys[example])
-            best = _best_member(finder, scored, parent[:place], banned, outputs)
+            best = _best_member(
+                for_example(finder, example), scored, parent[:place], banned, outputs
+            )
             found[place - branches.start] = best
             for value in banned:
                 space.favour(size, place, value, reward, biased)
@@ -107,7 +110,7 @@ def _best_member(
 ) -> float:
     """Put the best proposal that lies in a branch in `outputs[0]`, and return its true score."""
     best, y = -np.inf, outputs[1]
-    for index in range(finder.n_proposals(len(y))):
+    for index in range(finder.n_proposals()):
         finder.propose(index, y, workspace.space, workspace.spare, workspace.random)
         if _belongs(y, prefix, banned):
             score = workspace.space.score(y, workspace.scores)

@@ -2,22 +2,23 @@
 
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import inline, kernel
+from skstruct.compiled.jit import for_example, inline, kernel
 from skstruct.compiled.random import Word, combine
 from skstruct.compiled.threads import Threads, take_ticket
 from skstruct.features.protocol import Creditor, hamming_distance
 from skstruct.learning.problem import Examples, Problem, Workspace
 from skstruct.search import Finder
 from skstruct.search.randomized import Climbs
-from skstruct.spaces.protocol import LEAST_GAIN, Space
+from skstruct.spaces.protocol import LEAST_GAIN, Space, output_type
 from skstruct.spaces.scores import Scores
 
-_MOST_EXAMPLES = 256  # in one call of the kernel, so that Ctrl-C is heard
+_MOST_EXAMPLES = 256
+_SECONDS_A_CALL = 0.1  # of the kernel, so that Ctrl-C is heard
 _MOST_CELLS = 2**23
 # Waking a thread costs about a tenth of this, so shorter batches stay on the calling thread.
 _SECONDS_WORTH_THREADS = 1e-3
@@ -48,18 +49,17 @@ class RivalFinder:
     """Runs a finder on the examples of one problem."""
 
     def __init__(self, problem: Problem, finder: Finder, threads: Threads) -> None:
-        self._examples, self._finder, self._threads = problem.examples, finder, threads
+        self._problem, self._finder, self._threads = problem, finder, threads
         self.workspaces = [problem.new_workspace() for _ in range(threads.count)]
-        sizes = np.unique(problem.sizes).tolist() or [0]
-        n_rivals = max(1, *map(finder.n_proposals, sizes))
-        fitting = _MOST_CELLS // (n_rivals * (sizes[-1] + 8))
+        n_rivals, largest = max(1, finder.n_proposals()), int(problem.sizes.max(initial=0))
+        fitting = _MOST_CELLS // (n_rivals * (largest + 8))
         self._capacity = max(1, min(len(problem), _MOST_EXAMPLES, max(fitting, threads.count)))
         shape = self._capacity, n_rivals
-        outputs = np.empty((*shape, sizes[-1]), np.int32)
+        outputs: Ints = np.empty((*shape, largest), output_type(problem.space))
         measures = *np.zeros((3, *shape)), np.zeros(shape, np.uint64)
-        self._buffers = outputs, *measures, np.zeros(self._capacity)
+        self._buffers: tuple[Any, ...] = outputs, *measures, np.zeros(self._capacity)
         self._patience = problem.patience if isinstance(finder, Climbs) else 0
-        self._sizes, self._in_order = problem.sizes, np.arange(self._capacity)
+        self._in_order = np.arange(self._capacity)
         self._tickets = np.zeros(1, np.int64)
         self._seconds_per_example = np.inf
 
@@ -75,16 +75,21 @@ class RivalFinder:
     def _fill(self, rivals: Rivals, weights: Floats, request: Request) -> None:
         def work(thread: int) -> float:
             started = time.perf_counter()
-            arguments = self._examples, self._finder, weights, request, self.workspaces[thread]
-            _find_rivals(*arguments, rivals, order, self._tickets)
+            arguments = examples, self._finder, weights, request, self.workspaces[thread], rivals
+            try:
+                while self._tickets[0] < batch:
+                    self._problem.run(_find_rivals, *arguments, order, self._tickets, quota)
+            finally:
+                self._tickets[0] = batch  # after an error or Ctrl-C, the other threads stop too
             return time.perf_counter() - started
 
         self._tickets[0] = 0
-        batch = len(rivals.examples)
+        examples, batch = self._problem.examples, len(rivals.examples)
+        quota = 1 + int(_SECONDS_A_CALL / max(self._seconds_per_example, 1e-9))
         is_long = batch > 1 and batch * self._seconds_per_example > _SECONDS_WORTH_THREADS
         # The largest go first, so that no thread is left alone with one at the end.
         is_shared = is_long and self._threads.count > 1
-        order = np.argsort(-self._sizes[rivals.examples]) if is_shared else self._in_order
+        order = np.argsort(-self._problem.sizes[rivals.examples]) if is_shared else self._in_order
         self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / batch
 
 
@@ -98,9 +103,10 @@ def _find_rivals(
     rivals: Rivals,
     order: Ints,
     tickets: Ints,
+    quota: int,
 ) -> None:
     examples.features.score_shared(weights, workspace.scores)
-    while True:
+    for _ in range(quota):
         ticket = take_ticket(tickets)
         if ticket >= len(rivals.examples):
             return
@@ -108,7 +114,8 @@ def _find_rivals(
         example = rivals.examples[slot]
         scores = examples.features.score_example(example, weights, workspace.scores)
         workspace.random.restart(request.seed, examples.keys[example])
-        _search_example(examples, finder, request, workspace.reading(scores, scores), rivals, slot)
+        scored = workspace.reading(example, scores, scores)
+        _search_example(examples, for_example(finder, example), request, scored, rivals, slot)
 
 
 @inline
@@ -124,7 +131,7 @@ def _search_example(
     size, truth = examples.output_size(example), examples.truths[examples.span(example)]
     creditor = Creditor(examples.features, example, workspace.gradient)
     scale, true_score = request.cost_scale, 0.0
-    best, stop = np.inf, finder.n_proposals(size)
+    best, stop = np.inf, finder.n_proposals()
     if len(truth):
         true_score = _charge(space, truth, scale, scores)
         rivals.worst_losses[slot] = space.worst_loss(truth)
@@ -140,7 +147,7 @@ def _search_example(
             margin = true_score - space.score(y, scores) + scale * loss
             if request.patience and margin - request.cost_scale * loss < best - LEAST_GAIN:
                 best = margin - request.cost_scale * loss
-                stop = min(rival + 1 + request.patience, finder.n_proposals(size))
+                stop = min(rival + 1 + request.patience, finder.n_proposals())
             if request.distances:
                 distance = hamming_distance(space, y, truth, creditor)
             if request.fingerprints:

@@ -6,6 +6,7 @@ from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.random import Stream
 from skstruct.search.protocol import Search
+from skstruct.spaces.protocol import Ability
 from skstruct.spaces.scores import Scores
 
 
@@ -13,7 +14,7 @@ from skstruct.spaces.scores import Scores
 class Argmax(NamedTuple):
     proposals: int = 1  # Numba has no named tuple without fields
 
-    def n_proposals(self, size: int) -> int:
+    def n_proposals(self) -> int:
         return self.proposals
 
     def propose(self, index: int, y: Ints, space: Any, scores: Scores, random: Stream) -> None:
@@ -24,5 +25,5 @@ EXACT = Search(
     "exact",
     lambda space, sizes, restarts: Argmax(),
     covers="best",
-    suits=lambda space: space.is_tractable(),
+    needs=Ability.ARGMAX,
 )

@@ -6,15 +6,15 @@ from typing import Literal, Protocol
 
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.random import Stream
-from skstruct.spaces.protocol import Space
+from skstruct.spaces.protocol import Ability, Space
 from skstruct.spaces.scores import Scores
 
 
 class Finder(Protocol):
     """The compiled half of a search: a `NamedTuple` that proposes outputs one at a time."""
 
-    def n_proposals(self, size: int) -> int:
-        """How many outputs it proposes for an example of this size."""
+    def n_proposals(self) -> int:
+        """How many outputs it proposes. If that differs by example, it has `at`, as a space may."""
 
     def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> None:
         """Overwrite `y` with the proposal of this index. They are asked for in order."""
@@ -29,4 +29,7 @@ class Search:
     covers: Literal["nothing", "best", "all"] = "nothing"
     # Whether, in training, it climbs on the score plus the part-wise cost.
     augments: bool = False
-    suits: Callable[[Space], bool] = lambda space: True
+    needs: Ability = Ability.NONE
+
+    def suits(self, space: Space) -> bool:
+        return self.needs in space.abilities()

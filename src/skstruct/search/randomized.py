@@ -6,7 +6,7 @@ from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.random import Stream
 from skstruct.search.protocol import Search
-from skstruct.spaces.protocol import Space
+from skstruct.spaces.protocol import Ability, Space
 from skstruct.spaces.scores import Scores
 
 # Climbs end by themselves long before this, unless scores are so large that rounding passes for
@@ -21,7 +21,7 @@ class Climbs(NamedTuple):
     restarts: int
     most_rounds: int = _MOST_ROUNDS
 
-    def n_proposals(self, size: int) -> int:
+    def n_proposals(self) -> int:
         return self.restarts
 
     def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> None:
@@ -34,5 +34,7 @@ class Climbs(NamedTuple):
 
 
 GREEDY = Search("greedy", lambda space, sizes, restarts: Climbs(restarts))
-AUGMENTED = Search("augmented", GREEDY.finder, augments=True)
-UNIFORM = Search("uniform", lambda space, sizes, restarts: Climbs(restarts, most_rounds=0))
+AUGMENTED = Search("augmented", GREEDY.finder, augments=True, needs=Ability.COST)
+UNIFORM = Search(
+    "uniform", lambda space, sizes, restarts: Climbs(restarts, most_rounds=0), needs=Ability.DRAW
+)

@@ -12,7 +12,7 @@ from skstruct.spaces.scores import Scores
 class Samples(NamedTuple):
     draws: int
 
-    def n_proposals(self, size: int) -> int:
+    def n_proposals(self) -> int:
         return self.draws
 
     def propose(self, index: int, y: Ints, space: Any, scores: Scores, random: Stream) -> None:

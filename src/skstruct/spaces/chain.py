@@ -11,7 +11,7 @@ from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table
 from skstruct.compiled.random import Stream
 from skstruct.spaces.chain_sums import ChainSums
-from skstruct.spaces.protocol import LEAST_GAIN, Visitor
+from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
 from skstruct.spaces.scores import Scores
 
 
@@ -145,8 +145,8 @@ class Chain(NamedTuple):
                     best = maximum(best, prefix + load(scores.pair, previous, block))
                 store(self.forward, position, block, best + load(scores.unary, position, block))
 
-    def is_tractable(self) -> bool:
-        return True
+    def abilities(self) -> Ability:
+        return Ability.EXACT
 
     def new_scores(self) -> Scores:
         return Scores.for_labels(len(self.forward), self.n_labels())

@@ -39,10 +39,6 @@ class ChainSums(NamedTuple):
         odds = np.zeros(n_labels)
         return ChainSums(padding, pair, transitions, transposed, forward, ratios, odds)
 
-    def __deepcopy__(self, memo: object) -> "ChainSums":
-        """Nothing here need be kept, and copied tables would not start on cache lines."""
-        return ChainSums.create(len(self.forward), len(self.odds))
-
     def marginals(self, length: int, scores: Scores, into: Scores) -> float:
         low, high = self._transition_range(scores)
         if not high - low < _SCALED_RANGE:

@@ -12,7 +12,7 @@ from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
 from skstruct.spaces.dag_layers import Layers
 from skstruct.spaces.elements import follow_gains, list_members, score_members, visit_indicators
-from skstruct.spaces.protocol import LEAST_GAIN, Visitor
+from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
 from skstruct.spaces.scores import Scores
 
 NO_EDGE = -1
@@ -136,8 +136,8 @@ class Dag(NamedTuple):
     def extent(self, size: int) -> tuple[int, int]:
         return 1, size
 
-    def is_tractable(self) -> bool:
-        return False
+    def abilities(self) -> Ability:
+        return Ability.USUAL
 
     def new_scores(self) -> Scores:
         return Scores.for_elements(len(self.members), self.pairs)

@@ -11,7 +11,7 @@ from skstruct.compiled.random import Stream
 from skstruct.compiled.references import Reference, follow, refer
 from skstruct.spaces.dependents import NOBODY, Forest, Part, PartVisitor
 from skstruct.spaces.part_cache import PartCache
-from skstruct.spaces.protocol import LEAST_GAIN
+from skstruct.spaces.protocol import LEAST_GAIN, Ability
 from skstruct.spaces.scores import Scores
 from skstruct.spaces.tree import SINGLE_CHILD, Tree
 
@@ -142,8 +142,8 @@ class Dependency(NamedTuple):
     def extent(self, size: int) -> tuple[int, int]:
         return self.tree.extent(size)
 
-    def is_tractable(self) -> bool:
-        return False
+    def abilities(self) -> Ability:
+        return Ability.USUAL
 
     def new_scores(self) -> PartCache:
         return PartCache.create(len(self.odds))

@@ -3,10 +3,20 @@
 An output is a vector of 32-bit integers, whose length is called its size. Its score is a sum over
 parts: single choices (`unary`) and pairs of choices (`pair`). A space is a `NamedTuple` of its
 settings and its scratch memory, and each thread works on a copy.
+
+Where the outputs or their parts depend on more than the size, the space also holds that data for
+all examples, and has a compiled method `at(example)`, which returns the space of one example. The
+engine calls every method but `abilities` and `new_scores` on that. Such a space may add a Python
+method `variety()`, equal for examples whose outputs are the same, so that they are listed once.
+
+A space that is no tuple is plain Python, as are its features, and the kernels are then interpreted.
 """
 
 from collections.abc import Iterator
+from enum import Flag, auto
 from typing import Protocol
+
+import numpy as np
 
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.random import Stream
@@ -14,6 +24,21 @@ from skstruct.spaces.scores import Scores
 
 # A move must gain more than rounding can, or outputs of equal score could trade places for ever.
 LEAST_GAIN = 1e-10
+
+
+class Ability(Flag):
+    """The methods of a space that may be lacking, or may do nothing."""
+
+    NONE = 0
+    DRAW = auto()
+    COST = auto()  # add_cost
+    FAVOUR = auto()
+    LIST = auto()  # outputs and n_outputs
+    ARGMAX = auto()
+    MARGINALS = auto()
+
+    USUAL = DRAW | COST | FAVOUR | LIST
+    EXACT = USUAL | ARGMAX | MARGINALS
 
 
 class Visitor(Protocol):
@@ -57,8 +82,8 @@ class Space(Protocol):
     def extent(self, size: int) -> tuple[int, int]:
         """The rows and columns of `Scores.unary` that outputs of this size use."""
 
-    def is_tractable(self) -> bool:
-        """Whether, with its settings, the space is an `ExactSpace`."""
+    def abilities(self) -> Ability:
+        """What the space can do, with its settings."""
 
     def new_scores(self) -> Scores:
         """Tables large enough for any example."""
@@ -78,3 +103,8 @@ class ExactSpace(Space, Protocol):
 
     def marginals(self, size: int, scores: Scores, into: Scores) -> float:
         """Write each part's expected count under p(y) ∝ exp score(y), and return log Z."""
+
+
+def output_type(space: Space) -> type:
+    """A space in plain Python may hold any objects in its outputs."""
+    return getattr(space, "output_type", np.int32)

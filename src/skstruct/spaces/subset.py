@@ -11,7 +11,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.random import Stream
 from skstruct.spaces.elements import follow_gains, list_members, score_members, visit_indicators
-from skstruct.spaces.protocol import LEAST_GAIN, Visitor
+from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
 from skstruct.spaces.scores import Scores
 from skstruct.spaces.subset_sums import SubsetSums
 
@@ -150,8 +150,8 @@ class Subset(NamedTuple):
     def marginals(self, size: int, scores: Scores, into: Scores) -> float:
         return self.sums.marginals(size, self.least, scores, into)
 
-    def is_tractable(self) -> bool:
-        return not self.pairs
+    def abilities(self) -> Ability:
+        return Ability.USUAL if self.pairs else Ability.EXACT
 
     def new_scores(self) -> Scores:
         return Scores.for_elements(len(self.members), self.pairs)

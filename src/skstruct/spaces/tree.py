@@ -13,7 +13,7 @@ from skstruct.compiled.random import Stream
 from skstruct.spaces import matrix_tree
 from skstruct.spaces.arborescence import Arborescence
 from skstruct.spaces.elements import follow_gains, score_members, visit_members
-from skstruct.spaces.protocol import LEAST_GAIN, Visitor
+from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
 from skstruct.spaces.scores import Scores
 
 ANY_ROOT = 0  # any node may be the root
@@ -220,8 +220,8 @@ class Tree(NamedTuple):
                 self.weights[parent + shift, node + shift] = scores.unary[0, parent * n + node]
         return shift
 
-    def is_tractable(self) -> bool:
-        return not self.pairs
+    def abilities(self) -> Ability:
+        return Ability.USUAL if self.pairs else Ability.EXACT
 
     def new_scores(self) -> Scores:
         return Scores.for_elements(len(self.order) ** 2, self.pairs)

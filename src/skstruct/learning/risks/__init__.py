@@ -8,7 +8,7 @@ from skstruct.learning.risks.joint import JointRisk
 from skstruct.learning.risks.marginal import MarginalRisk
 from skstruct.learning.risks.rival import RivalRisk
 from skstruct.search import Search
-from skstruct.search.exhaustive import TooManyOutputsError, count_outputs
+from skstruct.search.exhaustive import TooManyOutputsError, check_listable
 
 __all__ = ["Risk", "make_risk"]
 
@@ -28,7 +28,7 @@ def make_risk(
 
 def _check_listable(problem: Problem, objective: Objective) -> None:
     try:
-        count_outputs(problem.space, problem.sizes)
+        check_listable(problem.space, problem.sizes)
     except TooManyOutputsError as error:
         raise ValueError(
             f"{error}, and objective {objective.name!r} sums over them all; "

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from skstruct.compiled.arrays import Floats
-from skstruct.compiled.jit import kernel
+from skstruct.compiled.jit import for_example, kernel
 from skstruct.features.gradient import Gradient, pour
 from skstruct.features.protocol import Creditor
 from skstruct.learning.probabilities import scores_of
@@ -32,7 +32,8 @@ class JointRisk(Risk):
         expected = np.zeros(len(self.problem))
         expected[self._inputs] = special.softmax(log_partitions)
         self._conditional.differentiate(self._inputs, weights, seed, expected, self.gradient)
-        _add_truths(self.problem.examples, self._workspace, expected - observed, self.gradient)
+        arguments = self.problem.examples, self._workspace, expected - observed, self.gradient
+        self.problem.run(_add_truths, *arguments)
         pour(self.gradient, 1.0, into)
         return float(special.logsumexp(log_partitions) - (observed * true_scores).sum())
 
@@ -44,4 +45,4 @@ def _add_truths(
     for example in range(len(amounts)):
         truth = examples.truths[examples.span(example)]
         creditor = Creditor(examples.features, example, gradient)
-        workspace.space.visit(truth, truth[:0], amounts[example], creditor)
+        for_example(workspace.space, example).visit(truth, truth[:0], amounts[example], creditor)

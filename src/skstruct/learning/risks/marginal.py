@@ -3,7 +3,7 @@
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import kernel
+from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.threads import Threads
 from skstruct.features.gradient import Gradient, pour
 from skstruct.learning.objectives import Objective
@@ -64,10 +64,13 @@ def _expect(
     gradient: Gradient,
     losses: Floats,
 ) -> None:
-    space, scores, counts = workspace.space, workspace.scores, workspace.spare
+    scores, counts = workspace.scores, workspace.spare
     examples.features.score_shared(weights, scores)
     for slot, example in enumerate(batch):
-        truth = examples.truths[examples.span(example)]
+        space, truth = (
+            for_example(workspace.space, example),
+            examples.truths[examples.span(example)],
+        )
         examples.features.score_example(example, weights, scores)
         losses[slot] = space.marginals(len(truth), scores, counts) - space.score(truth, scores)
         if amounts[example] != 0:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import kernel
+from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.threads import Threads
 from skstruct.features.gradient import Gradient
 from skstruct.features.protocol import Creditor, add_difference
@@ -83,7 +83,7 @@ class RivalRisk(Risk):
         if is_dense and isinstance(workspace.spare, Scores):
             _add_counted(examples, workspace.space, workspace.spare, rivals, amounts, gradient)
         else:
-            _add_rivals(examples, workspace.space, rivals, amounts, gradient)
+            self.problem.run(_add_rivals, examples, workspace.space, rivals, amounts, gradient)
 
     def _keep_distances(self, rivals: Rivals) -> None:
         """H is slow to measure, and listed rivals are the same in every pass."""
@@ -149,13 +149,15 @@ def _add_rivals(
         for rival in range(amounts.shape[1]):
             if amounts[slot, rival] != 0:
                 y = rivals.outputs[slot, rival, : len(truth)]
-                add_difference(space, y, truth, amounts[slot, rival], creditor)
+                add_difference(
+                    for_example(space, example), y, truth, amounts[slot, rival], creditor
+                )
 
 
 @kernel
 def _add_counted(
     examples: Examples,
-    space: Space,
+    spaces: Space,
     counts: Scores,
     rivals: Rivals,
     amounts: Floats,
@@ -163,7 +165,7 @@ def _add_counted(
 ) -> None:
     """Where rivals outnumber parts, count the parts first and add each one's features once."""
     for slot, example in enumerate(rivals.examples):
-        truth = examples.truths[examples.span(example)]
+        space, truth = for_example(spaces, example), examples.truths[examples.span(example)]
         counts.clear(*space.extent(len(truth)))
         total = 0.0
         for rival in range(amounts.shape[1]):
