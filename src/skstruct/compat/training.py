@@ -1,7 +1,7 @@
 """Fitting a model that has the features which CRFsuite would give it."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,8 +20,7 @@ from skstruct.inputs.attributes import Attributes
 from skstruct.inputs.checks import check_some_examples, require
 from skstruct.inputs.labels import distinct_labels, number_labels
 from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Epoch
-from skstruct.learning.training import train
+from skstruct.learning.training import check_loss, checked_weights
 
 
 class _TrainingSet(NamedTuple):
@@ -41,19 +40,15 @@ def fit_model(
     attributes, labels, problem = known = _training_set(*data, parameters)
     judge = None if dev is None else _judge(*dev, known, threads)
     log = TrainingLog(int(problem.free_weights().sum()), time.perf_counter() - started)
-
-    def epochs() -> Iterator[Epoch]:
-        for number, (epoch, figures) in enumerate(iterate(problem, parameters, threads), start=1):
-            figures |= {"scores": {}} if judge is None else judge(epoch.weights())
-            seconds = time.perf_counter() - started - log.featgen_seconds - log.training_seconds
-            log.iterations.append({"num": number, **figures, "time": seconds})
-            log.training_seconds += seconds
-            if verbose:
-                print(as_line(log.last_iteration))
-            yield epoch
-
-    trained = train(epochs(), dev_score=None, patience=None, report=lambda record: None)
-    return Model.from_table(attributes, labels, trained.weights), log
+    for number, (epoch, figures) in enumerate(iterate(problem, parameters, threads), start=1):
+        check_loss(epoch.loss, number)
+        figures |= {"scores": {}} if judge is None else judge(epoch.weights())
+        seconds = time.perf_counter() - started - log.featgen_seconds - log.training_seconds
+        log.iterations.append({"num": number, **figures, "time": seconds})
+        log.training_seconds += seconds
+        if verbose:
+            print(as_line(log.last_iteration))
+    return Model.from_table(attributes, labels, checked_weights(epoch.weights())), log
 
 
 def _training_set(X: Any, y: Any, parameters: Parameters) -> _TrainingSet:

@@ -11,9 +11,10 @@ import numpy as np
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.threads import Threads
 from skstruct.estimators import saving
+from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import TaskLoss, read_sample_weight
 from skstruct.estimators.evidence import Evidence
-from skstruct.estimators.fitted import Callback, Fitted
+from skstruct.estimators.fitted import Callback, Dev, Fitted
 from skstruct.estimators.guarantor import Guarantor
 from skstruct.estimators.pac_bayes import fit_with_bound
 from skstruct.estimators.predictor import T
@@ -28,7 +29,7 @@ from skstruct.learning.objectives import OBJECTIVES
 from skstruct.learning.problem import Problem
 from skstruct.learning.risks import make_risk
 from skstruct.learning.solvers import Advice
-from skstruct.learning.training import Record, Trained, train
+from skstruct.learning.training import Record, Trained
 
 
 class Estimator(Guarantor[T]):
@@ -72,22 +73,29 @@ class Estimator(Guarantor[T]):
         sample_weight: Any = None,
         dev: tuple[Any, Any] | None = None,
         callback: Callback = None,
+        checkpoint: StrPath | None = None,
     ) -> Self:
         """Learn from inputs `X` and their true outputs `y`.
 
         `sample_weight` makes the mean loss a weighted one. With `dev=(X_dev, y_dev)`, keep the
         weights of the epoch that does best on that data. `callback` is given each epoch's record.
+        `checkpoint` names a file that keeps the progress. If it exists, training goes on from it.
         """
         require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
         require(self.warm_start in (True, False), "warm_start must be True or False")
         is_warm = bool(self.warm_start) and "_task" in vars(self)
+        kept = Checkpoint.at(checkpoint)
+        kept.open(self)
         if self.pac_bayes:
             require(not is_warm, "pac_bayes needs a fresh start; fit without warm_start")
-            fitted = fit_with_bound(self, X, y, sample_weight, dev, callback)
+            fitted = fit_with_bound(self, X, y, sample_weight, dev, callback, kept)
         else:
             task, problem = self._reuse_task(X, y) if is_warm else self._learn_task(X, y)
             start = self._weights if is_warm else None
-            fitted = self._train(task, problem, sample_weight, start, dev, callback)
+            importances = read_sample_weight(sample_weight, len(problem))
+            checked_dev = Dev.read(task, dev)
+            kept.match_data(problem, importances, start, checked_dev)
+            fitted = self._train(task, problem, importances, start, checked_dev, callback, kept)
         evidence = fitted.evidence.following(self._evidence) if is_warm else fitted.evidence
         metadata = self.metadata_ if is_warm else {}
         self._adopt(fitted.task, fitted.trained, fitted.settings, metadata, evidence)
@@ -97,15 +105,16 @@ class Estimator(Guarantor[T]):
         self,
         task: T,
         problem: Problem,
-        sample_weight: Any,
+        importances: Floats | None,
         earlier: Floats | None,
-        dev: tuple[Any, Any] | None,
+        dev: Dev | None,
         callback: Callback,
+        checkpoint: Checkpoint,
     ) -> Fitted[T]:
         """Run a solver, from `earlier` weights if there are any. The estimator stays as it was."""
         restarts = options.count("n_restarts", self.n_restarts)
         evidence = Evidence(trained_on=Seen.of(problem))
-        problem = self._training_set(task, problem, sample_weight)
+        problem = self._training_set(task, problem, importances)
         needs = [name for name in ("l1", "l2") if getattr(self, name) not in ("auto", 0)]
         needs += ["warm_start"] * (earlier is not None)
         method = choose_method(problem, self.objective, self.search, self.solver, needs)
@@ -121,23 +130,18 @@ class Estimator(Guarantor[T]):
             risk = make_risk(problem, method.objective, method.search, restarts, threads)
             scorer = None
             if dev is not None:
-                dev_problem, dev_truths = _check_dev(task, dev)
-                scorer = self._dev_scorer(task, dev_problem, dev_truths, threads, settings.seed)
-                evidence = replace(evidence, tuned_on=Seen.of(dev_problem))
-            trained = train(
-                method.solver.epochs(risk, settings, start),
-                dev_score=scorer,
-                patience=settings.patience,
-                report=lambda record: self._report(record, callback),
-            )
+                scorer = self._dev_scorer(task, dev.problem, dev.truths, threads, settings.seed)
+                evidence = replace(evidence, tuned_on=Seen.of(dev.problem))
+            run = method.solver.begin(risk, settings, start)
+            trained = checkpoint.train(run, scorer, lambda record: self._report(record, callback))
         names = {role: piece.name for role, piece in method._asdict().items()}
         chosen = {**names, **vars(settings), **self._own_settings(task)}
         return Fitted(task, trained, chosen, evidence)
 
-    def _training_set(self, task: T, problem: Problem, sample_weight: Any) -> Problem:
+    def _training_set(self, task: T, problem: Problem, importances: Floats | None) -> Problem:
         problem = replace(
             problem,
-            importances=read_sample_weight(sample_weight, len(problem)),
+            importances=importances,
             task_loss=None if self.loss is None else TaskLoss(self.loss, task),
         )
         problem = self._for_training(task, problem)
@@ -203,12 +207,3 @@ class Estimator(Guarantor[T]):
         """Write the model to a file that `skstruct.load` reads. The file holds no code."""
         self._fitted_task()
         saving.save(self, path)
-
-
-def _check_dev(task: Task, dev: tuple[Any, Any]) -> tuple[Problem, Any]:
-    if not isinstance(dev, tuple | list) or len(dev) != 2:
-        raise ValueError("dev must be a pair (X_dev, y_dev)")
-    try:
-        return check_held_out(task, *dev)
-    except ValueError as error:
-        raise ValueError(f"in the development data: {error}") from None

@@ -1,6 +1,7 @@
 """Training that ends with a PAC-Bayes bound."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,8 +9,9 @@ import numpy as np
 from sklearn.utils import _safe_indexing, indexable
 
 from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
-from skstruct.estimators.fitted import Callback, Fitted
+from skstruct.estimators.fitted import Callback, Dev, Fitted
 from skstruct.estimators.guarantor import held_out
 from skstruct.estimators.predictor import T
 from skstruct.guarantees.gibbs import Decoder
@@ -39,19 +41,27 @@ class _Data(NamedTuple):
 
 
 def fit_with_bound(
-    model: "Estimator[T]", X: Any, y: Any, sample_weight: Any, dev: Any, callback: Callback
+    model: "Estimator[T]",
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    dev: Any,
+    callback: Callback,
+    checkpoint: Checkpoint,
 ) -> Fitted[T]:
     """The vocabulary, the scaling and the prior's weights come from one part of the data alone.
 
     Development data is kept from them too, because it might overlap the other part.
     """
+    if isinstance(dev, tuple | list):  # it is read twice
+        dev = [list(part) if isinstance(part, Iterator) else part for part in dev]
     delta = check_delta(model.pac_bayes_delta, "pac_bayes_delta")
     random = np.random.default_rng(options.seed(model.random_state))
-    data, sizes = _checked(model, X, y, sample_weight)
+    data, sizes = _checked(model, X, y, sample_weight, dev, checkpoint)
     first, second = (data.take(part) for part in split(np.flatnonzero(sizes), random))
     task, problem = model._learn_task(first.X, first.y)
-    prior = model._train(task, problem, first.importances, None, None, callback)
-    fitted = _train_on_all(model, prior, data, dev, callback)
+    prior = model._train(task, problem, first.importances, None, None, callback, checkpoint)
+    fitted = _train_on_all(model, prior, data, dev, callback, checkpoint)
     problem, truths = held_out(task, second.X, second.y)
     with model._threads() as threads:
         finder = model._prediction_finder(problem)
@@ -72,10 +82,12 @@ def _scope(model: "Estimator[T]", problem: Problem) -> Scope:
     return Scope(model._certified_unit, search.name, restarts)
 
 
-def _checked(model: "Estimator[T]", X: Any, y: Any, sample_weight: Any) -> tuple[_Data, Ints]:
+def _checked(
+    model: "Estimator[T]", X: Any, y: Any, sample_weight: Any, dev: Any, checkpoint: Checkpoint
+) -> tuple[_Data, Ints]:
     """Check the data whole, so that a fault is given the number that the user knows it by."""
     X, y = _indexable(X, "X"), _indexable(y, "y")
-    problem = model._learn_task(X, y)[1]
+    task, problem = model._learn_task(X, y)
     sizes, keys = problem.sizes, Seen.of(problem).keys
     require(len(keys) >= 2, "pac_bayes needs at least 2 examples, to split them")
     if are_too_many(n_duplicates := count_duplicates(keys), len(keys)):
@@ -84,7 +96,9 @@ def _checked(model: "Estimator[T]", X: Any, y: Any, sample_weight: Any) -> tuple
             "if they are copies, and not repeats by chance, the PAC-Bayes bound does not hold",
             stacklevel=4,
         )
-    return _Data(X, y, read_sample_weight(sample_weight, len(sizes))), sizes
+    importances = read_sample_weight(sample_weight, len(sizes))
+    checkpoint.match_data(problem, importances, None, Dev.read(task, dev))
+    return _Data(X, y, importances), sizes
 
 
 def _indexable(values: Any, name: str) -> Any:
@@ -92,7 +106,12 @@ def _indexable(values: Any, name: str) -> Any:
 
 
 def _train_on_all(
-    model: "Estimator[T]", prior: Fitted[T], data: _Data, dev: Any, callback: Callback
+    model: "Estimator[T]",
+    prior: Fitted[T],
+    data: _Data,
+    dev: Any,
+    callback: Callback,
+    checkpoint: Checkpoint,
 ) -> Fitted[T]:
     """Examples with a label that the prior's part lacks cannot be learned from."""
     task = prior.task
@@ -103,5 +122,7 @@ def _train_on_all(
         problem, truths = held_out(task, data.X, data.y)
     problem = replace(problem, truths=np.concatenate(truths.outputs))
     start = prior.trained.weights if SOLVERS[prior.settings["solver"]].resumes else None
-    fitted = model._train(task, problem, data.importances, start, dev, callback)
+    fitted = model._train(
+        task, problem, data.importances, start, Dev.read(task, dev), callback, checkpoint
+    )
     return fitted._replace(evidence=replace(fitted.evidence, trained_on=seen))

@@ -1,10 +1,13 @@
-"""The model file: a JSON header and named arrays in one safetensors container."""
+"""The model file: a JSON header and named arrays in one safetensors container.
+
+A checkpoint is the same container under another name, so that neither is taken for the other.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import safetensors
@@ -14,16 +17,18 @@ from numpy.typing import NDArray
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.output import atomic_bytes
 
-FORMAT_NAME = "skstruct-model"
+Kind: TypeAlias = Literal["model", "checkpoint"]
+
 FORMAT_VERSION = 1
 
 # The header is stored as an array of bytes, because safetensors caps the size of its metadata.
 _HEADER = "__header__"
-_DAMAGED = "the model file is truncated or damaged"
-_FOREIGN = "not a skstruct model file"
+_DAMAGED = "the {} file is truncated or damaged"
 
 
-def write_model(path: StrPath, header: dict[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_model(
+    path: StrPath, header: dict[str, Any], arrays: Mapping[str, NDArray[Any]], kind: Kind = "model"
+) -> None:
     """Write a model atomically. Equal content gives equal bytes, so JSON keys are sorted."""
     if _HEADER in arrays:
         raise ValueError(f"the array name {_HEADER!r} is reserved")
@@ -36,19 +41,16 @@ def write_model(path: StrPath, header: dict[str, Any], arrays: Mapping[str, NDAr
     # One metadata entry, since safetensors writes several in no fixed order.
     manifest = json.dumps({"version": FORMAT_VERSION, "sha256": _checksum(tensors)})
     with atomic_bytes(path) as stream:
-        stream.write(safetensors.numpy.save(tensors, metadata={FORMAT_NAME: manifest}))
+        stream.write(safetensors.numpy.save(tensors, metadata={f"skstruct-{kind}": manifest}))
 
 
-def read_model(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def read_model(
+    path: StrPath, kind: Kind = "model"
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """Return the header and arrays that were written. What they mean is the caller's to check."""
-    with Path(path).open("rb") as stream:
-        start = stream.read(256)
-    if start.startswith(b"lCRF"):
-        raise FormatError(path, f"{_FOREIGN}; skstruct.compat.CRF(model_filename=...) opens it")
-    if f'"{FORMAT_NAME}"'.encode() not in start:
-        raise FormatError(path, _FOREIGN)
+    _check_kind(path, kind)
     try:
-        return _load(path)
+        return _load(path, kind)
     except FormatError:
         raise
     except (
@@ -59,32 +61,45 @@ def read_model(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         TypeError,
         ValueError,
     ) as error:
-        raise FormatError(path, _DAMAGED) from error
+        raise FormatError(path, _DAMAGED.format(kind)) from error
 
 
-def _load(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def _check_kind(path: StrPath, kind: Kind) -> None:
+    with Path(path).open("rb") as stream:
+        start = stream.read(256)
+    if f'"skstruct-{kind}"'.encode() in start:
+        return
+    fault = f"not a skstruct {kind} file"
+    if kind == "model" and start.startswith(b"lCRF"):
+        fault += "; skstruct.compat.CRF(model_filename=...) opens it"
+    if b'"skstruct-checkpoint"' in start:
+        fault += " but a checkpoint; resume the training to get a model"
+    raise FormatError(path, fault)
+
+
+def _load(path: StrPath, kind: Kind) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     with safetensors.safe_open(path, framework="numpy") as file:
-        manifest = json.loads(file.metadata()[FORMAT_NAME])
-        _check_version(path, manifest["version"])
+        manifest = json.loads(file.metadata()[f"skstruct-{kind}"])
+        _check_version(path, kind, manifest["version"])
         names = file.keys()
         tensors = {name: file.get_tensor(name) for name in names}
     if _checksum(tensors) != manifest["sha256"]:
-        raise FormatError(path, f"{_DAMAGED}: its checksum does not match")
+        raise FormatError(path, f"{_DAMAGED.format(kind)}: its checksum does not match")
     header = json.loads(tensors.pop(_HEADER).tobytes().decode("utf-8", "surrogatepass"))
     if not isinstance(header, dict):
-        raise FormatError(path, _DAMAGED)
+        raise FormatError(path, _DAMAGED.format(kind))
     return header, tensors
 
 
-def _check_version(path: StrPath, version: int) -> None:
+def _check_version(path: StrPath, kind: Kind, version: int) -> None:
     if version > FORMAT_VERSION:
         raise FormatError(
             path,
-            f"the model has the newer format {version}, and this release reads format "
+            f"the {kind} has the newer format {version}, and this release reads format "
             f"{FORMAT_VERSION}; upgrade skstruct",
         )
     if version != FORMAT_VERSION:
-        raise FormatError(path, _DAMAGED)
+        raise FormatError(path, _DAMAGED.format(kind))
 
 
 def _checksum(tensors: Mapping[str, NDArray[Any]]) -> str:

@@ -5,10 +5,10 @@ from skstruct.learning.solvers.exponentiated import EXPONENTIATED
 from skstruct.learning.solvers.frank_wolfe import FRANK_WOLFE
 from skstruct.learning.solvers.lbfgs import LBFGS
 from skstruct.learning.solvers.online import ONLINE
-from skstruct.learning.solvers.protocol import Advice, Epoch, Settings, Solver
+from skstruct.learning.solvers.protocol import Advice, Epoch, Run, Settings, Solver, State
 from skstruct.learning.solvers.subgradient import SUBGRADIENT
 
-__all__ = ["SOLVERS", "Advice", "Epoch", "Settings", "Solver"]
+__all__ = ["SOLVERS", "Advice", "Epoch", "Run", "Settings", "Solver", "State"]
 
 # "auto" is the first that suits.
 SOLVERS = {

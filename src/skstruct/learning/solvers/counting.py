@@ -1,24 +1,33 @@
 """The generative objective in closed form, for problems that have one."""
 
-from collections.abc import Iterator
-
 from skstruct.compiled.arrays import Floats
 from skstruct.learning.probabilities import scores_of
 from skstruct.learning.risks import Risk
-from skstruct.learning.solvers.protocol import Epoch, Settings, Solver
+from skstruct.learning.solvers.protocol import Epoch, Run, Settings, Solver, State
 
 
-def _epochs(risk: Risk, settings: Settings, start: Floats) -> Iterator[Epoch]:
-    problem = risk.problem
-    assert problem.estimate is not None
-    weights = problem.estimate(problem)
-    log_probabilities = scores_of(problem, weights, problem.examples.truths)
-    yield Epoch(-float((risk.importances * log_probabilities).mean()), weights.copy)
+class _Counting(Run):
+    def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
+        super().__init__(risk, settings, start)
+        assert risk.problem.estimate is not None
+        self._weights = risk.problem.estimate(risk.problem)
+
+    def advance(self, number: int) -> Epoch:
+        problem = self.risk.problem
+        log_probabilities = scores_of(problem, self._weights, problem.examples.truths)
+        loss = -float((self.risk.importances * log_probabilities).mean())
+        return Epoch(loss, self.weights, has_converged=True)
+
+    def weights(self) -> Floats:
+        return self._weights.copy()
+
+    def state(self) -> State:
+        return {}
 
 
 COUNTING = Solver(
     "counting",
-    _epochs,
+    _Counting,
     defaults=lambda advice, n_examples: Settings(max_iter=1),
     suits=lambda objective, search, problem: (
         objective.joint and search.covers == "best" and problem.estimate is not None

@@ -6,13 +6,11 @@ outputs of α · slope · (φ(truth) − φ(y)), divided by 2 · l2 · n. The du
 optimum.
 """
 
-from collections.abc import Callable, Iterator
-
 import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.learning.risks import Risk
-from skstruct.learning.solvers.protocol import Advice, Epoch, Settings
+from skstruct.learning.solvers.protocol import Advice, Epoch, Run, Settings, State
 
 DUAL_PENALTIES = {"l2": True}
 
@@ -21,28 +19,36 @@ def dual_defaults(advice: Advice, n_examples: int) -> Settings:
     return Settings(l2=advice.l2, max_iter=10 * advice.passes, tol=1e-3)
 
 
-def ascend(
-    risk: Risk,
-    settings: Settings,
-    weights: Floats,
-    values: Floats,
-    update: Callable[[int, int], float],
-) -> Iterator[Epoch]:
-    """Visit examples in random order until the duality gap is `tol` times the objective.
+class DualAscent(Run):
+    """Visits examples in random order until the duality gap is `tol` times the objective.
 
-    `update(example, seed)` changes `weights` and the example's term of the dual in `values`, and
-    returns the loss that it saw. An approximate search bounds nothing, so it has no gap.
+    An approximate search bounds nothing, so it has no gap.
     """
-    n = len(risk.problem)
-    for epoch in range(1, settings.max_iter + 1):
-        seed = settings.seed_for(epoch)
-        loss = sum(update(example, seed) for example in settings.order_for(epoch, n).tolist()) / n
+
+    def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
+        super().__init__(risk, settings, start)
+        self._weights = start
+        self._values = np.zeros(len(risk.problem))  # each example's term of the dual
+        self._scale = -1 / (2 * settings.l2 * len(risk.problem))  # from gradients to weights
+
+    def update(self, example: int, seed: int) -> float:
+        """Change the weights and the example's term of the dual; return the loss that it saw."""
+        raise NotImplementedError
+
+    def advance(self, number: int) -> Epoch:
+        risk, settings, n = self.risk, self.settings, len(self._values)
+        seed, order = settings.seed_for(number), settings.order_for(number, n)
+        loss = sum(self.update(example, seed) for example in order.tolist()) / n
         if risk.search.covers == "nothing":
-            yield Epoch(loss, weights.copy)
-            continue
-        loss = float((risk.importances * risk.losses(weights, seed)).mean())
-        penalty = settings.l2 * float(np.square(weights).sum())
-        gap = max(loss + 2 * penalty - float(values.mean()), 0.0)
-        yield Epoch(loss, weights.copy, {"objective": loss + penalty, "duality_gap": gap})
-        if gap <= settings.tol * (loss + penalty):
-            return
+            return Epoch(loss, self.weights)
+        loss = float((risk.importances * risk.losses(self._weights, seed)).mean())
+        penalty = settings.l2 * float(np.square(self._weights).sum())
+        gap = max(loss + 2 * penalty - float(self._values.mean()), 0.0)
+        extras = {"objective": loss + penalty, "duality_gap": gap}
+        return Epoch(loss, self.weights, extras, gap <= settings.tol * (loss + penalty))
+
+    def weights(self) -> Floats:
+        return self._weights.copy()
+
+    def state(self) -> State:
+        return {"weights": self._weights, "values": self._values}

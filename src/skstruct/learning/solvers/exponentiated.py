@@ -4,18 +4,17 @@ An example's distribution over outputs is α = softmax(θ). A step adds η times
 under a soft maximum it also forgets that share of θ. Where violations are sums over parts, so is θ.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats
+from skstruct.compiled.arrays import Floats, bounds_of
 from skstruct.features.gradient import pour
 from skstruct.learning.parts import PartVectors
 from skstruct.learning.risks import Risk
 from skstruct.learning.risks.rival import RivalRisk
-from skstruct.learning.solvers.duality import DUAL_PENALTIES, ascend, dual_defaults
-from skstruct.learning.solvers.protocol import Epoch, Settings, Solver
+from skstruct.learning.solvers.duality import DUAL_PENALTIES, DualAscent, dual_defaults
+from skstruct.learning.solvers.protocol import Settings, Solver, State
 
 # θ starts at this much against each unit of loss, so that the weights start near 0.
 _FIRST_CONFIDENCE = 8.0
@@ -73,63 +72,64 @@ class _OverOutputs:
         self._risk.credit(self._rivals, amounts, self._risk.gradient)
 
 
-class _Dual:
-    def __init__(self, risk: Risk, l2: float, weights: Floats) -> None:
-        n = len(risk.problem)
-        self._risk, self._weights, self._scale = risk, weights, -1 / (2 * l2 * n)
+class _Exponentiated(DualAscent):
+    def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
+        super().__init__(risk, settings, start)
         self._layout = _OverOutputs(risk) if risk.search.covers == "all" else _OverParts(risk)
-        self._rates, self.values = np.full(n, 0.5), np.zeros(n)
-        self._thetas: list[Floats] = []
-        for example in range(n):
-            view = self._layout.view(example, weights)
-            self._thetas.append(-_FIRST_CONFIDENCE * view.costs)
-            chances, entropy = self._distribution(self._thetas[example])
-            self._layout.credit(chances - view.truth)
-            self._commit(example, view, chances, entropy)
+        self._rates = np.full(len(risk.problem), 0.5)
+        thetas = [self._first_theta(example) for example in range(len(risk.problem))]
+        self._thetas, self._bounds = np.concatenate(thetas), bounds_of(list(map(len, thetas)))
+
+    def state(self) -> State:
+        return {**super().state(), "rates": self._rates, "thetas": self._thetas}
+
+    def _first_theta(self, example: int) -> Floats:
+        view = self._layout.view(example, self._weights)
+        theta = -_FIRST_CONFIDENCE * view.costs
+        chances, entropy = self._distribution(theta)
+        self._layout.credit(chances - view.truth)
+        self._commit(example, view, chances, entropy)
+        return theta
 
     def update(self, example: int, seed: int) -> float:
         """Halve the example's own rate until a step raises the dual."""
-        view, theta = self._layout.view(example, self._weights), self._thetas[example]
+        view = self._layout.view(example, self._weights)
+        theta = self._thetas[self._bounds[example] : self._bounds[example + 1]]
         old_chances, old_entropy = self._distribution(theta)
-        is_soft = self._risk.objective.soft
+        is_soft = self.risk.objective.soft
         for _ in range(_MOST_HALVINGS):
             rate = self._rates[example]
             moved = theta + rate * (view.violations - theta if is_soft else view.violations)
             chances, entropy = self._distribution(moved)
             self._layout.credit(chances - old_chances)
-            length = np.square(self._risk.gradient.packed()[1]).sum()
+            length = np.square(self.risk.gradient.packed()[1]).sum()
             gain = ((chances - old_chances) * view.violations).sum() + entropy - old_entropy
-            if gain + self._scale * self._risk.importances[example] * length / 2 > -1e-12:
-                self._thetas[example] = moved
+            if gain + self._scale * self.risk.importances[example] * length / 2 > -1e-12:
+                theta[:] = moved
                 self._rates[example] = min(rate * _GROWTH, 1.0 if is_soft else 100.0)
                 self._commit(example, view, chances, entropy)
                 break
-            pour(self._risk.gradient, 0.0, self._weights)
+            pour(self.risk.gradient, 0.0, self._weights)
             self._rates[example] = rate / 2
         return 0.0  # the search is exact, so the loss is measured after the pass
 
     def _distribution(self, theta: Floats) -> tuple[Floats, float]:
         """α or its marginals, and its entropy if the dual counts that."""
         log_partition, chances = self._layout.expect(theta)
-        is_soft = self._risk.objective.soft
+        is_soft = self.risk.objective.soft
         return chances, log_partition - float((chances * theta).sum()) if is_soft else 0.0
 
     def _commit(self, example: int, view: _View, chances: Floats, entropy: float) -> None:
-        importance = self._risk.importances[example]
-        pour(self._risk.gradient, self._scale * importance, self._weights)
-        self.values[example] = importance * (
+        importance = self.risk.importances[example]
+        pour(self.risk.gradient, self._scale * importance, self._weights)
+        self._values[example] = importance * (
             ((chances - view.truth) * view.offsets).sum() + entropy
         )
 
 
-def _epochs(risk: Risk, settings: Settings, weights: Floats) -> Iterator[Epoch]:
-    dual = _Dual(risk, settings.l2, weights)
-    return ascend(risk, settings, weights, dual.values, dual.update)
-
-
 EXPONENTIATED = Solver(
     "exponentiated",
-    _epochs,
+    _Exponentiated,
     dual_defaults,
     suits=lambda objective, search, problem: (
         search.covers != "nothing"

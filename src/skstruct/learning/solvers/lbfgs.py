@@ -10,7 +10,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import kernel
 from skstruct.compiled.lanes import padded
 from skstruct.learning.risks import Risk
-from skstruct.learning.solvers.protocol import Epoch, Settings, Solver
+from skstruct.learning.solvers.protocol import Epoch, Run, Settings, Solver, State, alike
 from skstruct.learning.solvers.quasi_newton import (
     Curvature,
     dot,
@@ -59,25 +59,55 @@ class _Function:
         return _Point(vector, loss, loss + penalty, gradient)
 
 
-def epochs(risk: Risk, settings: Settings, start: Floats, memory: int = 6) -> Iterator[Epoch]:
-    function, curvature = _Function(risk, settings), Curvature(memory)
-    point = function.at(function.vector_of(start))
-    slope, recent = _slope(point, settings.l1), deque([point.objective], _PERIOD + 1)
-    for _ in range(settings.max_iter):
-        previous = point
-        point = _search_line(function, point, slope, curvature, settings.l1)
-        slope = _slope(point, settings.l1)
+class _QuasiNewton(Run):
+    def __init__(self, risk: Risk, settings: Settings, start: Floats, memory: int = 6) -> None:
+        super().__init__(risk, settings, start)
+        self._function, self._curvature = _Function(risk, settings), Curvature(memory)
+        self._move_to(self._function.at(self._function.vector_of(start)))
+        self._recent = deque([self._point.objective], _PERIOD + 1)
+
+    def advance(self, number: int) -> Epoch:
+        previous, recent = self._point, self._recent
+        point = _search_line(
+            self._function, previous, self._slope, self._curvature, self.settings.l1
+        )
+        self._move_to(point)
         extras = {
             "objective": point.objective,
-            "gradient_norm": norm(slope),
+            "gradient_norm": norm(self._slope),
             "weight_norm": norm(point.vector),
             "active_weights": int(np.count_nonzero(point.vector != 0)),
         }
-        yield Epoch(point.loss, lambda: function.weights_of(point.vector), extras)  # noqa: B023
         recent.append(point.objective)
-        has_settled = recent[0] - point.objective <= settings.tol * abs(point.objective)
-        if point is previous or (len(recent) > _PERIOD and has_settled):
-            return
+        has_settled = recent[0] - point.objective <= self.settings.tol * abs(point.objective)
+        has_converged = point is previous or (len(recent) > _PERIOD and has_settled)
+        return Epoch(point.loss, self.weights, extras, has_converged)
+
+    def weights(self) -> Floats:
+        return self._function.weights_of(self._point.vector)
+
+    def state(self) -> State:
+        state = {"vector": self._point.vector, "recent": np.array(self._recent)}
+        for index, (step, change) in enumerate(self._curvature.pairs()):
+            state |= {f"step {index}": step, f"change {index}": change}
+        return state
+
+    def restore(self, state: State) -> None:
+        def vector(name: str) -> Floats:
+            return alike(state[name], self._point.vector)
+
+        self._move_to(self._function.at(vector("vector")))
+        self._recent = deque(map(float, state["recent"]), _PERIOD + 1)
+        for index in range(sum(name.startswith("step") for name in state)):
+            self._curvature.learn(vector(f"step {index}"), vector(f"change {index}"))
+
+    def _move_to(self, point: _Point) -> None:
+        self._point, self._slope = point, _slope(point, self.settings.l1)
+
+
+def epochs(risk: Risk, settings: Settings, start: Floats, memory: int) -> Iterator[Epoch]:
+    """With a choice of how many steps are remembered."""
+    return _QuasiNewton(risk, settings, start, memory).epochs()
 
 
 def _slope(point: _Point, l1: float) -> Floats:
@@ -128,7 +158,7 @@ def _collect(table: Floats, places: Ints, vector: Floats) -> None:
 
 LBFGS = Solver(
     "lbfgs",
-    epochs,
+    _QuasiNewton,
     defaults=lambda advice, n_examples: Settings(l2=advice.l2, max_iter=200, tol=1e-4),
     # The objective must be smooth, and the same function from one evaluation to the next.
     suits=lambda objective, search, problem: objective.soft and search.covers != "nothing",

@@ -1,16 +1,16 @@
 """AdaGrad on small batches, returning an average of the iterates that favours the later ones."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, maximum, prefetch, splat, sqrt, store
 from skstruct.features.gradient import READ_AHEAD, Gradient
+from skstruct.learning.problem import Problem
 from skstruct.learning.risks import Risk
-from skstruct.learning.solvers.protocol import Advice, Epoch, Settings, Solver
+from skstruct.learning.solvers.protocol import Advice, Epoch, Run, Settings, Solver, State
 
 # The batch size depends on the data alone, never on the number of threads.
 _LARGEST_BATCH = 32
@@ -73,36 +73,66 @@ def _average(iterate: _Iterate, clock: float, sparse: bool, average: Floats) -> 
             average[row, column] = 0.0 if is_pruned else weight - iterate.lag[row, column] / clock
 
 
-def _epochs(risk: Risk, settings: Settings, initial: Floats) -> Iterator[Epoch]:
-    problem, n = risk.problem, len(risk.problem)
-    weights, squares, lag = (problem.new_weights(np.float32) for _ in range(3))
-    iterate = _Iterate(weights, squares, lag, settings.learning_rate)
-    weights[:], squares[:] = initial, _DAMPING
-    if problem.free is not None:
-        squares[~problem.free_weights()] = np.inf  # which makes their steps 0
+class OnlineState(NamedTuple):
+    """The tables of an `_Iterate`, and the number of steps so far."""
+
+    weights: Floats
+    squares: Floats
+    lag: Floats
+    steps: Ints  # one number
+
+    @staticmethod
+    def create(problem: Problem, start: Floats) -> "OnlineState":
+        weights, squares, lag = (problem.new_weights(np.float32) for _ in range(3))
+        weights[:], squares[:] = start, _DAMPING
+        if problem.free is not None:
+            squares[~problem.free_weights()] = np.inf  # which makes their steps 0
+        return OnlineState(weights, squares, lag, np.zeros(1, np.int64))
+
+    def clock(self) -> float:
+        """The iterate after step t counts t times in the average, and this is the total."""
+        steps = int(self.steps[0])
+        return steps * (steps + 1) / 2
+
+    def iterate(self, rate: float) -> _Iterate:
+        return _Iterate(self.weights, self.squares, self.lag, rate)
+
+
+def make_pass(risk: Risk, settings: Settings, state: OnlineState, number: int) -> float:
+    """Move `state` by one pass over the risk's examples, and return their mean loss."""
+    n, iterate = len(risk.problem), state.iterate(settings.learning_rate)
     batch_size = min(max(n // _LEAST_BATCHES, 1), _LARGEST_BATCH)
-    steps, clock = 0, 0.0  # the iterate after step t counts t times in the average
+    seed, order = settings.seed_for(number), settings.order_for(number, n)
+    loss, rows_moved, penalised = 0.0, 0, 0
+    for start in range(0, n, batch_size):
+        stop, clock = min(start + batch_size, n), state.clock()
+        loss += risk.add_gradient(order[start:stop], state.weights, seed)
+        rows_moved += _descend(iterate, risk.gradient, clock)
+        # The penalties touch every row, so they wait until the steps have done as much work.
+        if (settings.l1 or settings.l2) and (rows_moved >= len(state.weights) or stop == n):
+            owed = stop - penalised
+            _shrink(iterate, owed * settings.l1, owed * settings.l2, clock)
+            rows_moved, penalised = 0, stop
+        state.steps[0] += 1
+    return loss / n
 
-    def average() -> Floats:
-        result = problem.new_weights(np.float32)
-        _average(iterate, clock, settings.l1 > 0, result)
-        return result
 
-    for epoch in range(1, settings.max_iter + 1):
-        seed, order = settings.seed_for(epoch), settings.order_for(epoch, n)
-        loss, rows_moved, penalised = 0.0, 0, 0
-        for start in range(0, n, batch_size):
-            stop = min(start + batch_size, n)
-            loss += risk.add_gradient(order[start:stop], weights, seed)
-            rows_moved += _descend(iterate, risk.gradient, clock)
-            # The penalties touch every row, so they wait until the steps have done as much work.
-            if (settings.l1 or settings.l2) and (rows_moved >= len(weights) or stop == n):
-                owed = stop - penalised
-                _shrink(iterate, owed * settings.l1, owed * settings.l2, clock)
-                rows_moved, penalised = 0, stop
-            steps += 1
-            clock += steps
-        yield Epoch(loss / n, average)
+class Online(Run):
+    def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
+        super().__init__(risk, settings, start)
+        self._state = OnlineState.create(risk.problem, start)
+
+    def advance(self, number: int) -> Epoch:
+        return Epoch(make_pass(self.risk, self.settings, self._state, number), self.weights)
+
+    def weights(self) -> Floats:
+        iterate = self._state.iterate(self.settings.learning_rate)
+        average = self.risk.problem.new_weights(np.float32)
+        _average(iterate, max(self._state.clock(), 1.0), self.settings.l1 > 0, average)
+        return average
+
+    def state(self) -> State:
+        return self._state._asdict()
 
 
 def _defaults(advice: Advice, n_examples: int) -> Settings:
@@ -112,5 +142,5 @@ def _defaults(advice: Advice, n_examples: int) -> Settings:
 
 
 ONLINE = Solver(
-    "online", _epochs, _defaults, suits=lambda objective, search, problem: not objective.joint
+    "online", Online, _defaults, suits=lambda objective, search, problem: not objective.joint
 )

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skstruct.compiled.arrays import Floats
 from skstruct.learning.objectives import Objective
 from skstruct.learning.problem import Problem
 from skstruct.learning.risks import Risk
 from skstruct.search import Search
+
+State: TypeAlias = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -53,19 +57,65 @@ class Settings:
 
 @dataclass(frozen=True)
 class Epoch:
-    """The state after one pass over the data."""
+    """What one pass over the data gave."""
 
     loss: float  # the mean loss, without the penalties
     weights: Callable[[], Floats]  # a copy, made only if it is wanted before the next pass
     extras: dict[str, float] = field(default_factory=dict)
+    has_converged: bool = False
+
+
+class Run:
+    """A solver at work. All that it carries from one epoch to the next is in `state()`."""
+
+    def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
+        """`start` holds the first weights, and may be changed."""
+        self.risk, self.settings = risk, settings
+
+    def advance(self, number: int) -> Epoch:
+        """Make the pass with this number, counted from 1."""
+        raise NotImplementedError
+
+    def weights(self) -> Floats:
+        """A copy of the answer so far."""
+        raise NotImplementedError
+
+    def state(self) -> State:
+        """Valid until the next pass."""
+        raise NotImplementedError
+
+    def restore(self, state: State) -> None:
+        """Take up the state of a run that began as this one did.
+
+        As written, this serves a run whose `state()` gives the very arrays that it works on.
+        """
+        for name, own in self.state().items():
+            own[...] = alike(state[name], own)
+
+    def epochs(self, done: int = 0) -> Iterator[Epoch]:
+        """The passes that remain after `done` of them."""
+        for number in range(done + 1, self.settings.max_iter + 1):
+            yield (epoch := self.advance(number))
+            if epoch.has_converged:
+                return
+
+
+def alike(stored: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:
+    """A stored array, once it is known that compiled code can use it in place of `own`."""
+    if (stored.dtype, stored.shape) != (own.dtype, own.shape):
+        raise ValueError("an array has a wrong type or shape")
+    return stored
 
 
 @dataclass(frozen=True)
 class Solver:
     name: str
-    epochs: Callable[[Risk, Settings, Floats], Iterator[Epoch]]  # from the weights to start at
+    begin: Callable[[Risk, Settings, Floats], Run]  # from the weights to start at
     defaults: Callable[[Advice, int], Settings]  # what "auto" is, for this many examples
     suits: Callable[[Objective, Search, Problem], bool]
     resumes: bool = True  # whether it can start from weights other than 0
     # The penalties that it takes, each with whether it must be positive.
     penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})
+
+    def epochs(self, risk: Risk, settings: Settings, start: Floats) -> Iterator[Epoch]:
+        return self.begin(risk, settings, start).epochs()

@@ -27,6 +27,10 @@ class Curvature:
     def __len__(self) -> int:
         return len(self._pairs)
 
+    def pairs(self) -> list[tuple[Floats, Floats]]:
+        """What `learn` must be given, in order, to rebuild this."""
+        return [(step.ravel(), change.ravel()) for step, change, _ in self._pairs]
+
     def learn(self, step: Floats, change: Floats) -> None:
         product = dot(step, change)
         if product > 0:
