@@ -1,4 +1,5 @@
 from contextlib import suppress
+from itertools import chain, islice
 
 import arff
 import numpy as np
@@ -55,7 +56,9 @@ def binary_arff(relation):
 
 
 def rendered(path, names, labels):
-    return "".join(open_sheet(path).render(names, np.array(labels)))
+    sheet, rows = open_sheet(path), iter(np.array(labels))
+    parts = (part.render_part(names, islice(rows, len(part.row_lines))) for part in sheet.parts())
+    return "".join(chain(sheet.render_header(names), chain.from_iterable(parts)))
 
 
 @pytest.mark.parametrize("form", TABLES)
@@ -172,7 +175,10 @@ def test_predictions_are_filled_in_or_added(write, form):
 
 def test_arff_keeps_its_comments_and_spelling(write):
     path = write(HEADER + "% note\n1.50,?,1,?,? % why\n{0 2,3 ?,4 ?}\n")
-    assert feature_matrix(open_sheet(path), ["the size"]).toarray().tolist() == [[1.5], [2]]
+    assert feature_matrix(open_sheet(path).read_whole(), ["the size"]).toarray().tolist() == [
+        [1.5],
+        [2],
+    ]
     expected = HEADER + "% note\n1.50,?,1,0,true % why\n{0 2,3 1}\n"
     assert rendered(path, ["a", "b"], [[0, 1], [1, 0]]) == expected
 

@@ -1,13 +1,15 @@
 """The syntax of single ARFF lines. A fault raises ValueError, to which the caller adds a place."""
 
 import re
-from typing import NamedTuple
 
 from skstruct.formats.errors import quoted
+from skstruct.formats.sheet import Column
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BEFORE_COMMENT = re.compile(rf"""(?:{_QUOTED}|[^%'"]++)*+""")
 _FIELD = re.compile(rf"""(?:^|,)((?:{_QUOTED}|[^,'"]++)*+)""")
+_SPACED = re.compile(rf"{_QUOTED}|[^ ]++")
+_TABBED = re.compile(rf"{_QUOTED}|[^\t ]++(?: ++[^\t ]++)*+")
 _ATTRIBUTE = re.compile(rf"""@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.+)""", re.IGNORECASE)
 _SPECIAL = re.compile(r"""[%'"]""")
 _ESCAPE = re.compile(r"\\(.)")
@@ -15,17 +17,6 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _ESCAPES = str.maketrans(
     {"\\": "\\\\", "'": "\\'"} | {control: "\\" + letter for letter, control in _CONTROLS.items()}
 )
-
-
-class Attribute(NamedTuple):
-    name: str
-    is_numeric: bool
-    categories: tuple[str, ...] = ()
-
-    @property
-    def omitted(self) -> str:
-        """The value that a sparse row means by leaving this attribute out."""
-        return self.categories[0] if self.categories else "0"
 
 
 def split_comment(line: str) -> tuple[str, str]:
@@ -37,18 +28,18 @@ def split_comment(line: str) -> tuple[str, str]:
     return line[:end].strip(), line[end:]
 
 
-def parse_attribute(content: str) -> Attribute:
+def parse_attribute(content: str) -> Column:
     match = _ATTRIBUTE.fullmatch(content)
     if not match:
         raise ValueError(f"expected '@attribute NAME TYPE' or '@data', not {quoted(content)}")
     name, kind = unquote(match[1]), match[2]
     if kind.startswith("{") and kind.endswith("}"):
-        categories = dict.fromkeys(map(unquote, _fields(kind[1:-1])))
-        return Attribute(name, is_numeric=False, categories=tuple(categories))
+        categories = dict.fromkeys(map(unquote, filter(None, _values(kind[1:-1]))))
+        return Column(name, is_numeric=False, categories=tuple(categories))
     keyword = kind.split()[0].lower()
     if keyword not in ("numeric", "real", "integer", "string", "date"):
         raise ValueError(f"the attribute type {quoted(kind)} is not supported")
-    return Attribute(name, is_numeric=keyword not in ("string", "date"))
+    return Column(name, is_numeric=keyword not in ("string", "date"))
 
 
 def parse_row(content: str, width: int) -> dict[int, str]:
@@ -59,9 +50,9 @@ def parse_row(content: str, width: int) -> dict[int, str]:
         raise ValueError("instance weights are not supported")
     if content.startswith("{"):
         return _parse_sparse_row(content, width)
-    values = _fields(content)
-    if len(values) == 1 < width:
-        values = content.split("\t")  # Weka allows tabs in place of commas
+    values = _values(content)
+    if values[width:] == [""]:
+        values.pop()  # to Weka, a last comma is only white space
     if len(values) != width:
         raise ValueError(f"the row has {len(values)} value(s), but there are {width} attributes")
     return dict(enumerate(values))
@@ -80,6 +71,14 @@ def quote(value: str) -> str:
 def _fields(text: str) -> list[str]:
     fields = _FIELD.findall(" " + text) if _SPECIAL.search(text) else text.split(",")
     return [field.strip() for field in fields]
+
+
+def _values(text: str) -> list[str]:
+    """Weka allows tabs or spaces in place of commas."""
+    fields = _fields(text)
+    if len(fields) > 1:
+        return fields
+    return (_TABBED if "\t" in text else _SPACED).findall(text)
 
 
 def _parse_sparse_row(content: str, width: int) -> dict[int, str]:

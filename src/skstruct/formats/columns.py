@@ -1,8 +1,9 @@
 """Column files: a token a line, then its tags, split by tabs or by spaces."""
 
 import re
+import warnings
 
-from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.errors import FormatError, StrPath, place
 from skstruct.formats.lines import Lines, look_ahead
 from skstruct.formats.sentences import BLANK, Sentence, SentenceFile
 
@@ -10,6 +11,12 @@ _DOCUMENT_START = "-DOCSTART-"
 _SPACED_CELL = re.compile(r"[^ \t]+")
 # "# sent_id = 1", "#sent_id = 1", "#id=1", "# newdoc": comments whatever the number of columns.
 _METADATA = re.compile(r"# +\w[^\t=]*=|#\w+ = |#\w+=\S*$|# new(doc|par)\b")
+_QUOTED = re.compile(r'".+"')
+_HEADINGS = re.compile(
+    r"(words?|tokens?|form|text) (.* )?(tags?|labels?|[ux]?pos|ner)", re.IGNORECASE
+)
+_ROW_NUMBERS = ["1", "2", "3"]
+_SPREADSHEET_QUOTE = '""""'  # how a spreadsheet saves the token "
 
 
 def find_first_row(lines: Lines) -> tuple[str, Lines]:
@@ -31,7 +38,14 @@ class ColumnFile(SentenceFile):
         first_row, lines = find_first_row(lines)
         super().__init__(path, lines)
         self._spaced = "\t" not in first_row and " " in first_row.strip(BLANK)
-        self.width = len(self._split(first_row))
+        cells = self._split(first_row)
+        self.width = len(cells)
+        self._may_be_numbered, self._has_warned = self.width > 2, False
+        if self.width > 1 and all(map(_QUOTED.fullmatch, cells)):
+            raise FormatError(path, "the cells are in quotes; save the file without quoting")
+        if self.width > 1 and _HEADINGS.fullmatch(" ".join(cells)):
+            doubt = "the first row looks like a header, but is read as a token"
+            warnings.warn(f"{place(path)}: {doubt}", stacklevel=2)
 
     def column_index(self, column: str | int | None) -> int:
         if self.width == 1:
@@ -86,7 +100,17 @@ class ColumnFile(SentenceFile):
         return not sentence.tokens and "\t" not in text and len(self._split(text)) != self.width
 
     def _check(self, sentence: Sentence) -> None:
-        # A tagger would silently learn from row numbers in place of words.
-        if self.width > 2 and sentence.first_line == 1 and sentence.tokens[:3] == ["1", "2", "3"]:
+        self._check_numbering(sentence)
+        if not self._has_warned and _SPREADSHEET_QUOTE in sentence.tokens:
+            self._has_warned = True
+            line = sentence.line_numbers[sentence.tokens.index(_SPREADSHEET_QUOTE)]
+            doubt = "a spreadsheet seems to have added quotes, which are read as part of the tokens"
+            warnings.warn(f"{place(self.path, line)}: {doubt}", stacklevel=2)
+
+    def _check_numbering(self, sentence: Sentence) -> None:
+        """A tagger would silently learn from row numbers in place of words."""
+        start = sentence.tokens[:3]
+        self._may_be_numbered &= start == _ROW_NUMBERS[: len(start)]
+        if self._may_be_numbered and start == _ROW_NUMBERS:
             cause = "the first column numbers the tokens, but it must hold the tokens themselves"
             raise FormatError(self.path, cause, sentence.line_numbers[0])

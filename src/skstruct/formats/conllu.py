@@ -16,6 +16,8 @@ _TAG_COLUMNS = {
     for key in (name, str(index + 1))
 }
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
+_PLUS_COLUMNS = re.compile(r"# *global\.columns *=(.*)")
+_N_READ = COLUMNS.index("deps")  # the columns whose meaning matters
 _FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
 
 
@@ -38,6 +40,7 @@ class ConlluFile(SentenceFile):
 
     def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
         if text.startswith("#"):
+            self._check_comment(number, text)
             return
         cells = text.strip(BLANK).split("\t")
         if len(cells) != len(COLUMNS):
@@ -45,12 +48,25 @@ class ConlluFile(SentenceFile):
             raise FormatError(self.path, cause, number)
         if text.startswith("\t"):
             raise FormatError(self.path, "the line begins with a tab", number)
+        if not cells[_FORM]:
+            raise FormatError(self.path, "the form is empty", number)
         expected = str(len(sentence.tokens) + 1)
         if cells[0] == expected:
             sentence.add(cells[_FORM], cells, number)
         elif not _RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
             hint = "; is a blank line missing?" if cells[0] == "1" else ""
             cause = f"expected the word ID {expected}, not {quoted(cells[0])}{hint}"
+            raise FormatError(self.path, cause, number)
+
+    def _check_comment(self, number: int, text: str) -> None:
+        """CoNLL-U Plus may have ten columns too, but other ones."""
+        plus = _PLUS_COLUMNS.match(text)
+        if (
+            plus
+            and tuple(plus[1].lower().replace("postag", "pos").split()[:_N_READ])
+            != COLUMNS[:_N_READ]
+        ):
+            cause = "this is CoNLL-U Plus with other columns; only the usual ten are read"
             raise FormatError(self.path, cause, number)
 
     def _check(self, sentence: Sentence) -> None:

@@ -8,10 +8,10 @@ from skstruct.formats.sentences import BLANK, Sentence, SentenceFile
 
 Item = list[str] | dict[str, float]
 
-NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 
 _LARGEST_VALUE = 1e38  # features are held in single precision
-_ATTRIBUTE = re.compile(rf"((?:\\[:\\]|[^:])*+)(?:: *({NUMBER})? *)?")
+_ATTRIBUTE = re.compile(rf"((?:\\[:\\]|[^:])*+)(?:: *+({NUMBER})? *+)?")
 _ESCAPE = re.compile(r"\\([:\\])")  # a backslash before anything else stands for itself
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -10,15 +11,16 @@ from typing import Any
 from numpy.typing import NDArray
 
 from skstruct.formats.errors import FormatError, StrPath, quoted
+from skstruct.formats.limits import MAX_COLUMNS, Passage, weight_in_lines
 from skstruct.formats.lines import Lines, look_ahead
-from skstruct.formats.sheet import Column, Sheet, first_repeated
+from skstruct.formats.sheet import Column, Record, Sheet, first_repeated
 
 _QUOTED = re.compile(r'"[^"]*"')
-_EXCEL_HINT = re.compile(r"sep=[,;\t]")
-_COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_EXCEL_HINT = re.compile(r'"?sep=([,;\t|])"?')
+_FRACTION = re.compile(r"[-+]?\d*+[,.]\d++([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 # A spreadsheet runs a cell that begins so, unless an apostrophe comes first.
-_FORMULA = re.compile(r"\s*(?![-+][\d.,]*([eE][-+]?\d+)?\s*$)[-+=@]")
+_FORMULA = re.compile(r"\s*+(?![-+][\d.,]*+([eE][-+]?\d++)?\s*+$)[-+=@－＋＝＠]")
 
 
 class CsvSheet(Sheet):
@@ -26,43 +28,51 @@ class CsvSheet(Sheet):
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
-        lines = (line for line in lines if not (line[0] == 1 and _EXCEL_HINT.fullmatch(line[1])))
-        seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
-        header = _QUOTED.sub("", seen[-1].strip()) if seen else ""
-        self._delimiter = next((mark for mark in "\t;" if mark in header), ",")
-        records = self._records(lines)
-        header_line, self._header = next(records, (1, []))
+        self._delimiter, lines = _find_delimiter(lines)
+        self._records = self._read_records(lines)
+        header_line, header = next(self._records, None) or (1, [])
+        self._header: list[str] = header
+        if len(self._header) > MAX_COLUMNS:
+            cause = f"there are more columns than the limit of {MAX_COLUMNS:,}"
+            raise FormatError(path, cause, header_line)
         self._names = [_plain(name) for name in self._header]
         self._check_names(header_line)
-        self._rows = [self._checked_row(line, cells) for line, cells in records]
-        for index, name in enumerate(self._names):
-            if name:
-                cells = [_plain(row[index]) for row in self._rows]
-                self.columns[name] = Column(name, cells, range(len(cells)))
-        self.has_decimal_comma = self._shows_decimal_comma()
+        self.columns = {name: Column(name) for name in self._names if name}
+        self._spellings: list[tuple[str, str]] = []
 
-    def render(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
-        added = [name for name in label_names if name not in self.columns]
+    def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
+        yield csv_line(self._header + self._absent(label_names), self._delimiter)
+
+    def render_part(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
+        added = self._absent(label_names)
         positions = {name: index for index, name in enumerate(self._names + added)}
-        spellings = [self._spelling(name) for name in label_names]
-        yield csv_line(self._header + added, self._delimiter)
-        for row, labels in zip(self._rows, Y, strict=True):
+        self._spellings = self._spellings or list(map(self._spelling, label_names))  # for all parts
+        for (_, row), labels in zip(self._part, Y, strict=True):
             cells = row + [""] * len(added)
-            for name, spelling, label in zip(label_names, spellings, labels, strict=True):
+            for name, spelling, label in zip(label_names, self._spellings, labels, strict=True):
                 cells[positions[name]] = spelling[int(label)]
             yield csv_line(cells, self._delimiter)
 
-    def _records(self, lines: Lines) -> Iterator[tuple[int, list[str]]]:
+    def _absent(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if name not in self.columns]
+
+    def _read_records(self, lines: Lines) -> Iterator[Record]:
         """Yield each record that is not blank, with the line it begins on."""
-        first = next(lines, (1, ""))
-        texts = (text + "\n" for _, text in chain([first], lines))
-        reader = csv.reader(texts, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        first, passage = next(lines, (1, "")), Passage(self.path, "row", "is a quote not closed?")
+
+        def texts() -> Iterator[str]:
+            for number, text in chain([first], lines):
+                passage.add(number, text)
+                yield text + "\n"
+
+        reader = csv.reader(texts(), delimiter=self._delimiter, skipinitialspace=True, strict=True)
         line = first[0]
         try:
             for cells in reader:
                 if any(map(str.strip, cells)):
                     yield line, cells
                 line = first[0] + reader.line_num
+                passage.restart()
         except csv.Error as error:
             raise FormatError(self.path, f"malformed CSV: {error}", line) from error
 
@@ -77,26 +87,45 @@ class CsvSheet(Sheet):
         if repeated := first_repeated(names):
             raise FormatError(self.path, f"two columns are named {quoted(repeated)}", line)
 
-    def _checked_row(self, line: int, cells: list[str]) -> list[str]:
-        if len(cells) != len(self._header):
-            cause = f"the row has {len(cells)} cell(s), but the header has {len(self._header)}"
-            raise FormatError(self.path, cause, line)
-        self.row_lines.append(line)
-        return cells
+    def _weigh(self, record: Record) -> float:
+        return weight_in_lines(len(",".join(record[1])))
 
-    def _shows_decimal_comma(self) -> bool:
-        """1,234 could be either a fraction or thousands, except in a file split by semicolons."""
-        return any(
-            _COMMA_NUMBER.fullmatch(cell)
-            and (self._delimiter == ";" or not _THOUSANDS.fullmatch(cell))
-            for column in self.columns.values()
-            for cell in column.cells
-            if "," in cell
-        )
+    def _add(self, records: list[Record]) -> None:
+        for line, cells in records:
+            if len(cells) != len(self._header):
+                cause = (
+                    f"the row has {len(cells)} cell(s) split by {self._delimiter!r}, "
+                    f"but the first row, which must name the columns, has {len(self._header)}"
+                )
+                raise FormatError(self.path, cause, line)
+        rows = range(len(self.row_lines), len(self.row_lines) + len(records))
+        self.row_lines.extend(line for line, _ in records)
+        by_column = zip(*(cells for _, cells in records), strict=True)
+        fractions: dict[str, Column] = {}
+        for name, written in zip(self._names, by_column, strict=False):
+            if name:
+                cells = list(map(_plain if "'" in "".join(written) else str.strip, written))
+                self.columns[name].extend(rows, cells)
+                if self.decimal_mark is None:
+                    found = filter(_FRACTION.fullmatch, dict.fromkeys(cells))
+                    fractions |= dict.fromkeys(found, self.columns[name])
+        self.decimal_mark = self.decimal_mark or self._shown_mark(fractions)
+
+    def _shown_mark(self, fractions: dict[str, Column]) -> str | None:
+        """1,234 may be thousands, except in a file split by semicolons, where 1.234 may be."""
+        has_semicolons = self._delimiter == ";"
+        certain = [cell for cell in fractions if not _THOUSANDS.fullmatch(cell)]
+        if any("," in cell for cell in (fractions if has_semicolons else certain)):
+            return ","
+        if has_semicolons and fractions and not certain:
+            cell, column = next(iter(fractions.items()))
+            doubt = "is read as a fraction; if the point separates thousands, remove it"
+            warnings.warn(str(self.cell_error(column, cell, doubt)), stacklevel=2)
+        return "." if any("." in cell for cell in fractions) else None
 
     def _spelling(self, name: str) -> tuple[str, str]:
         """How this label column writes 0 and 1."""
-        cells = set(self.columns[name].cells) if name in self.columns else set()
+        cells = set(self.columns[name].cells()) if name in self.columns else set()
         styles = (str.lower, str.title, str.upper)
         words = (("false", "true"), ("no", "yes"))
         pairs = ((style(off), style(on)) for off, on in words for style in styles)
@@ -106,9 +135,19 @@ class CsvSheet(Sheet):
 def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
     """One row of CSV, none of whose cells a spreadsheet would run."""
     line = io.StringIO()
-    writer = csv.writer(line, delimiter=delimiter, lineterminator="\n")
+    writer = csv.writer(line, delimiter=delimiter)  # its own CRLF makes it quote a CR as well
     writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
-    return line.getvalue()
+    return line.getvalue().removesuffix("\r\n") + "\n"
+
+
+def _find_delimiter(lines: Lines) -> tuple[str, Lines]:
+    """The delimiter, and the lines afresh but for Excel's hint."""
+    seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
+    if seen and (hint := _EXCEL_HINT.fullmatch(seen[0])):
+        next(lines)
+        return hint[1], lines
+    header = _QUOTED.sub("", seen[-1].strip()) if seen else ""
+    return next((mark for mark in "\t;" if mark in header), ","), lines
 
 
 def _plain(cell: str) -> str:

@@ -5,13 +5,13 @@ chosen only on two signs, a column file only on none, and a file in between is r
 """
 
 import re
-from itertools import chain, islice, zip_longest
+from itertools import count, zip_longest
 
 from skstruct.formats.columns import ColumnFile, find_first_row
 from skstruct.formats.conllu import ConlluFile, looks_like_conllu
 from skstruct.formats.crfsuite_text import NUMBER, CrfsuiteFile
 from skstruct.formats.errors import FormatError, StrPath
-from skstruct.formats.lines import Lines, plain_name, read_lines
+from skstruct.formats.lines import Lines, look_ahead, plain_name, read_lines
 from skstruct.formats.sentences import BLANK, SentenceFile
 
 FORMATS: dict[str, type[SentenceFile]] = {
@@ -20,7 +20,7 @@ FORMATS: dict[str, type[SentenceFile]] = {
     "crfsuite": CrfsuiteFile,
 }
 
-_SAMPLE_LINES = 200
+_SAMPLE_LINES, _SAMPLE_COLUMNS = 200, 10_000
 _FEATURES_PER_LABEL = 4  # a column with this many times the values of the first holds the words
 _TAG_AND_HEAD = slice(3, 7, 3)
 _ATTRIBUTE_SIGN = re.compile(rf"[^=]=|\\:|.:{NUMBER}$")
@@ -58,9 +58,10 @@ def _shown_format(path: StrPath, lines: Lines, usual: str | None) -> tuple[str, 
         return "conllu", lines
     if usual in ("columns", "crfsuite"):
         return usual, lines
-    sample = list(islice(lines, _SAMPLE_LINES))
-    rows = [text.rstrip(BLANK).split("\t") for _, text in sample]
-    return _columns_or_crfsuite(path, [row for row in rows if len(row) > 1]), chain(sample, lines)
+    numbers = count(1)
+    sample, lines = look_ahead(lines, lambda _: next(numbers) == _SAMPLE_LINES)
+    rows = [text.rstrip(BLANK).split("\t", _SAMPLE_COLUMNS) for text in sample]
+    return _columns_or_crfsuite(path, [row for row in rows if len(row) > 1]), lines
 
 
 def _columns_or_crfsuite(path: StrPath, rows: list[list[str]]) -> str:

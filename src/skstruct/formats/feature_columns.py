@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skstruct.formats.errors import FormatError, quoted
-from skstruct.formats.sheet import MISSING, Column, Sheet
+from skstruct.formats.sheet import MISSING, Column, Sheet, Values
 
 MAX_CATEGORIES = 100  # of a column of text; values that ARFF declares have no limit
 
@@ -45,7 +44,7 @@ def feature_matrix(sheet: Sheet, names: Sequence[str]) -> Any:
 
 def _text_categories(sheet: Sheet, column: Column) -> tuple[str, ...]:
     """The values of a column of text. If any cell is a number, the others are faults instead."""
-    cells = [cell for cell in dict.fromkeys(column.cells) if cell not in MISSING]
+    cells = [cell for cell in dict.fromkeys(column.cells()) if cell not in MISSING]
     if not all(map(_is_text, cells)) or all(sheet.number(cell) is not None for cell in cells):
         return ()
     if len(cells) > MAX_CATEGORIES:
@@ -85,38 +84,29 @@ def _warn_of_new_categories(sheet: Sheet, sources: Sequence[_Source]) -> None:
             known[column.name].add(category)
     for name, categories in known.items():
         column = sheet.columns[name]
-        new = [cell for cell in dict.fromkeys(column.cells) if _canonical(cell) not in categories]
-        if new:
-            fault = f"was not in the training data; {len(new)} such value(s) are ignored"
+        new = [cell for cell in dict.fromkeys(column.cells()) if _canonical(cell) not in categories]
+        if new and name not in sheet.warned_of:
+            sheet.warned_of.add(name)
+            fault = "was not in the training data; it and other new values are ignored"
             warnings.warn(str(sheet.cell_error(column, new[0], fault)), stacklevel=2)
 
 
-def _values(
-    sheet: Sheet, column: Column, category: str | None
-) -> tuple[Sequence[int], NDArray[np.float64]]:
-    """The rows in which a feature is given, and its values there."""
+def _values(sheet: Sheet, column: Column, category: str | None) -> Values:
     if category is None:
-        return column.rows, sheet.numbers(column)
-    return range(len(sheet.row_lines)), _indicator(sheet, column, category)
+        return sheet.numbers(column)
+    missing = MISSING.difference(column.categories, [category])
+    return sheet.values(
+        column, lambda cell: np.nan if cell in missing else _canonical(cell) == category
+    )
 
 
-def _indicator(sheet: Sheet, column: Column, category: str) -> NDArray[np.float64]:
-    meanings = {cell: float(_canonical(cell) == category) for cell in set(column.cells)}
-    meanings |= dict.fromkeys(MISSING.difference(column.categories, [category]), np.nan)
-    values = np.full(len(sheet.row_lines), float(category == "0"))  # what a sparse file omits
-    values[column.rows] = [meanings[cell] for cell in column.cells]
-    return values
-
-
-def _sparse_matrix(
-    features: Iterator[tuple[Sequence[int], NDArray[np.float64]]], shape: tuple[int, int]
-) -> Any:
+def _sparse_matrix(features: Iterator[Values], shape: tuple[int, int]) -> Any:
     from scipy import sparse  # slow to import, and only sparse files need it
 
     data, indices = [], []
     for rows, values in features:
         stored = values != 0
         data.append(values[stored])
-        indices.append(np.array(rows, dtype=np.int32)[stored])
+        indices.append(rows[stored])
     starts = np.cumsum([0, *map(len, data)], dtype=np.int32)
     return sparse.csc_array((np.concatenate(data), np.concatenate(indices), starts), shape).tocsr()

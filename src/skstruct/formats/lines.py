@@ -1,10 +1,8 @@
 """The one place where a path, or "-" for standard input, becomes numbered lines of text."""
 
 import codecs
-import gzip
 import io
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import chain
@@ -12,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath
+from skstruct.formats.limits import MAX_LINE_LENGTH, in_batches, weight_in_lines
+from skstruct.formats.streams import unpacked
 
 Lines = Iterator[tuple[int, str]]
 
-MAX_LINE_LENGTH = 10_000_000  # characters
-
-_GZIP = b"\x1f\x8b"
-_ZIP = b"PK\x03\x04"
+_LOOK_AHEAD_LINES = 100_000
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
@@ -43,19 +40,17 @@ def read_lines(path: StrPath, *, encoding: str | None = None) -> Lines:
     with nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream:
         try:
             yield from _numbered(path, _decoded(path, stream, encoding))
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise FormatError(path, "the gzip data is truncated or damaged") from error
         except UnicodeError as error:
             raise FormatError(path, f"cannot be read as {encoding}: {error}") from error
 
 
 def look_ahead(lines: Lines, wanted: Callable[[str], bool]) -> tuple[list[str], Lines]:
-    """Return the lines up to the first wanted one (all, if none is), and all lines afresh."""
-    seen = []
-    for line in lines:
-        seen.append(line)
-        if wanted(line[1]):
-            break
+    """Return the lines up to the first wanted one, or else very many; and all lines afresh."""
+
+    def weigh(line: tuple[int, str]) -> float:
+        return _LOOK_AHEAD_LINES if wanted(line[1]) else weight_in_lines(len(line[1]))
+
+    seen = next(in_batches(lines, weigh, _LOOK_AHEAD_LINES), [])
     return [text for _, text in seen], chain(seen, lines)
 
 
@@ -65,32 +60,13 @@ def plain_name(path: StrPath) -> Path:
     return name.with_suffix("") if name.suffix.lower() == ".gz" else name
 
 
-class _Rewound(io.RawIOBase):
-    """A stream that shows its first bytes without using them up, even if it is a pipe."""
-
-    def __init__(self, stream: Any) -> None:
-        self.head: bytes = stream.read(4)
-        self._unread = io.BytesIO(self.head)
-        self._stream = stream
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._unread.readinto(buffer) or self._stream.readinto1(buffer)
-
-
 def _decoded(path: StrPath, stream: Any, encoding: str | None) -> io.TextIOWrapper:
-    raw = _Rewound(stream)
-    if raw.head.startswith(_GZIP):
-        raw = _Rewound(gzip.GzipFile(fileobj=io.BufferedReader(raw)))
-    if raw.head == _ZIP:
-        raise FormatError(path, "this is a zip archive or a workbook; unpack it or save it as text")
+    raw = unpacked(path, stream)
     marked = (name for mark, name in _BYTE_ORDER_MARKS if raw.head.startswith(mark))
     encoding = next(marked, encoding or "utf-8")
     try:
         return io.TextIOWrapper(io.BufferedReader(raw), encoding, _MARK_WITH_NUL, newline="")
-    except LookupError:
+    except (LookupError, ValueError):
         raise FormatError(path, f"there is no text encoding named {encoding!r}") from None
 
 
@@ -110,6 +86,8 @@ def _numbered(path: StrPath, stream: io.TextIOWrapper) -> Lines:
                 "(encoding= in Python), such as cp1252, latin-1 or utf-16-le"
             )
             raise FormatError(path, cause, number)
+        if text.startswith("\ufeff") and text[1:2].strip():
+            text = text[1:]  # the mark of a second file, joined to the first; alone, it is a token
         if len(text) > MAX_LINE_LENGTH:
             cause = f"the line is longer than the limit of {MAX_LINE_LENGTH:,} characters"
             raise FormatError(path, cause, number)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from skstruct.formats.errors import FormatError, StrPath, quoted
+from skstruct.formats.limits import Passage
 from skstruct.formats.lines import Lines
 
 BLANK = " \t"  # other white space, such as a no-break space, may be a token
@@ -34,14 +35,17 @@ class SentenceFile(ABC):
         self._lines = lines
 
     def __iter__(self) -> Iterator[Sentence]:
-        sentence = None
+        sentence, passage = None, Passage(self.path, "sentence", "a blank line ends a sentence")
         for number, text in self._lines:
+            passage.add(number, text)
             sentence = sentence or Sentence(number, [])
             sentence.lines.append(text)
             if text.strip(BLANK):
                 self._read_line(sentence, number, text)
             else:
                 self._check(sentence)
+                if sentence.tokens:  # blank lines and comments count towards the next sentence
+                    passage.restart()
                 yield sentence
                 sentence = None
         if sentence:

@@ -50,7 +50,7 @@ def read_csv(path: StrPath, *, labels: LabelChoice = None, encoding: str | None 
 
 
 def open_sheet(path: StrPath, *, encoding: str | None = None) -> Sheet:
-    """Read ARFF or CSV, whichever its name or its first line shows it to be."""
+    """Open ARFF or CSV, whichever its name or its first line shows it to be."""
     seen, lines = look_ahead(
         read_lines(path, encoding=encoding), lambda text: text.lstrip()[:1] not in ("", "%")
     )
@@ -63,11 +63,11 @@ def open_sheet(path: StrPath, *, encoding: str | None = None) -> Sheet:
 def to_table(
     sheet: Sheet, *, labels: LabelChoice = None, feature_names: Sequence[str] | None = None
 ) -> Table:
-    """Split a sheet into features and labels.
+    """Read the rows of a sheet, if that is still to do, and split them into features and labels.
 
     To match a test table to the training table, pass the latter's names for both.
     """
-    if not sheet.row_lines:
+    if not sheet.read_whole().row_lines:
         raise FormatError(sheet.path, "there are no rows of data")
     label_names = choose_labels(sheet, labels)
     Y = _label_matrix(sheet, label_names)
@@ -90,13 +90,14 @@ def _label_matrix(sheet: Sheet, names: Sequence[str]) -> NDArray[np.int32]:
     if not names or first_repeated(names):
         raise FormatError(sheet.path, "the labels must be one or more different columns")
     Y = np.zeros((len(sheet.row_lines), len(names)), dtype=np.int32)
+
+    def label(cell: str) -> float | None:
+        return value if (value := sheet.number(cell)) in (0, 1) else None
+
+    fault = "is not a label: expected 0/1 or true/false"
     for index, name in enumerate(names):
         if name not in sheet.columns:
             raise FormatError(sheet.path, f"there is no column for the label {quoted(name)}")
-        column = sheet.columns[name]
-        values = {cell: sheet.number(cell) for cell in dict.fromkeys(column.cells)}
-        for cell, value in values.items():
-            if value not in (0, 1):
-                raise sheet.cell_error(column, cell, "is not a label: expected 0/1 or true/false")
-        Y[column.rows, index] = [values[cell] == 1 for cell in column.cells]
+        rows, values = sheet.values(sheet.columns[name], label, fault)
+        Y[rows, index] = values
     return Y

@@ -70,6 +70,8 @@ def _converted(sentence: Sentence, comments: list[str], count: int) -> Sentence:
 
 def _spacing(tokens: list[str], text: str) -> Iterator[str]:
     """Each token's MISC, which must say where the text has no space."""
+    end = 0
     for token in tokens:
-        _, _, text = text.partition(token)
-        yield "SpaceAfter=No" if text[:1].strip() else UNSPECIFIED
+        start = text.find(token, end)
+        end = len(text) if start < 0 else start + len(token)
+        yield "SpaceAfter=No" if text[end : end + 1].strip() else UNSPECIFIED

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
+from skstruct.formats.limits import in_batches, weight_in_lines
 from skstruct.formats.sentences import Sentence
 
 _BATCH_LINES = 20_000
 
 
 def sentence_batches(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
-    batch: list[Sentence] = []
-    for sentence in sentences:
-        if batch and sentence.first_line - batch[0].first_line >= _BATCH_LINES:
-            yield batch
-            batch = []
-        batch.append(sentence)
-    if batch:
-        yield batch
+    return in_batches(sentences, _weigh, _BATCH_LINES)
+
+
+def _weigh(sentence: Sentence) -> float:
+    return weight_in_lines(sum(map(len, sentence.lines)), len(sentence.lines))

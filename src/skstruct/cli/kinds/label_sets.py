@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
+from skstruct.estimators.task import check_label_count
 from skstruct.formats.csv_sheet import csv_line
 from skstruct.formats.errors import FormatError, StrPath, place
 from skstruct.formats.feature_columns import feature_matrix
@@ -41,7 +42,9 @@ class LabelSets(FileKind):
 
     def read_training(self, path: str) -> Examples:
         sheet = open_sheet(path, encoding=self.encoding)
-        table = to_table(sheet, labels=self.labels)
+        labels = choose_labels(sheet, self.labels) if sheet.columns else None
+        check_label_count(len(labels or ()))  # before any row is read
+        table = to_table(sheet, labels=labels)
         cardinality = size_range(self.model.cardinality)
         for line, size in zip(sheet.row_lines, table.Y.sum(axis=1).tolist(), strict=True):
             check_set_size(size, cardinality, f"{place(path, line)}: the set of labels")
@@ -68,19 +71,22 @@ class LabelSets(FileKind):
         ]
 
     def _filled_in(self, path: str) -> Iterator[str]:
-        sheet, X, labels = self._read_inputs(path)
-        if self.scores:
-            yield csv_line(labels)
-            for row in _in_batches(self.model.decision_function, X):
-                yield csv_line([f"{score:.6g}" for score in row])
-        else:
-            yield from sheet.render(labels, _in_batches(self.model.predict, X))
+        for index, (sheet, X, labels) in enumerate(self._input_parts(path)):
+            if index == 0:
+                yield from [csv_line(labels)] if self.scores else sheet.render_header(labels)
+            if self.scores:
+                for row in _in_batches(self.model.decision_function, X):
+                    yield csv_line([f"{score:.6g}" for score in row])
+            else:
+                yield from sheet.render_part(labels, _in_batches(self.model.predict, X))
 
     def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
-        sheet, X, labels = self._read_inputs(path)
-        self._layout = self._layout._replace(labels=labels)  # the table's, if the model has none
-        for rows in _batches(X):
-            yield X[rows], {"line": list(sheet.row_lines[rows])}
+        for sheet, X, labels in self._input_parts(path):
+            self._layout = self._layout._replace(
+                labels=labels
+            )  # the table's, if the model has none
+            for rows in _batches(X):
+                yield X[rows], {"line": list(sheet.row_lines[rows])}
 
     def _predicted_fields(self, X: Any) -> Fields:
         fields = super()._predicted_fields(X)
@@ -119,14 +125,15 @@ class LabelSets(FileKind):
     def _label_names(self) -> list[str]:
         return self._layout.labels or [f"label_{index}" for index in self.model.classes_]
 
-    def _read_inputs(self, path: str) -> tuple[Sheet, Any, list[str]]:
-        """The table, its features, and the names of its labels."""
-        sheet = open_sheet(path, encoding=self.encoding)
-        features, labels = self._columns_of(sheet)
-        return sheet, self._completed(sheet, feature_matrix(sheet, features), features), labels
+    def _input_parts(self, path: str) -> Iterator[tuple[Sheet, Any, list[str]]]:
+        """Each part of the table, its features, and the names of its labels."""
+        for index, sheet in enumerate(open_sheet(path, encoding=self.encoding).parts()):
+            if index == 0:
+                features, labels = self._columns_of(sheet)
+            yield sheet, self._completed(sheet, feature_matrix(sheet, features), features), labels
 
     def _read_table(self, path: str) -> tuple[Any, Table]:
-        sheet = open_sheet(path, encoding=self.encoding)
+        sheet = open_sheet(path, encoding=self.encoding).read_whole()
         features, labels = self._columns_of(sheet)
         table = to_table(sheet, labels=labels, feature_names=features)
         return self._completed(sheet, table.X, features), table
