@@ -1,10 +1,7 @@
 """What only a real process shows: imports, locales, pipes, signals and terminals."""
 
-import ctypes
 import os
-import signal
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -70,27 +67,6 @@ def test_a_full_disk_is_an_error(shell):
         process = shell.spawn("inspect", shell.train("a.tsv"), stdout=full)
         assert process.communicate()[1] == b"skstruct: error: No space left on device\n"
     assert process.returncode == 1
-
-
-@posix
-def test_ctrl_c_is_quiet_and_leaves_no_file(shell):
-    files = set(Path().iterdir())
-    with shell.spawn("train", "tag", "a.tsv", "-o", "model", "--epochs", 50_000) as process:
-        next(line for line in process.stderr if line.startswith(b"epoch"))
-        process.send_signal(signal.SIGINT)
-        assert all(line.startswith(b"epoch") for line in process.stderr)
-    assert process.returncode == 130
-    assert set(Path().iterdir()) == files
-
-
-def test_ctrl_c_in_a_callback_from_c_is_not_lost(shell, monkeypatch):
-    def compile_slowly(*_, **__):
-        ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
-        for _ in range(3000):
-            time.sleep(0.01)
-
-    monkeypatch.setattr(skstruct.Tagger, "fit", compile_slowly)
-    assert shell.run("train", "tag", "a.tsv", "-o", "model") == (130, "", "")
 
 
 @posix

@@ -9,6 +9,7 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from skstruct.cli.interrupts import if_interrupted
 from skstruct.cli.terminal import tell
 from skstruct.learning.training import Record
 
@@ -42,9 +43,12 @@ def training_progress(epochs: int | None, *, quiet: bool) -> Iterator[Callable[[
             yield lambda record: None
         elif sys.stderr.isatty() and console.is_interactive:
             columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
-            with Progress(*columns, console=console, transient=True) as bar:
-                task = bar.add_task("training", total=epochs)
-                yield lambda record: bar.update(task, advance=1, description=describe_epoch(record))
+            bar = Progress(*columns, console=console, transient=True)
+            task = bar.add_task("training", total=epochs)
+            with if_interrupted(bar.stop), bar:  # stopping shows the cursor again
+                yield lambda record: bar.update(
+                    task, completed=record["epoch"], description=describe_epoch(record)
+                )
         else:
             yield lambda record: tell(describe_epoch(record))
 

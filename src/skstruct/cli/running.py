@@ -1,14 +1,9 @@
 """Running a command, so that whatever a user can get wrong ends in one line and a status."""
 
-import _thread
 import io
 import os
 import sys
-import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 import typer
 
@@ -41,7 +36,7 @@ def run(arguments: list[str]) -> int:
 
 def _invoke(arguments: list[str]) -> int:
     command = typer.main.get_command(app)
-    with warnings.catch_warnings(), _insistent_interrupts():
+    with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: tell(f"skstruct: warning: {message}")
         try:
             with command.make_context("skstruct", arguments) as context:
@@ -50,24 +45,6 @@ def _invoke(arguments: list[str]) -> int:
             return early.exit_code
     sys.stdout.flush()  # a full disk must fail the command
     return 0
-
-
-@contextmanager
-def _insistent_interrupts() -> Iterator[None]:
-    """Repeat a Ctrl-C that lands in a callback of the compiler, where Python would drop it."""
-    usual_hook = sys.unraisablehook
-
-    def hook(dropped: Any) -> None:
-        if dropped.exc_type is KeyboardInterrupt:
-            threading.Timer(0.05, _thread.interrupt_main).start()  # once this hook has returned
-        else:
-            usual_hook(dropped)
-
-    sys.unraisablehook = hook
-    try:
-        yield
-    finally:
-        sys.unraisablehook = usual_hook
 
 
 def _usage_message(error: typer.TyperException) -> str:

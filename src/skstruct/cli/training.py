@@ -1,16 +1,20 @@
 """What every kind of training shares: its options, and the way from files to a saved model."""
 
+import os
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from skstruct.cli import options
+from skstruct.cli.interrupts import if_interrupted
 from skstruct.cli.terminal import tell
 
 if TYPE_CHECKING:
     from skstruct.cli.kinds.base import FileKind
+    from skstruct.estimators.checkpoints import Checkpoint
 
 # Spelled out, because importing the engine would make --help slow.
 _OBJECTIVES = "margin, slack, max-loss, conditional, generative, perceptron"
@@ -55,6 +59,9 @@ class Training:
         Option("--pac-bayes", help="Also find a PAC-Bayes bound, at some cost in accuracy."),
     ] = False
     delta: options.Delta = None
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from MODEL.checkpoint, which a broken run leaves.")
+    ] = False
     threads: options.Threads = 1
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0
     encoding: options.Encoding = None
@@ -81,28 +88,61 @@ class Training:
 
     def run(self, kind: "FileKind", **own: Any) -> None:
         """Train and save. `own` holds the options that only this kind of estimator has."""
-        from skstruct.cli.progress import describe_epoch, training_progress
-
-        started = time.perf_counter()
         if self.delta is not None and not self.pac_bayes:
             raise ValueError("--delta needs --pac-bayes")
         self._check_output(kind)
+        with if_interrupted(self._suggest_resuming):
+            self._train_and_save(kind, own)
+
+    def _train_and_save(self, kind: "FileKind", own: dict[str, Any]) -> None:
+        from skstruct.cli.progress import describe_epoch, training_progress
+
+        started = time.perf_counter()
         X, y = kind.read_training(self.train)
         dev = None if self.dev is None else kind.read_gold(self.dev)
         model = kind.model.set_params(**self._parameters(own))
+        checkpoint = self._checkpoint()
         if preparation := kind.preparation():
             self._tell(preparation)
         with training_progress(self.epochs, quiet=self.quiet) as show:
-            model.fit(X, y, dev=dev, callback=show)
+            model.fit(X, y, dev=dev, callback=show, checkpoint=checkpoint)
             figures = {"epoch": model.best_epoch_, **kind.kept_figures()}
             if dev is not None:
                 figures |= kind.dev_figures(dev)
                 self._calibrate(model, dev)
         kind.save(self.output)
+        if self._has_checkpoint():
+            Path(self._checkpoint_path).unlink(missing_ok=True)
         self._tell(f"Trained on {len(y):,} examples in {time.perf_counter() - started:.1f} s.")
         self._tell(f"Saved {describe_epoch(figures)}")
         if self.pac_bayes:
             print(model.certificate_)
+
+    @property
+    def _checkpoint_path(self) -> str:
+        return f"{self.output}.checkpoint"
+
+    def _has_checkpoint(self) -> bool:
+        return os.path.isfile(self._checkpoint_path)  # noqa: PTH113 (its name may be too long)
+
+    def _checkpoint(self) -> "Checkpoint":
+        from skstruct.estimators.checkpoints import Checkpoint
+        from skstruct.formats.output import is_stream
+
+        path = self._checkpoint_path
+        if self.resume and not self._has_checkpoint():
+            self._tell(f"There is no {path}, so training starts afresh.")
+        if not self.resume and self._has_checkpoint():
+            self._tell(f"Starting afresh. With --resume, training would go on from {path}.")
+        return Checkpoint(
+            None if is_stream(self.output) else path,
+            resume=self.resume,
+            on_resume=lambda epoch: self._tell(f"Resuming from {path}, after epoch {epoch}."),
+        )
+
+    def _suggest_resuming(self) -> None:
+        if self._has_checkpoint():
+            tell(f"Interrupted. To go on from {self._checkpoint_path}, run again with --resume.")
 
     def _calibrate(self, model: Any, dev: tuple[Any, Any]) -> None:
         """Unsuitable development data must not cost the user the trained model."""
@@ -122,5 +162,7 @@ class Training:
 
         if self.output == STANDARD_STREAM:
             raise ValueError("-o must name a file; a model cannot go to standard output")
-        inputs = self.train, self.dev, kind.side_file(self.train)
-        check_output(self.output, inputs=filter(None, inputs))
+        inputs = list(filter(None, (self.train, self.dev, kind.side_file(self.train))))
+        check_output(self.output, inputs=inputs)
+        if self._has_checkpoint():
+            check_output(self._checkpoint_path, inputs=inputs)

@@ -3,7 +3,8 @@
 Numba's own cache notices a change to a kernel's file but not to its callees, and its shared index
 is unsafe when two processes compile at once. This one is keyed by every source of the package and
 keeps each signature in a file of its own. It is only ever an optimisation: whatever cannot be read
-or written is compiled again.
+or written is compiled again. A checksum shows up a file that is not whole, so there are no
+temporary files to be left behind.
 """
 
 import functools
@@ -11,7 +12,6 @@ import hashlib
 import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -48,6 +48,11 @@ def _is_ours(numba_type: Any) -> bool:
     return all(_is_ours(member) for member in numba_type)
 
 
+def _checksum(path: Path, code: bytes) -> bytes:
+    """It covers the place too, for another kernel's code would crash the process."""
+    return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + code).digest()
+
+
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     """Stores the machine code of one kernel, for the package's own types only."""
 
@@ -63,11 +68,12 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             return None
         context.refresh()
         try:
-            stored = self._path(signature, context.codegen()).read_bytes()
+            path = self._path(signature, context.codegen())
+            stored = path.read_bytes()
         except (OSError, RuntimeError):  # RuntimeError: there is no home folder
             return None
         checksum, code = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
-        if hashlib.sha256(code).digest() != checksum:
+        if _checksum(path, code) != checksum:
             return None
         return compiler.CompileResult._rebuild(context, *pickle.loads(code))
 
@@ -78,6 +84,6 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         with suppress(OSError, RuntimeError):
             path = self._path(signature, result.codegen)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-                file.write(hashlib.sha256(code).digest() + code)
-            Path(file.name).replace(path)
+            path.unlink(missing_ok=True)
+            with path.open("xb") as file:  # so two processes never write to the same one
+                file.write(_checksum(path, code) + code)

@@ -6,7 +6,7 @@ do not, and a pool that lives for one call leaves nothing for a forked child to 
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -18,7 +18,10 @@ from skstruct.compiled.arrays import Ints
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SECONDS_TO_STOP = 1.0
+
 _ticket_lock = threading.Lock()
+_this_thread = threading.local()
 
 
 def take_ticket(counter: Ints) -> int:
@@ -38,22 +41,37 @@ def _take_ticket(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.atomic_rmw("add", counter.data, one, "monotonic")
 
 
+def stop_if_abandoned() -> None:
+    """On a thread of `Threads` whose caller has left, as after Ctrl-C, end the task."""
+    if hasattr(_this_thread, "has_left") and _this_thread.has_left.is_set():
+        raise CancelledError
+
+
 class Threads:
     """The calling thread and `count - 1` others, which start when first needed."""
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._pool = ThreadPoolExecutor(max(1, count - 1), thread_name_prefix="skstruct")
+        self._has_left = threading.Event()
+        self._others: list[Future[Any]] = []
+        self._pool = ThreadPoolExecutor(
+            max(1, count - 1), "skstruct", setattr, (_this_thread, "has_left", self._has_left)
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        """A thread that is deep in a kernel or the compiler is left to stop by itself."""
+        self._has_left.set()
+        is_busy = wait(self._others, _SECONDS_TO_STOP).not_done
+        self._pool.shutdown(wait=not is_busy, cancel_futures=True)
 
     def on_each(self, task: Callable[[int], Result], count: int | None = None) -> list[Result]:
         """Call `task` at once on `count` threads (by default all), giving each its number."""
+        stop_if_abandoned()
         others = [self._pool.submit(task, thread) for thread in range(1, count or self.count)]
+        self._others = others
         return [task(0), *(future.result() for future in others)]
 
     def map(

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import skstruct
@@ -66,7 +65,7 @@ class Checkpoint:
             return
         is_repeatable = isinstance(model.random_state, Integral)
         require(is_repeatable, "a checkpoint needs a whole number as random_state")
-        if self._resume and Path(self._path).is_file():
+        if self._resume and os.path.isfile(self._path):  # noqa: PTH113 (it never raises)
             self._read(self._path)
         options = model.get_params(deep=False)
         self._match(
@@ -130,7 +129,7 @@ class Checkpoint:
     def _warn(self, error: Exception) -> None:
         if not self._has_warned:
             self._has_warned = True
-            cause = getattr(error, "strerror", None) or str(error) or "there is not enough memory"
+            cause = getattr(error, "strerror", None) or getattr(error, "cause", "not enough memory")
             warnings.warn(
                 f"the checkpoint {self._path} could not be written ({cause}); training goes on",
                 stacklevel=2,

@@ -6,11 +6,12 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline, kernel
+from skstruct.compiled.threads import stop_if_abandoned
 from skstruct.features.arcs import ArcFeatures
 from skstruct.spaces.scores import Scores
 from skstruct.spaces.tree import SINGLE_CHILD, Tree
 
-_BATCH = 64
+_ARCS_PER_CALL = 2**17  # of the kernel, so that Ctrl-C is heard
 
 
 @compiled_methods
@@ -68,8 +69,9 @@ def prune(features: ArcFeatures, weights: Floats, into: Candidates) -> None:
     longest = int(sizes.max(initial=1))
     space = Tree.create(longest, rooting=SINGLE_CHILD, pairs=False)
     scores, best = space.new_scores(), np.zeros(longest, np.int32)
-    for start in range(0, len(sizes), _BATCH):
-        batch = np.arange(start, min(start + _BATCH, len(sizes)))
+    calls = np.cumsum(sizes.astype(np.int64) ** 2) // _ARCS_PER_CALL
+    for batch in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(calls)) + 1):
+        stop_if_abandoned()
         _prune(features, weights, batch, space, scores, best, into)
 
 

@@ -1,16 +1,18 @@
 """Writing a file so that it is either complete or untouched."""
 
+import errno
 import gzip
 import io
 import os
-import shutil
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath
+from skstruct.formats.temporary import replacement_for
+
+_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_output(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
@@ -27,22 +29,14 @@ def check_output(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> None:
 def atomic_bytes(path: StrPath) -> Iterator[BinaryIO]:
     """Yield a binary stream whose content replaces `path` once the block ends without error."""
     check_output(path)
-    if _is_stream(Path(path)):
-        with Path(path).open("wb") as stream:
-            yield stream
-        return
     target = Path(os.path.realpath(path))  # write through a symbolic link, not over it
-    temporary = target.with_name(f".skstruct-{uuid.uuid4().hex}.tmp")
     try:
-        with temporary.open("xb") as stream:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, temporary)
+        with Path(path).open("wb") if is_stream(path) else replacement_for(target) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+    except OSError as error:
+        if error.errno in _OUT_OF_ROOM:
+            error.filename = os.fspath(path)
+        raise
 
 
 @contextmanager
@@ -64,7 +58,7 @@ def _objection(path: StrPath, inputs: Iterable[StrPath]) -> str | None:
     target = Path(path)
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         return "it names a folder"
-    if _is_stream(target):
+    if is_stream(target):
         return None
     if target.exists():
         if any(_is_same_file(target, source) for source in inputs):
@@ -79,9 +73,9 @@ def _objection(path: StrPath, inputs: Iterable[StrPath]) -> str | None:
     return None
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: StrPath) -> bool:
     """Whether this is a device or a pipe, which a rename would destroy."""
-    return path.is_char_device() or path.is_fifo()
+    return Path(path).is_char_device() or Path(path).is_fifo()
 
 
 def _is_same_file(target: Path, source: StrPath) -> bool:

@@ -1,8 +1,6 @@
 """What the stages share: hashed templates, quick training, and checks of saved weights."""
 
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +9,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import padded
-from skstruct.compiled.threads import Threads
+from skstruct.compiled.threads import Threads, stop_if_abandoned, take_ticket
 from skstruct.features.syntax import FACTS, FIRST_VIEWS, GROUPS
 from skstruct.features.templates import ROLES, Templates, View
 from skstruct.formats.treebank import Word
@@ -68,17 +66,19 @@ class Trainer:
     """Trains the stages that come before and after the choice of heads, several at a time."""
 
     def __init__(self, n_threads: int, seed: int) -> None:
-        self._n_threads, self._seed, self._stopped = n_threads, seed, threading.Event()
+        self._n_threads, self._seed = n_threads, seed
 
     def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
-        if self._n_threads == 1:
-            return [job() for job in jobs]
-        with ThreadPoolExecutor(self._n_threads, thread_name_prefix="skstruct") as pool:
-            try:
-                return list(pool.map(lambda job: job(), jobs))
-            except BaseException:  # Ctrl-C too, which should not wait for whole stages
-                self._stopped.set()
-                raise
+        results, tickets = [None] * len(jobs), np.zeros(1, np.int64)
+
+        def work(thread: int) -> None:
+            while (index := take_ticket(tickets)) < len(jobs):
+                stop_if_abandoned()
+                results[index] = jobs[index]()
+
+        with Threads(self._n_threads) as threads:
+            threads.on_each(work)
+        return results
 
     def fit(self, problem: Problem, learning_rate: float, passes: int) -> Floats:
         """Weights for the margin objective, with exact search."""
@@ -87,10 +87,7 @@ class Trainer:
         method = choose_method(problem, "margin", "exact", "online")
         settings = Settings(learning_rate=learning_rate, max_iter=passes, seed=self._seed)
         risk = make_risk(problem, method.objective, method.search, 1, Threads(1))
-        epochs = method.solver.epochs(risk, settings, problem.new_weights(np.float32))
-        last = next(epochs)
-        while not self._stopped.is_set() and (following := next(epochs, None)):
-            last = following
+        *_, last = method.solver.epochs(risk, settings, problem.new_weights(np.float32))
         return last.weights()
 
 
