@@ -27,14 +27,14 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.structured import Structuring
+from skstruct.estimators.structuring.built_in import BuiltInTask
 from skstruct.inputs import options
 from skstruct.inputs.checks import require
 from skstruct.inputs.parts import MAX_PAIRED_ELEMENTS
 from skstruct.learning.decoding import decode
 from skstruct.search import SEARCHES, Finder
 from skstruct.search.exhaustive import TooManyOutputsError, list_outputs
-from skstruct.structures import DAGs, Sets, Structure, Trees
+from skstruct.structures.built_in import BuiltIn, DAGs, Sets, Trees
 
 __all__ = ["Synthetic", "make_dags", "make_sets", "make_trees"]
 
@@ -48,7 +48,7 @@ class Synthetic:
 
     X: list[Input]
     y: list[Ints]
-    structure: Structure
+    structure: BuiltIn
     coef: Floats  # to compare with the model's `coef_`
     pair_coef: Floats  # and with its `pair_coef_`
     is_exact: bool  # whether each `y` is sure to score highest, since all outputs were listed
@@ -139,7 +139,7 @@ class _Inputs:
 
 
 def _generate(
-    structure: Structure,
+    structure: BuiltIn,
     inputs: _Inputs,
     n_samples: int,
     truth: str,
@@ -148,7 +148,7 @@ def _generate(
 ) -> Synthetic:
     rng = np.random.default_rng(options.seed(random_state))
     n_restarts = options.count("n_restarts", n_restarts)
-    task = Structuring(structure, inputs.n_features, inputs.n_pair_features)
+    task = BuiltInTask(structure, inputs.n_features, inputs.n_pair_features)
     hidden = _draw_weights(truth, task.n_features + task.n_pair_features, rng)
     seed = int(rng.integers(2**63))
     X = [inputs.draw(rng) for _ in range(options.count("n_samples", n_samples))]
@@ -166,7 +166,7 @@ def _draw_weights(truth: str, count: int, rng: np.random.Generator) -> Floats:
 
 
 def _best_outputs(
-    task: Structuring, X: list[Input], hidden: Floats, n_restarts: int, seed: int
+    task: BuiltInTask, X: list[Input], hidden: Floats, n_restarts: int, seed: int
 ) -> tuple[list[Ints], bool]:
     problem = task.problem(X)
     weights = problem.new_weights()

@@ -54,8 +54,12 @@ def compiled_methods(cls: Class) -> Class:
     """
     for name, member in vars(cls).items():
         if isinstance(member, FunctionType) and not name.startswith("__"):
-            _methods[cls, name] = inline(member)
+            register_method(cls, name, inline(member))
     return cls
+
+
+def register_method(cls: type, name: str, compiled: Callable[..., Any]) -> None:
+    _methods[cls, name] = compiled
 
 
 def _callee(context: Any, owner: Any, name: str) -> Any:
@@ -94,16 +98,30 @@ def _call_template(name: str) -> type:
     return Call
 
 
+def optional_method(name: str) -> Callable[[Function], Function]:
+    """The decorated function stands in where its first argument has no method of this name."""
+
+    def decorate(default: Function) -> Function:
+        compiled = inline(default)
+
+        def call(owner: Any, *arguments: Any) -> Any:
+            method = getattr(owner, name, None)
+            return default(owner, *arguments) if method is None else method(*arguments)
+
+        @overload(call, jit_options={**_CALLEE_OPTIONS, "forceinline": True}, strict=False)  # type: ignore[untyped-decorator]
+        def choose(owner: Any, *arguments: Any) -> Any:
+            chosen = _methods.get((owner.instance_class, name), compiled)
+            return lambda owner, *arguments: chosen(owner, *arguments)
+
+        return cast(Function, call)
+
+    return decorate
+
+
+@optional_method("at")
 def for_example(piece: Any, example: int) -> Any:
     """`piece.at(example)`, or else the piece itself, which is then the same for every example."""
-    return piece.at(example) if hasattr(piece, "at") else piece
-
-
-@overload(for_example, jit_options={**_CALLEE_OPTIONS, "forceinline": True}, strict=False)  # type: ignore[untyped-decorator]
-def _for_example(piece: Any, example: Any) -> Any:
-    if (piece.instance_class, "at") in _methods:
-        return lambda piece, example: piece.at(example)
-    return lambda piece, example: piece
+    return piece
 
 
 @inline

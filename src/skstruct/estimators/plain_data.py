@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skstruct import structures
 from skstruct.inputs.checks import describe
+from skstruct.structures.built_in import DAGs, Sets, Trees
 
 _TAG = "$"
 _LARGE = 2**12  # past this many numbers, zeros are left out of a file
@@ -20,7 +20,7 @@ _NUMPY_SCALARS = {
     )
 }
 _BUILDERS: dict[str, Any] = {"tuple": tuple, "dict": dict, **_NUMPY_SCALARS}
-_STRUCTURES = {name: getattr(structures, name) for name in structures.__all__}
+_STRUCTURES = {cls.__name__: cls for cls in (Sets, Trees, DAGs)}
 
 
 def to_plain(value: Any, arrays: dict[str, Any]) -> Any:

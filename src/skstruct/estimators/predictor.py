@@ -14,7 +14,7 @@ from skstruct.learning.decoding import decode
 from skstruct.learning.methods import choose_prediction_search
 from skstruct.learning.probabilities import marginals, scores_of
 from skstruct.learning.problem import Problem
-from skstruct.learning.ranking import Ranker
+from skstruct.learning.ranking import best_outputs
 from skstruct.search import Finder
 
 T = TypeVar("T", bound=Task)
@@ -45,8 +45,7 @@ class Predictor(Options, Generic[T]):
         """
         k, problem = options.count("k", k), self._fitted_task().problem(X)
         finder = self._prediction_finder(problem)
-        ranker = Ranker(problem, self._weights, finder, self.settings_["seed"])
-        found = [ranker.best(example, k) for example in range(len(problem))]
+        found = best_outputs(problem, self._weights, finder, self.settings_["seed"], k)
         examples = np.repeat(np.arange(len(problem)), list(map(len, found)))
         decoded = np.concatenate([np.zeros(0, np.int32), *(y for own in found for y, _ in own)])
         outputs = self._task.outputs(decoded, problem.sizes[examples])

@@ -1,136 +1,85 @@
-"""Prediction of any structure from the features of its parts."""
+"""Prediction of any structure."""
 
-import itertools
-import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
-from sklearn.base import clone
-
-from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
-from skstruct.compiled.lanes import LANES, padded
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.base import Estimator
-from skstruct.inputs import options
-from skstruct.inputs.checks import (
-    as_examples,
-    check_same_count,
-    check_some_examples,
-    describe,
-    require,
-)
-from skstruct.inputs.parts import PartInput, part_features, read_part_inputs
+from skstruct.estimators.structuring.built_in import BuiltInTask
+from skstruct.estimators.structuring.compiled import CompiledTask
+from skstruct.estimators.structuring.plain import PlainTask
+from skstruct.inputs.checks import as_examples, check_same_count, check_some_examples, describe
 from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Advice
-from skstruct.spaces.protocol import Space
-from skstruct.structures import Structure
+from skstruct.structures.built_in import BuiltIn
+from skstruct.structures.own import CompiledStructure, Structure
 
+Structuring: TypeAlias = BuiltInTask | PlainTask | CompiledTask
 
-@dataclass(frozen=True)
-class Structuring:
-    structure: Structure
-    n_features: int
-    n_pair_features: int
-
-    def __post_init__(self) -> None:
-        self._space(1)  # checks the structure's options
-        widths = self.n_features, self.n_pair_features
-        require(sum(options.count("a width", n, least=0) for n in widths), "X has no features")
-
-    def _space(self, max_nodes: int) -> Space:
-        return self.structure._space(max_nodes, self.n_pair_features > 0)
-
-    def problem(self, X: Any) -> Problem:
-        return self.assemble(read_part_inputs(X, self.structure._n_axes))
-
-    def assemble(self, inputs: list[PartInput]) -> Problem:
-        sizes = [self.structure._size(x.n_nodes, f"example {i}") for i, x in enumerate(inputs)]
-        return Problem(
-            self._space(max((x.n_nodes for x in inputs), default=1)),
-            part_features(inputs, (self.n_features, self.n_pair_features)),
-            np.array(sizes, np.int64),
-        )
-
-    def outputs(self, decoded: Ints, sizes: Ints) -> list[Ints]:
-        spans = itertools.pairwise(bounds_of(sizes))
-        return [self.structure._decode(decoded[start:stop]) for start, stop in spans]
-
-    def check_truths(self, y: Any, problem: Problem) -> list[Ints]:
-        truths = as_examples(y, "y")
-        check_same_count(len(problem), len(truths))
-        encode, sizes = self.structure._encode, problem.sizes.tolist()
-        encoded = (encode(y, sizes[i], f"the output of example {i}") for i, y in enumerate(truths))
-        return list(map(self.structure._decode, encoded))
-
-    def encode(self, truths: list[Ints]) -> tuple[Ints, Bools]:
-        flat = np.concatenate([np.zeros(0, int), *truths], axis=None).astype(np.int32)
-        return flat, np.ones(len(truths), bool)
-
-    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
-        tables = [cells[start:stop] for start, stop in itertools.pairwise(bounds)]
-        if self.structure._n_axes == 1:
-            return tables
-        return [table.reshape(math.isqrt(len(table)), -1) for table in tables]
-
-    def measure(self, truths: list[Ints], predicted: list[Ints]) -> float:
-        space = self._space(max(map(len, truths)))
-        distortions = [
-            space.loss(truth.ravel(), y.ravel()) / max(space.worst_loss(truth.ravel()), 1)
-            for truth, y in zip(truths, predicted, strict=True)
-        ]
-        return 1 - float(np.mean(distortions))
-
-    def advice(self, problem: Problem) -> Advice:
-        norm = problem.features.typical_norm()
-        l2 = 0.01 * norm**2 / len(problem)
-        return Advice(l2, online_l2=l2, learning_rate=1.5 / norm, passes=30)
-
-    def weights_shape(self) -> tuple[int, int]:
-        return padded(self.n_features + self.n_pair_features) // LANES, LANES
+_TASKS = {BuiltIn: BuiltInTask, Structure: PlainTask, CompiledStructure: CompiledTask}
 
 
 @dataclass(repr=False, eq=False)
 class StructuredModel(Estimator[Structuring]):
-    """Learns to predict a structure from `skstruct.structures`: sets, trees or DAGs.
+    """Learns one vector of weights to predict a structure: ours, or your own.
 
-    One `x` is an array of features for each element (in graphs, each possible edge), or a tuple
-    of that and an array of features for each pair of elements. An output's score is the weighted
-    sum of the features of its elements and of their pairs. Examples may differ in size.
+    structure
+        `Sets`, `Trees` or `DAGs`, or an instance of your subclass of `Structure` or
+        `CompiledStructure`, all from `skstruct.structures`. It says what one `x` and one `y` are.
+        Examples may differ in size, and features are used as given, without scaling.
     """
 
-    structure: Structure = field(kw_only=False)
+    structure: BuiltIn | Structure | CompiledStructure = field(kw_only=False)
 
     @staticmethod
     def _restore_task(state: dict[str, Any]) -> Structuring:
-        return Structuring(**state)
+        task: Structuring = _task_class(state["structure"]).restore(state)
+        return task
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Structuring, Problem]:
-        if not isinstance(self.structure, Structure):
-            raise ValueError(
-                f"structure must be one such as Trees(), not {describe(self.structure)}"
-            )
-        inputs = read_part_inputs(X, self.structure._n_axes)
-        check_some_examples(len(inputs))
-        task = Structuring(clone(self.structure), *inputs[0].widths())
-        problem = task.assemble(inputs)
+        task_class, X, y = _task_class(self.structure), as_examples(X, "X"), as_examples(y, "y")
+        check_some_examples(len(X))
+        check_same_count(len(X), len(y))
+        task, problem = task_class.learn(self.structure, X, y)
         truths, _ = task.encode(task.check_truths(y, problem))
         return task, replace(problem, truths=truths)
 
     def _changed_options(self, task: Structuring) -> list[str]:
         return ["structure"] * (repr(self.structure) != repr(task.structure))
 
+    def _by_place(self, values: Floats, decoded: Ints, sizes: Ints) -> Any:
+        is_whole = isinstance(self._task, PlainTask)
+        return values if is_whole else super()._by_place(values, decoded, sizes)
+
     def score(self, X: Any, y: Any) -> float:
-        """One less the mean distortion, which is the share of elements or edges that differ."""
+        """One less the mean distortion."""
         return self._fitted_task().measure(*self._truths_and_predictions(X, y))
 
     @property
     def coef_(self) -> Floats:
-        """The weights of the features of elements."""
-        task = self._learned("coef_")
-        return self._weights.ravel()[: task.n_features].copy()
+        """The weights of the features; for sets, trees and DAGs, of those of single elements."""
+        width, _ = self._learned("coef_").widths()
+        return self._weights.ravel()[:width].copy()
 
     @property
     def pair_coef_(self) -> Floats:
-        """The weights of the features of pairs."""
-        task = self._learned("pair_coef_")
-        return self._weights.ravel()[task.n_features :][: task.n_pair_features].copy()
+        """The weights of the features of pairs of elements."""
+        start, width = self._learned("pair_coef_").widths()
+        return self._weights.ravel()[start : start + width].copy()
+
+    @property
+    def feature_names_(self) -> list[Any]:
+        """What each of `coef_` weighs, if the structure's `features` gives dicts."""
+        task = self._learned("feature_names_")
+        if not isinstance(task, PlainTask) or task.columns.names is None:
+            raise AttributeError("feature_names_ is available only where features have names")
+        return list(task.columns.names)
+
+
+def _task_class(structure: Any) -> Any:
+    for base, task_class in _TASKS.items():
+        if isinstance(structure, base):
+            return task_class
+    raise ValueError(
+        "structure must be one such as Trees(), or an instance of your subclass of Structure or "
+        f"CompiledStructure, not {describe(structure)}"
+    )

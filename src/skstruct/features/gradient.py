@@ -71,3 +71,9 @@ def pour(gradient: Gradient, scale: float, into: Floats) -> None:
             added = splat(scale) * load(gradient.values, slot, block)
             store(into, row, block, load(into, row, block) + added)
     gradient.reset()
+
+
+@kernel
+def add_entries(gradient: Gradient, rows: Ints, columns: Ints, values: Floats) -> None:
+    for entry in range(len(values)):
+        gradient.add(rows[entry], columns[entry], values[entry])

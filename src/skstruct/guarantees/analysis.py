@@ -64,6 +64,8 @@ class Analysis:
         features: object = self._problem.features
         if isinstance(features, PartFeatures):
             return int(features.pair.offset + features.pair.rows.n_columns)
+        if hasattr(features, "n_weights"):
+            return int(features.n_weights())
         if isinstance(features, NodeFeatures) and isinstance(self._problem.space, Subset):
             n_pairs = features.pairs * math.comb(features.n_labels, 2)
             return int(features.nodes.n_columns * features.n_labels + n_pairs)
@@ -77,7 +79,7 @@ class Analysis:
         """The `margin`, `hamming` distance and `distortion` of one output for each example."""
         encoded, examples = self._encode(outputs), self._problem.examples
         margins, distances = np.zeros((2, self.n))
-        with self._proposal("uniform", 1) as proposal:
+        with self._proposal("greedy", 1) as proposal:
             for example, rivals in enumerate(proposal.draws(self._weights)):
                 y = encoded[examples.span(example)]
                 rivals.outputs[0, 0, : len(y)] = y

@@ -29,6 +29,8 @@ class Proposal:
     ) -> None:
         if not isinstance(name, str) or name not in _PROPOSALS:
             raise ValueError(f"proposal must be one of {', '.join(_PROPOSALS)}, not {name!r}")
+        if not SEARCHES[name].suits(problem.space):
+            raise ValueError(f"this structure does not allow the proposal {name!r}; use 'greedy'")
         self.n_examples, self.n_draws = len(problem), n_draws
         self.is_exact = SEARCHES[name].covers == "all"
         self._measure, self._seed = measure, seed

@@ -1,8 +1,9 @@
 """The features of the elements or edges of a structure, and of their pairs."""
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,11 +12,13 @@ from scipy import sparse
 from skstruct.compiled.arrays import bounds_of
 from skstruct.features.parts import PartFeatures, PartTable
 from skstruct.features.rows import Rows
-from skstruct.inputs.checks import as_examples
+from skstruct.inputs.checks import as_examples, require
 from skstruct.inputs.matrices import as_matrix, check_finite, check_width
 
 # The table of pair scores has the square of this many entries, for each thread.
 MAX_PAIRED_ELEMENTS = 5000
+
+Shaped: TypeAlias = tuple[sparse.coo_array, tuple[int, ...]]  # a row for each part, and their shape
 
 
 class PartInput(NamedTuple):
@@ -37,6 +40,23 @@ def read_part_inputs(X: Any, n_axes: int) -> list[PartInput]:
     return [_read(x, n_axes, f"example {index}") for index, x in enumerate(as_examples(X, "X"))]
 
 
+def read_shaped_inputs(X: Any, n_axes: int | None = None) -> list[Shaped]:
+    """Parts on any number of axes: on `n_axes`, or else on as many as the first example has."""
+    inputs = []
+    for index, x in enumerate(as_examples(X, "X")):
+        parts, shape = flatten(x, name := f"example {index}")
+        n_axes = n_axes or len(shape)
+        require(len(shape) == n_axes, f"{name} has {len(shape) + 1} axes, not {n_axes + 1}")
+        require(parts.shape[0], f"{name} has no parts")
+        check_finite(parts, functools.partial(_part, name, shape))
+        inputs.append((parts.tocoo(), tuple(map(int, shape))))
+    return inputs
+
+
+def _part(name: str, shape: tuple[int, ...], row: int) -> str:
+    return f"{name}, part {list(map(int, np.unravel_index(row, shape)))}"
+
+
 def part_features(inputs: Sequence[PartInput], widths: tuple[int, int]) -> PartFeatures:
     for index, example in enumerate(inputs):
         check_width(example.elements, widths[0], f"example {index}")
@@ -49,7 +69,7 @@ def part_features(inputs: Sequence[PartInput], widths: tuple[int, int]) -> PartF
 
 def _read(x: Any, n_axes: int, name: str) -> PartInput:
     has_pairs = isinstance(x, tuple) and len(x) == 2
-    elements, shape = _flatten(x[0] if has_pairs else x, name)
+    elements, shape = flatten(x[0] if has_pairs else x, name)
     n_elements = elements.shape[0]
     n_nodes = round(n_elements ** (1 / n_axes))
     if n_elements == 0 or shape not in ((n_nodes,) * n_axes, (n_nodes**n_axes,)):
@@ -61,7 +81,7 @@ def _read(x: Any, n_axes: int, name: str) -> PartInput:
     if n_elements > MAX_PAIRED_ELEMENTS:
         limit = f"the limit of {MAX_PAIRED_ELEMENTS:,} for pairs"
         raise ValueError(f"{name} has {n_elements:,} elements, past {limit}")
-    pairs, shape = _flatten(x[1], f"the pair features of {name}")
+    pairs, shape = flatten(x[1], f"the pair features of {name}")
     if shape not in ((n_nodes,) * 2 * n_axes, (n_elements,) * 2, (n_elements**2,)):
         expected = f"({n_elements}, {n_elements}, features)"
         raise ValueError(f"the pair features of {name} must have the shape {expected}")
@@ -69,7 +89,7 @@ def _read(x: Any, n_axes: int, name: str) -> PartInput:
     return PartInput(n_nodes, elements.tocoo(), _unordered(pairs, n_elements))
 
 
-def _flatten(values: Any, name: str) -> tuple[sparse.csr_array, tuple[int, ...]]:
+def flatten(values: Any, name: str) -> tuple[sparse.csr_array, tuple[int, ...]]:
     """A matrix whose columns are the last axis, and the shape of the other axes."""
     if not sparse.issparse(values):
         try:

@@ -73,8 +73,10 @@ def _by_listing(problem: Problem, weights: Floats, threads: Threads, result: Mar
         chances = special.softmax(-rivals.margins, axis=1)
         for slot, example in enumerate(rivals.examples.tolist()):
             space, size = for_example(workspace.space, example), int(problem.sizes[example])
-            problem.run(_count_outputs, space, size, rivals.outputs[slot], chances[slot], counts)
             n_rows, width = space.extent(size)
+            if n_rows == 0:
+                continue
+            problem.run(_count_outputs, space, size, rivals.outputs[slot], chances[slot], counts)
             cells = counts.unary[:n_rows, :width].ravel()
             result.cells[result.bounds[example] : result.bounds[example + 1]] = cells
 

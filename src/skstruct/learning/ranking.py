@@ -14,8 +14,11 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import for_example, inline, kernel
+from skstruct.compiled.threads import Threads
 from skstruct.learning.problem import Examples, Problem, Workspace
+from skstruct.learning.rivals import Request, RivalFinder
 from skstruct.search import Finder
+from skstruct.spaces.protocol import Ability
 
 _MOST_PLACES = 256  # in one call of the kernel, so that Ctrl-C is heard
 
@@ -27,6 +30,35 @@ class _Branches(NamedTuple):
     start: int
     stop: int
     banned: Ints  # the values excluded at `start`; at a later place, the parent's is
+
+
+def best_outputs(
+    problem: Problem, weights: Floats, finder: Finder, seed: int, k: int
+) -> list[list[tuple[Ints, float]]]:
+    """For each example, up to `k` distinct outputs with their scores, best first."""
+    if Ability.FAVOUR in problem.space.abilities():
+        ranker = Ranker(problem, weights, finder, seed)
+        return [ranker.best(example, k) for example in range(len(problem))]
+    batches = RivalFinder(problem, finder, Threads(1)).find(
+        np.arange(len(problem)), weights, Request(seed)
+    )
+    return [
+        list(itertools.islice(_distinct_proposals(problem, *found), k))
+        for rivals in batches
+        for found in zip(rivals.examples, rivals.outputs, -rivals.margins, strict=True)
+    ]
+
+
+def _distinct_proposals(
+    problem: Problem, example: int, outputs: Ints, scores: Floats
+) -> Iterator[tuple[Ints, float]]:
+    """Where the search cannot be steered into a branch, there is only what it finds by itself."""
+    space, kept = problem.space_of(example), list[Ints]()
+    for index in np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]:
+        y = outputs[index, : problem.sizes[example]].copy()
+        if all(space.loss(earlier, y) > 0 for earlier in kept):
+            kept.append(y)
+            yield y, float(scores[index])
 
 
 class Ranker:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import for_example, inline, kernel
+from skstruct.compiled.jit import for_example, inline, kernel, optional_method
 from skstruct.compiled.random import Word, combine
 from skstruct.compiled.threads import Threads, take_ticket
 from skstruct.features.protocol import Creditor, hamming_distance
@@ -144,7 +144,7 @@ def _search_example(
             y = rivals.outputs[slot, rival, :size]
             finder.propose(rival, y, space, scores, workspace.random)
             loss = space.loss(truth, y) if len(truth) else 0.0
-            margin = true_score - space.score(y, scores) + scale * loss
+            margin = true_score - space.score(y, scores) + scale * _charged(space, truth, y, loss)
             if request.patience and margin - request.cost_scale * loss < best - LEAST_GAIN:
                 best = margin - request.cost_scale * loss
                 stop = min(rival + 1 + request.patience, finder.n_proposals())
@@ -161,6 +161,12 @@ def _charge(space: Space, truth: Ints, scale: float, scores: Scores) -> float:
     """Add part-wise costs to the scores, and return what the truth then scores."""
     space.add_cost(truth, scores, scale)
     return space.score(truth, scores)
+
+
+@optional_method("charge")
+def _charged(space: Space, truth: Ints, y: Ints, loss: float) -> float:
+    """What `add_cost` adds to the score of `y`, for each unit of its scale."""
+    return loss
 
 
 @inline

@@ -34,7 +34,7 @@ class Climbs(NamedTuple):
 
 
 GREEDY = Search("greedy", lambda space, sizes, restarts: Climbs(restarts))
-AUGMENTED = Search("augmented", GREEDY.finder, augments=True, needs=Ability.COST)
+AUGMENTED = Search("augmented", GREEDY.finder, augments=True, needs=Ability.ROUGH_COST)
 UNIFORM = Search(
     "uniform", lambda space, sizes, restarts: Climbs(restarts, most_rounds=0), needs=Ability.DRAW
 )

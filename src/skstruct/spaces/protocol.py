@@ -31,12 +31,14 @@ class Ability(Flag):
 
     NONE = 0
     DRAW = auto()
-    COST = auto()  # add_cost
+    ROUGH_COST = auto()  # add_cost leads to a high loss, adding `charge(truth, y, loss)`
+    TRUE_COST = auto()  # and that is the loss itself
     FAVOUR = auto()
     LIST = auto()  # outputs and n_outputs
     ARGMAX = auto()
     MARGINALS = auto()
 
+    COST = ROUGH_COST | TRUE_COST
     USUAL = DRAW | COST | FAVOUR | LIST
     EXACT = USUAL | ARGMAX | MARGINALS
 

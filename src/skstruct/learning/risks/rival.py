@@ -14,7 +14,7 @@ from skstruct.learning.problem import Examples, Problem
 from skstruct.learning.risks.base import Risk
 from skstruct.learning.rivals import Request, RivalFinder, Rivals
 from skstruct.search import Search
-from skstruct.spaces.protocol import Space
+from skstruct.spaces.protocol import Ability, Space
 from skstruct.spaces.scores import Scores
 
 # Where the violation is not score plus cost, no one weight on the cost leads to its maximum, so
@@ -36,7 +36,8 @@ class RivalRisk(Risk):
         finder = search.finder(problem.space, problem.sizes, restarts)
         self._finder = RivalFinder(problem, finder, threads)
         self._task_loss = problem.task_loss if objective.uses_loss else None
-        is_aimed = objective.cost_scale == 1 and self._task_loss is None
+        is_part_wise = self._task_loss is None and Ability.COST in problem.space.abilities()
+        is_aimed = objective.cost_scale == 1 and is_part_wise
         self._request = Request(
             seed=0,
             cost_scale=float(search.augments or (search.covers == "best" and is_aimed)),

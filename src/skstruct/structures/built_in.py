@@ -1,4 +1,4 @@
-"""The structures that `StructuredModel` can learn to predict."""
+"""Sets, trees and DAGs, in the form that their outputs take for users."""
 
 import math
 from dataclasses import dataclass
@@ -18,10 +18,8 @@ from skstruct.spaces.dag import Dag
 from skstruct.spaces.protocol import Space
 from skstruct.spaces.subset import Subset
 
-__all__ = ["DAGs", "Sets", "Trees"]
 
-
-class Structure(BaseEstimator):  # type: ignore[misc]
+class BuiltIn(BaseEstimator):  # type: ignore[misc]
     """Ties a space to the form that its outputs take for users.
 
     It is an estimator only so that searches can set its options, as in `structure__max_parents`.
@@ -45,7 +43,7 @@ class Structure(BaseEstimator):  # type: ignore[misc]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Sets(Structure):
+class Sets(BuiltIn):
     """Subsets of n elements. `x` is (n, features), and `y` is n values of 0 or 1.
 
     `cardinality` is the size of every set, or `(least, most)`, where `most` may be `None`.
@@ -72,7 +70,7 @@ class Sets(Structure):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Trees(Structure):
+class Trees(BuiltIn):
     """Directed spanning trees over n nodes.
 
     `x[parent, child]` holds the features of an edge, and `y[node]` is a node's parent, or -1 for
@@ -113,7 +111,7 @@ class Trees(Structure):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class DAGs(Structure):
+class DAGs(BuiltIn):
     """Directed acyclic graphs over n nodes, each with at most `max_parents` parents.
 
     `x[parent, child]` holds the features of an edge, and `y[parent, child]` is 1 for an edge. With

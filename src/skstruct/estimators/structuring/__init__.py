@@ -1,0 +1,1 @@
+"""The tasks of `StructuredModel`: one for each kind of structure."""

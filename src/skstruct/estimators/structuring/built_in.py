@@ -1,0 +1,99 @@
+"""The task of sets, trees and DAGs, whose elements and pairs of elements have features."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.lanes import LANES, padded
+from skstruct.inputs import options
+from skstruct.inputs.checks import (
+    as_examples,
+    check_same_count,
+    require,
+)
+from skstruct.inputs.parts import PartInput, part_features, read_part_inputs
+from skstruct.learning.problem import Problem
+from skstruct.learning.solvers import Advice
+from skstruct.spaces.protocol import Space
+from skstruct.structures.built_in import BuiltIn
+
+
+@dataclass(frozen=True)
+class BuiltInTask:
+    structure: BuiltIn
+    n_features: int
+    n_pair_features: int
+
+    def __post_init__(self) -> None:
+        self._space(1)  # checks the structure's options
+        widths = self.widths()
+        require(sum(options.count("a width", n, least=0) for n in widths), "X has no features")
+
+    @classmethod
+    def learn(cls, structure: BuiltIn, X: list[Any], y: list[Any]) -> tuple["BuiltInTask", Problem]:
+        inputs = read_part_inputs(X, structure._n_axes)
+        task = cls(clone(structure), *inputs[0].widths())
+        return task, task.assemble(inputs)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "BuiltInTask":
+        return cls(**state)
+
+    def widths(self) -> tuple[int, int]:
+        return self.n_features, self.n_pair_features
+
+    def _space(self, max_nodes: int) -> Space:
+        return self.structure._space(max_nodes, self.n_pair_features > 0)
+
+    def problem(self, X: Any) -> Problem:
+        return self.assemble(read_part_inputs(X, self.structure._n_axes))
+
+    def assemble(self, inputs: list[PartInput]) -> Problem:
+        sizes = [self.structure._size(x.n_nodes, f"example {i}") for i, x in enumerate(inputs)]
+        return Problem(
+            self._space(max((x.n_nodes for x in inputs), default=1)),
+            part_features(inputs, self.widths()),
+            np.array(sizes, np.int64),
+        )
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> list[Ints]:
+        spans = itertools.pairwise(bounds_of(sizes))
+        return [self.structure._decode(decoded[start:stop]) for start, stop in spans]
+
+    def check_truths(self, y: Any, problem: Problem) -> list[Ints]:
+        truths = as_examples(y, "y")
+        check_same_count(len(problem), len(truths))
+        encode, sizes = self.structure._encode, problem.sizes.tolist()
+        encoded = (encode(y, sizes[i], f"the output of example {i}") for i, y in enumerate(truths))
+        return list(map(self.structure._decode, encoded))
+
+    def encode(self, truths: list[Ints]) -> tuple[Ints, Bools]:
+        flat = np.concatenate([np.zeros(0, int), *truths], axis=None).astype(np.int32)
+        return flat, np.ones(len(truths), bool)
+
+    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+        tables = [cells[start:stop] for start, stop in itertools.pairwise(bounds)]
+        if self.structure._n_axes == 1:
+            return tables
+        return [table.reshape(math.isqrt(len(table)), -1) for table in tables]
+
+    def measure(self, truths: list[Ints], predicted: list[Ints]) -> float:
+        space = self._space(max(map(len, truths)))
+        distortions = [
+            space.loss(truth.ravel(), y.ravel()) / max(space.worst_loss(truth.ravel()), 1)
+            for truth, y in zip(truths, predicted, strict=True)
+        ]
+        return 1 - float(np.mean(distortions))
+
+    def advice(self, problem: Problem) -> Advice:
+        norm = problem.features.typical_norm()
+        l2 = 0.01 * norm**2 / len(problem)
+        return Advice(l2, online_l2=l2, learning_rate=1.5 / norm, passes=30)
+
+    def weights_shape(self) -> tuple[int, int]:
+        return padded(self.n_features + self.n_pair_features) // LANES, LANES

@@ -1,0 +1,42 @@
+"""Finding the usual mistakes in a user's own structure."""
+
+from typing import Any
+
+import numpy as np
+
+from skstruct.inputs import options
+from skstruct.inputs.checks import as_examples, check_same_count, check_some_examples, describe
+from skstruct.inputs.parts import read_shaped_inputs
+from skstruct.structures.compiled_checks import CompiledTrial
+from skstruct.structures.own import CompiledStructure, Structure, check_complete
+from skstruct.structures.plain_checks import PlainTrial
+
+
+def check_structure(
+    structure: Structure | CompiledStructure,
+    X: Any,
+    y: Any = None,
+    *,
+    n_trials: int = 20,
+    random_state: Any = 0,
+) -> None:
+    """Try a structure on some inputs, and raise a `ValueError` that shows the first fault.
+
+    Each trial takes the next input, random weights and random outputs. It checks that draws, moves
+    and the true outputs `y` pass `is_valid`, that gains and costs agree with the score, that the
+    distortion is from 0 to 1, that no argument is changed, and that nothing beats `argmax`.
+    """
+    if not isinstance(structure, Structure | CompiledStructure):
+        raise ValueError(f"expected a Structure or a CompiledStructure, not {describe(structure)}")
+    check_complete(structure)
+    inputs = as_examples(X, "X")
+    check_some_examples(len(inputs))
+    truths = [None] * len(inputs) if y is None else as_examples(y, "y")
+    check_same_count(len(inputs), len(truths))
+    if isinstance(structure, CompiledStructure):
+        inputs = [shape for _, shape in read_shaped_inputs(inputs)]
+    rng = np.random.default_rng(options.seed(random_state))
+    trial = PlainTrial if isinstance(structure, Structure) else CompiledTrial
+    for number in range(options.count("n_trials", n_trials)):
+        example = number % len(inputs)
+        trial(structure, inputs[example], example, rng).run(truths[example])

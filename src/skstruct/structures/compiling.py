@@ -1,0 +1,127 @@
+"""From a user's `CompiledStructure` to a named tuple that kernels can call."""
+
+import collections
+import functools
+import inspect
+import itertools
+import re
+from numbers import Real
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from skstruct.compiled.arrays import Ints
+from skstruct.compiled.jit import compiled_methods, register_method
+from skstruct.compiled.random import Stream
+from skstruct.inputs.checks import describe, require
+from skstruct.structures.own import CompiledStructure
+
+_definitions = itertools.count()
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+@compiled_methods
+class Random(NamedTuple):
+    """The engine's random stream, under the names that NumPy's generators use."""
+
+    stream: Stream
+
+    def random(self) -> float:
+        return self.stream.uniform()
+
+    def integers(self, stop: int) -> int:
+        return self.stream.below(stop)
+
+    def shuffle(self, vector: Ints) -> None:
+        self.stream.shuffle(vector, len(vector))
+
+
+def compile_structure(structure: CompiledStructure, n_axes: int) -> Any:
+    """Its attributes and methods. Each is compiled alone first, so that a fault has a name."""
+    methods = tuple(inspect.getmembers(type(structure), inspect.isfunction))
+    members = inspect.getmembers(structure, _is_compilable)
+    fields = {"unused": 0} | {name: value for name, value in members if not name.startswith("_")}
+    own = _tuple_class(type(structure).__name__, methods, tuple(fields))(**fields)
+    y, scores = np.zeros(0, np.int32), np.zeros((0,) * n_axes)
+    calls = {
+        "draw": (y, scores.shape, Random(Stream.create())),
+        "begin": (y, scores),
+        "improve": (y, scores),
+        "count_parts": (y, scores),
+        "distortion": (y, y),
+        "add_cost": (y, scores, 1.0),
+        "argmax": (y, scores),
+    }
+    for name, arguments in calls.items() if not numba.config.DISABLE_JIT else ():
+        _compile(f"{type(structure).__name__}.{name}", getattr(type(own), name), (own, *arguments))
+    return own
+
+
+def _is_compilable(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_compilable, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.kind in "biuf"
+    return isinstance(value, bool | int | float)
+
+
+@functools.cache
+def _tuple_class(
+    name: str, methods: tuple[tuple[str, FunctionType], ...], fields: tuple[str, ...]
+) -> Any:
+    # Numba tells tuples apart by name, and would run the old methods after a cell is run again.
+    cls = collections.namedtuple(f"{name}{next(_definitions)}", fields)  # type: ignore[misc]
+    for method, function in methods:
+        if not method.startswith("__"):
+            # Unlike ours, a user's methods may allocate, and a wrong index raises an error.
+            compiled = numba.njit(function, boundscheck=True)
+            setattr(cls, method, compiled)
+            register_method(cls, method, compiled)
+    return cls
+
+
+def _compile(name: str, method: Any, arguments: tuple[Any, ...]) -> None:
+    parameters = inspect.signature(getattr(CompiledStructure, name.rpartition(".")[2])).parameters
+    if len(inspect.signature(method.py_func).parameters) != len(parameters):
+        raise ValueError(f"{name} must take the arguments ({', '.join(parameters)})")
+    types = tuple(map(numba.typeof, arguments))
+    try:
+        method.compile(types)
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        raise ValueError(f"{name} cannot be compiled: {_COLOURS.sub('', str(error))}") from None
+    result = method.overloads[types].signature.return_type
+    if not name.endswith(("improve", "distortion")):
+        if result != numba.types.none:
+            raise ValueError(f"{name} must work in place and return nothing, but returns {result}")
+    elif not isinstance(result, numba.types.Number | numba.types.Boolean):
+        raise ValueError(f"{name} must always return a number, but returns {result}")
+
+
+def read_output(
+    structure: CompiledStructure, own: Any, y: Any, shape: tuple[int, ...], example: int
+) -> Ints:
+    """A true output, which must be valid and have parts that exist."""
+    name, size, values = (
+        f"the output of example {example}",
+        structure.size(shape),
+        np.asarray(y, object),
+    )
+    is_whole = all(
+        isinstance(v, Real | np.bool_) and abs(float(v)) < 2**31 and v % 1 == 0 for v in values.flat
+    )
+    require(
+        is_whole and values.shape == (size,),
+        f"{name} must be {size} whole numbers, not {describe(y)}",
+    )
+    output = values.astype(np.int32)
+    require(structure.is_valid(output, shape), f"{name} is not valid: {describe(y)}")
+    try:
+        own.count_parts(output, np.zeros(shape))
+    except IndexError:
+        raise ValueError(
+            f"{name} takes count_parts out of the shape {shape}: {describe(y)}"
+        ) from None
+    return output

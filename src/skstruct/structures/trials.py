@@ -1,0 +1,50 @@
+"""What the checks of both kinds of structure share."""
+
+from typing import Any
+
+import numpy as np
+
+N_DRAWS = 4
+
+
+class Trial:
+    """One input, under one random set of weights."""
+
+    def __init__(self, structure: Any, x: Any, example: int, rng: np.random.Generator) -> None:
+        self.structure, self.x, self.example, self.rng = structure, x, example, rng
+
+    def require(self, condition: Any, method: str, fault: str) -> None:
+        if not condition:
+            name = f"{type(self.structure).__name__}.{method}"
+            raise ValueError(f"{name} {fault} (example {self.example})")
+
+    def require_valid(self, is_valid: Any, method: str, y: Any, source: Any = None) -> None:
+        origin = "" if source is None else f" from {show(source)}"
+        self.require(is_valid, method, f"gave {show(y)}{origin}, which is_valid refuses")
+
+    def check_distortion(self, function: Any, outputs: list[Any]) -> None:
+        for y_true in outputs:
+            for y in outputs:
+                value = function(y_true, y)
+                fault = f"gave {value!r} for {show(y)} against {show(y_true)}"
+                is_number = isinstance(value, int | float | np.number | np.bool_)
+                self.require(is_number, "distortion", f"{fault}, which is no number")
+                self.require(-1e-9 <= value <= 1 + 1e-9, "distortion", f"{fault}, outside [0, 1]")
+                self.require(y is not y_true or value <= 1e-9, "distortion", f"{fault}, not 0")
+
+    def check_best(self, method: str, best: Any, score: Any, others: list[Any]) -> None:
+        for y in others:
+            fault = f"gave {show(best)}, which scores {score(best):.6g}"
+            beaten = f"{fault}, but {show(y)} scores {score(y):.6g}"
+            self.require(
+                score(y) <= score(best) or are_close(score(y), score(best)), method, beaten
+            )
+
+
+def are_close(first: float, second: float) -> bool:
+    return bool(np.isclose(first, second, rtol=1e-6, atol=1e-7))
+
+
+def show(y: Any) -> str:
+    text = " ".join(repr(y.tolist() if isinstance(y, np.ndarray) else y).split())
+    return text if len(text) <= 80 else f"{text[:77]}..."
