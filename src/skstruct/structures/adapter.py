@@ -51,7 +51,7 @@ class Adapter(NamedTuple):
         self.own.begin(y, scores.unary[0, : self.n_parts].reshape(self.shape))
 
     def improve(self, y: Ints, scores: Scores) -> float:
-        gain = float(self.own.improve(y, scores.unary[0, : self.n_parts].reshape(self.shape)))
+        gain: float = 1.0 * self.own.improve(y, scores.unary[0, : self.n_parts].reshape(self.shape))
         return gain if gain > LEAST_GAIN else 0.0
 
     def argmax(self, y: Ints, scores: Scores) -> None:
@@ -104,7 +104,7 @@ class Adapter(NamedTuple):
                 visitor.add_unary(0, part, amount * self.counts[0, part])
 
     def loss(self, truth: Ints, y: Ints) -> float:
-        distortion = float(self.own.distortion(truth, y))
+        distortion: float = 1.0 * self.own.distortion(truth, y)  # it may be a bool
         if not -_ROUNDING <= distortion <= 1 + _ROUNDING:
             raise ValueError(
                 "distortion must be from 0 to 1; check_structure shows where it is not"

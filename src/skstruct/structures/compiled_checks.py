@@ -70,7 +70,7 @@ class CompiledTrial(Trial):
         for y in draws:
             self._call("draw", y, self.x, Random(Stream.create(seed)))
         fault = "gave two outputs for one seed; it must overwrite all of y, and use only its rng"
-        self.require(np.array_equal(*draws), "draw", fault)
+        self.require(np.array_equal(draws[0], y), "draw", fault)
         self._require_valid("draw", y)
         return y
 
