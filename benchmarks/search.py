@@ -1,40 +1,74 @@
 """How often the best of several climbs is the exact optimum, under trained models."""
 
 import numpy as np
-from common import data_path, print_table, read_label_sets, read_tagging
+from common import data_path, print_table, read_label_sets, read_tagging, run_parts
+from matching import make_small_graphs
 
-from skstruct import MultiLabel, Parser, StructuredModel, Tagger, datasets
+from skstruct import Matcher, MultiLabel, Parser, StructuredModel, Tagger, datasets
 from skstruct.formats import read_treebank
 
-RESTARTS = 1, 5, 20, 100
+RESTARTS = 1, 5, 20, 50, 100
+SEEDS = range(5)
 
 
-def models():
-    """A name, a model, inputs, and the search that is sure to find their optima."""
-    tagger = Tagger().fit(*read_tagging("ewt", "train"))
-    yield "Chains: EWT tags", tagger, read_tagging("ewt", "dev")[0], "exact"
-    labeller = MultiLabel().fit(*read_label_sets("scene", "train"))
-    yield "Subsets: scene", labeller, read_label_sets("scene", "test")[0], "exhaustive"
-    train, dev = (
-        read_treebank(data_path(f"ud-hungarian-szeged/{split}.conllu"))
-        for split in ("train", "dev")
-    )
-    yield "Trees: Hungarian, order 1", Parser(order=1).fit(*train), dev[0], "exact"
-    for name in ("trees", "dags", "sets"):
-        problem = getattr(datasets, f"make_{name}")(400, random_state=0)
-        model = StructuredModel(problem.structure).fit(problem.X[:100], problem.y[:100])
-        yield f"The paper's {name}", model, problem.X[100:], "exhaustive"
-
-
-def row(name, model, X, sure_search):
+def shares(model, X, sure_search):
+    """With each of `RESTARTS`, and last with the model's default number."""
+    default = model.predict_restarts
     optima = model.set_params(predict_search=sure_search).predict(X)
-    shares = []
-    for restarts in RESTARTS:
+    by_count = {}
+    for restarts in {*RESTARTS, default}:
         found = model.set_params(predict_search="greedy", predict_restarts=restarts).predict(X)
-        shares.append(np.mean(list(map(np.array_equal, found, optima))))
-    return name, *(f"{share:.1%}" for share in shares)
+        by_count[restarts] = np.mean(list(map(np.array_equal, found, optima)))
+    return [by_count[restarts] for restarts in (*RESTARTS, default)]
+
+
+def report(title, cases):
+    """Each case is a name and the shares of one or more runs."""
+    header = "Climbs", *map(str, RESTARTS), "Default, worst run"
+    figures = (
+        (name, *np.mean(runs, axis=0)[:-1], np.min(runs, axis=0)[-1]) for name, runs in cases
+    )
+    print_table(title, header, ((name, *map("{:.1%}".format, row)) for name, *row in figures))
+
+
+def real():
+    def cases():
+        tagger = Tagger().fit(*read_tagging("ewt", "train"))
+        yield "Chains: EWT tags", [shares(tagger, read_tagging("ewt", "dev")[0], "exact")]
+        labeller = MultiLabel().fit(*read_label_sets("scene", "train"))
+        yield (
+            "Subsets: scene",
+            [shares(labeller, read_label_sets("scene", "test")[0], "exhaustive")],
+        )
+        train, dev = (
+            read_treebank(data_path(f"ud-hungarian-szeged/{split}.conllu"))
+            for split in ("train", "dev")
+        )
+        yield "Trees: Hungarian, order 1", [shares(Parser(order=1).fit(*train), dev[0], "exact")]
+
+    report("Real data", cases())
+
+
+def paper():
+    def run(name, seed):
+        problem = getattr(datasets, f"make_{name}")(400, random_state=seed)
+        model = StructuredModel(problem.structure, random_state=seed)
+        return shares(model.fit(problem.X[:100], problem.y[:100]), problem.X[100:], "exhaustive")
+
+    names = "trees", "dags", "sets"
+    report("The paper's problems", ((name, [run(name, s) for s in SEEDS]) for name in names))
+
+
+def matchings():
+    def run(n_left, n_right, n_strays, seed):
+        X, y = make_small_graphs(350, n_left, n_right, seed, n_strays)
+        model = Matcher(partial=n_strays > 0, random_state=seed).fit(X[:50], y[:50])
+        return shares(model, X[50:], "exhaustive")
+
+    shapes = {"8 by 8": (8, 8, 0), "5 by 9": (5, 9, 0), "9 by 5": (9, 5, 0)}
+    shapes["6 by 6, partial"] = 6, 6, 1
+    report("Matchings", ((name, [run(*shape, s) for s in SEEDS]) for name, shape in shapes.items()))
 
 
 if __name__ == "__main__":
-    header = "Climbs", *map(str, RESTARTS)
-    print_table("Search", header, (row(*case) for case in models()))
+    run_parts(real, paper, matchings)
