@@ -14,18 +14,20 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 _SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 _SIGNALLED = 128  # a shell reports a signal as this plus its number
-_SECONDS_TO_UNWIND = 0.8
-_SECONDS_TO_TIDY = 0.5
+_SECONDS_TO_UNWIND = 0.5
+_SECONDS_TO_TIDY = 0.7
+
+_ending = threading.Lock()
 
 
 def run_watched(command: Callable[[], int]) -> int:
-    """Return a command's exit status. The command must be all that the process is for."""
+    """Return a command's exit status, unless it is interrupted: that ends the process."""
     received: list[int] = []
 
     def interrupt(number: int, frame: Any) -> None:
@@ -34,20 +36,15 @@ def run_watched(command: Callable[[], int]) -> int:
             sys.unraisablehook = lambda dropped: None
             raise KeyboardInterrupt
 
-    with ExitStack() as undo:
-        _start_watchdog(undo)
-        for number in _SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-                undo.callback(signal.signal, number, signal.signal(number, interrupt))
+    with _watchdog(), ExitStack() as undo:
         try:
+            for number in _SIGNALS:
+                if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                    undo.callback(signal.signal, number, signal.signal(number, interrupt))
             return command()
-        except BaseException:  # a library may have made another error of the interrupt
-            if not received:
-                raise
-            return _SIGNALLED + received[0]
         finally:
-            if received:
-                undo.pop_all()  # the way out needs watching too
+            if received:  # whatever a library has made of the interrupt
+                _end_process(received[0])
 
 
 @contextmanager
@@ -63,27 +60,34 @@ def if_interrupted(action: Callable[[], object]) -> Iterator[None]:
         atexit.unregister(action)
 
 
-def _start_watchdog(undo: ExitStack) -> None:
+@contextmanager
+def _watchdog() -> Iterator[None]:
     listener, bell = socket.socketpair()
     bell.setblocking(False)
-    undo.enter_context(bell)
-    undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(bell.fileno()))
-    threading.Thread(target=_watch, args=(listener, bell), daemon=True).start()
+    threading.Thread(target=_watch, args=(listener,), daemon=True).start()
+    usual = signal.set_wakeup_fd(bell.fileno())
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(usual)
+        bell.close()
 
 
-def _watch(listener: socket.socket, bell: socket.socket) -> None:
-    """Python writes each signal's number to `bell` as it arrives. Closing that ends the watch."""
+def _watch(listener: socket.socket) -> None:
+    """Python sends each signal's number as it arrives, until the other end is closed."""
     with listener:
         while heard := listener.recv(1):
             if heard[0] in _SIGNALS:
                 time.sleep(_SECONDS_TO_UNWIND)
-                _end_process(_SIGNALLED + heard[0])
+                _end_process(heard[0])
 
 
-def _end_process(status: int) -> None:
+def _end_process(signal_number: int) -> NoReturn:
+    """Python's own way out would wait for threads, and take its time to free every object."""
+    _ending.acquire()
     tidying = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
     try:
         tidying.start()
         tidying.join(_SECONDS_TO_TIDY)  # it may be stuck on a full pipe
     finally:
-        os._exit(status)
+        os._exit(_SIGNALLED + signal_number)
