@@ -4,13 +4,17 @@ import copy
 import errno
 import itertools
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from estimators.samples import CASES, refused, sentences
 from parsing.grammar import DEV, TRAIN
+from structures.mine import CompiledRankings, Hyphenations, rankings, words
 
-from skstruct import Parser, Tagger, load
+from skstruct import Parser, StructuredModel, Tagger, load
 from skstruct.estimators import checkpoints
 from skstruct.formats.model_file import read_model, write_model
 
@@ -89,6 +93,40 @@ def test_a_parser_resumes_and_knows_its_tags(path):
     retagged = [[word._replace(upos=words[0].upos) for word in words] for words in TRAIN[0]]
     with refused("the training data differs"):
         resumed.fit(retagged, TRAIN[1], dev=DEV, checkpoint=path)
+
+
+def test_a_compiled_structure_of_the_users_resumes(path):
+    check_resuming(StructuredModel(CompiledRankings(), max_iter=2), path, *rankings([3, 4] * 5))
+
+
+def test_a_plain_structure_resumes_and_knows_its_outputs_and_its_code(path, monkeypatch):
+    (X, y), dev = words(10), words(5, seed=1)
+    _, model = check_resuming(StructuredModel(Hyphenations(), max_iter=2), path, X, y, dev=dev)
+    with refused("the training data differs"):
+        model.fit(X, [y[0] ^ {1}, *y[1:]], dev=dev, checkpoint=path)
+    monkeypatch.setattr(Hyphenations, "distortion", lambda self, true, y: float(true != y))
+    with refused("structure differs"):
+        model.fit(X, y, dev=dev, checkpoint=path)
+
+
+def test_digests_do_not_depend_on_the_process():
+    code = """
+import types
+from skstruct.estimators.digests import digest
+from structures.mine import Classes
+names = set("abcdefgh")
+loss = lambda true, other: true in {"a", "b", "c", "d"}
+print(digest([names, dict.fromkeys(names), loss, Classes(), types.SimpleNamespace(a=1), zip()]))
+"""
+    printed = {
+        subprocess.check_output(
+            [sys.executable, "-c", code],
+            cwd=Path(__file__).parents[1],
+            env={**os.environ, "PYTHONHASHSEED": seed},
+        )
+        for seed in "12"
+    }
+    assert len(printed) == 1
 
 
 def test_both_runs_of_pac_bayes_resume(path):

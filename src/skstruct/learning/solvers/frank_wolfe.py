@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
-from skstruct.compiled.jit import kernel
-from skstruct.features.gradient import Gradient, pour
+from skstruct.compiled.arrays import Floats, bounds_of
+from skstruct.features.gradient import add_entries, pour
 from skstruct.learning.risks import Risk
 from skstruct.learning.solvers.duality import DUAL_PENALTIES, DualAscent, dual_defaults
 from skstruct.learning.solvers.protocol import Settings, Solver, State, alike
@@ -27,7 +26,7 @@ class _FrankWolfe(DualAscent):
         rows, values = gradient.packed()
         offset_change = loss - (values * weights[rows]).sum() - self._values[example]
         old_rows, old_columns, old_values = self._blocks[example]
-        _subtract(gradient, old_rows, old_columns, old_values)
+        add_entries(gradient, old_rows, old_columns, -old_values)
         rows, direction = gradient.packed()
         gain = offset_change + (direction * weights[rows]).sum()
         curvature = -self._scale * np.square(direction).sum()
@@ -54,12 +53,6 @@ class _FrankWolfe(DualAscent):
         fields = [alike(state[name], np.zeros(total, kind)) for name, kind in _FIELDS.items()]
         np.ravel_multi_index(fields[:2], self._weights.shape)  # refuses a cell outside the table
         self._blocks = list(zip(*(np.split(field, cuts) for field in fields), strict=True))
-
-
-@kernel
-def _subtract(gradient: Gradient, rows: Ints, columns: Ints, values: Floats) -> None:
-    for entry in range(len(values)):
-        gradient.add(rows[entry], columns[entry], -values[entry])
 
 
 FRANK_WOLFE = Solver(
