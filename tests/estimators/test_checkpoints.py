@@ -14,7 +14,7 @@ from estimators.samples import CASES, refused, sentences
 from parsing.grammar import DEV, TRAIN
 from structures.mine import CompiledRankings, Hyphenations, rankings, words
 
-from skstruct import Parser, StructuredModel, Tagger, load
+from skstruct import Matcher, Parser, StructuredModel, Tagger, load
 from skstruct.estimators import checkpoints
 from skstruct.formats.model_file import read_model, write_model
 
@@ -93,6 +93,11 @@ def test_a_parser_resumes_and_knows_its_tags(path):
     retagged = [[word._replace(upos=words[0].upos) for word in words] for words in TRAIN[0]]
     with refused("the training data differs"):
         resumed.fit(retagged, TRAIN[1], dev=DEV, checkpoint=path)
+
+
+def test_a_matcher_resumes(path):
+    X = np.random.default_rng(0).normal(size=(8, 4, 4, 2))
+    check_resuming(Matcher(max_iter=2), path, list(X), [np.arange(4)] * 8)
 
 
 def test_a_compiled_structure_of_the_users_resumes(path):

@@ -11,7 +11,7 @@ from typing import Any
 
 import skstruct
 from skstruct.compiled.arrays import Floats
-from skstruct.estimators.digests import digest
+from skstruct.estimators.digests import arrays_in, digest
 from skstruct.estimators.fitted import Dev
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
@@ -84,9 +84,9 @@ class Checkpoint:
         self._match(
             {
                 "the model to start from": start,
-                "the training data": problem.examples,
+                "the training data": _content(problem),
                 "sample_weight": importances,
-                "the development data": dev and (dev.problem.examples, dev.truths),
+                "the development data": dev and (_content(dev.problem), dev.truths),
             }
         )
         if self._found_runs:
@@ -167,6 +167,10 @@ class Checkpoint:
     def _refusal(self, cause: str) -> FormatError:
         assert self._path is not None
         return FormatError(self._path, f"{cause}; to start afresh, remove it")
+
+
+def _content(problem: Problem) -> Any:
+    return problem.examples, arrays_in(problem.space)
 
 
 def _as_plain(progress: Progress, name: str, arrays: State) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from skstruct.structures.adapter import Adapter
 from skstruct.structures.objects import Box
 from skstruct.structures.own import CompiledStructure, Structure
 
@@ -26,6 +27,23 @@ def digest(value: Any) -> str:
     for piece in _pieces(value):
         hashed.update(piece)
     return hashed.hexdigest()
+
+
+def arrays_in(space: Any) -> list[Any]:
+    """What a space holds of each example, such as its restrictions."""
+    if isinstance(space, Adapter):
+        return [space.shapes]  # a user's scratch memory may hold anything
+    if isinstance(space, tuple) or _is_our_dataclass(space):
+        return list(map(arrays_in, space if isinstance(space, tuple) else _fields(space)))
+    return [space] if isinstance(space, np.ndarray) else []
+
+
+def _is_our_dataclass(value: Any) -> bool:
+    return dataclasses.is_dataclass(value) and type(value).__module__.startswith("skstruct.")
+
+
+def _fields(value: Any) -> list[Any]:
+    return [getattr(value, field.name) for field in dataclasses.fields(value)]
 
 
 def _pieces(value: Any) -> Iterator[bytes | memoryview]:
@@ -60,8 +78,8 @@ def _parts(value: Any) -> Any:
         return _code(value)
     if hasattr(value, "get_params"):
         return type(value).__name__, value.get_params()
-    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("skstruct."):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    if _is_our_dataclass(value):
+        return _fields(value)
     return None
 
 
