@@ -100,6 +100,7 @@ class Matcher(Estimator[Matching]):
     """
 
     partial: bool = False
+    predict_restarts: int = 50
 
     @staticmethod
     def _restore_task(state: dict[str, Any]) -> Matching:
