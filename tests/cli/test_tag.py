@@ -111,3 +111,43 @@ def test_english_web_treebank(shell, data):
     sentences = zip(read_conllu(test)[1], read_conllu("out.conllu")[1], strict=True)
     hits = [a == b for pair in sentences for a, b in zip(*pair, strict=True)]
     assert shell.measures(model, test)["accuracy"] == sum(hits) / len(hits) > 0.945
+
+
+SPLIT = "a\tA\nb\tB\n\n# sent_id = 2\nb\tB\na\tA\nb\tB\n"
+
+
+def test_constraints_are_saved_and_can_be_added_later(shell):
+    model = shell.train(shell.write("split.tsv", SPLIT))
+    assert shell.ok("predict", model, "split.tsv") == SPLIT
+    assert shell.ok("predict", model, "split.tsv", "--constraint", "contiguous") != SPLIT
+    assert shell.measures(model, "split.tsv", "--constraint", "contiguous")["accuracy"] == 0.8
+    model = shell.train("a.tsv", "--constraint", "bio", "--constraint", "contiguous")
+    assert load(model).constraints == ["bio", "contiguous"]
+    assert "'bio', 'contiguous'" in shell.ok("inspect", model)
+    tags = shell.ok("predict", model, "-", "--constraint", "bio", stdin="Zoë\nsleeps\nZoë".encode())
+    assert not re.search(r"B-PER\n.*\tO\n.*\tB-PER", tags)
+    assert "unknown constraint 'boi'" in shell.error(
+        "predict", model, "a.tsv", "--constraint", "boi"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "line"),
+    [(SPLIT, (), 7), ("\nA\tx\n\nB\tx\nA\tx\nB\tx\n", ("--format", "crfsuite"), 6)],
+)
+def test_a_broken_constraint_is_traced_to_its_line(shell, text, flags, line):
+    command = "train", "tag", shell.write("bad", text), "-o", "model", "--constraint", "contiguous"
+    message = shell.error(*command, *flags, "--dev", shell.write("dev", text))
+    assert message == f"bad:{line}: a second stretch of 'B' breaks the constraint 'contiguous'"
+
+
+def test_an_input_that_nothing_satisfies_is_traced_to_its_line(shell):
+    pair = shell.write("pair", "a\tB-X\nb\tE-X\n")
+    single = shell.write("single", "a\tB-X\nb\tE-X\n\n\nb\tE-X\n")
+    expected = "single:5: no labelling satisfies the constraints"
+    model = shell.train(pair, "--constraint", "bio")
+    for command in ("predict", "evaluate", "certify"):
+        assert shell.error(command, model, single) == expected
+    assert shell.error("predict", model, single, "--k-best", 2) == expected
+    training = "train", "tag", pair, "-o", "other", "--constraint", "bio", "--dev", single
+    assert shell.error(*training) == expected

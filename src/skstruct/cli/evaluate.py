@@ -18,6 +18,7 @@ def evaluate(
     ],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     predicted_tags: options.PredictedTags = False,
+    constraint: options.Constraints = None,
     format: options.Format = None,
     column: options.Column = None,
     labels: options.Labels = None,
@@ -36,6 +37,7 @@ def evaluate(
         format=format,
         column=column,
         labels=labels,
+        constraint=constraint,
         predicted_tags=predicted_tags,
     )
     with compile_notice(quiet=quiet):

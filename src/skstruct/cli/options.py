@@ -32,6 +32,14 @@ Labels = Annotated[
         "[default: an XML file beside the table, or MEKA's -C]",
     ),
 ]
+Constraints = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME",
+        help="For tags: bio or iob1 (valid entity tags), or contiguous (at most one stretch of "
+        "each tag). May be repeated. A model keeps those that it was trained with.",
+    ),
+]
 MissCost = Annotated[
     float | None,
     Option(

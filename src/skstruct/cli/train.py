@@ -37,13 +37,17 @@ def tag(
     format: options.Format = None,
     column: options.Column = None,
     miss_cost: options.MissCost = None,
+    constraint: options.Constraints = None,
 ) -> None:
     """Learn to tag tokens, from CoNLL-U, a column file or CRFsuite's text format."""
     from skstruct import Tagger
     from skstruct.cli.kinds.tags import Tags
 
-    kind = Tags(Tagger(), encoding=training.encoding, format=format, column=column)
-    training.run(kind, miss_cost=miss_cost)
+    kind = Tags(
+        Tagger(), encoding=training.encoding, format=format, column=column, constraint=constraint
+    )
+    with kind.naming_lines():
+        training.run(kind, miss_cost=miss_cost)
 
 
 @_training_command

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,12 +12,18 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.constraints import Restricted
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import costs_by_label, label_cost
 from skstruct.estimators.hmm import estimate_hmm
+from skstruct.estimators.tagging import options as constraining
+from skstruct.estimators.tagging.demands import ConstrainedProblem, Demands
+from skstruct.estimators.tagging.judge import Input, feature_values
+from skstruct.estimators.tagging.rules import chain_rules, unwrap
 from skstruct.estimators.task import check_label_count, share_right
 from skstruct.features.nodes import NodeFeatures
 from skstruct.features.rows import Rows
+from skstruct.guarantees.analysis import Analysis
 from skstruct.inputs import options
 from skstruct.inputs.checks import check_some_examples, require
 from skstruct.inputs.labels import (
@@ -28,12 +35,14 @@ from skstruct.inputs.labels import (
 )
 from skstruct.inputs.sequences import ItemFeatures, read_sequences
 from skstruct.learning.decoding import propose_all
+from skstruct.learning.objectives import OBJECTIVES
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import Advice
 from skstruct.metrics import Span, entity_spans, tagging_report
 from skstruct.metrics.entities import are_entity_tags
 from skstruct.search.sampling import Samples
 from skstruct.spaces.chain import Chain
+from skstruct.spaces.protocol import Ability
 
 _ENTITY_MISS_COST = 3.0
 
@@ -48,8 +57,20 @@ class Tagging:
         check_label_count(len(self.labels))
 
     def problem(self, X: Any) -> Problem:
-        sequences = read_sequences(X, self.items.columns)
-        return self.assemble(self.items.rows(sequences), sequences.lengths)
+        inputs, restrictions = unwrap(X)
+        sequences = read_sequences(inputs, self.items.columns)
+        problem = self.assemble(self.items.rows(sequences), sequences.lengths)
+        return self.constrain(problem, inputs, restrictions)
+
+    def under(self, constraints: Any) -> "Tagging":
+        if constraints is None:
+            return self
+        return ConstrainedTagging(self.items, self.labels, constraints)
+
+    def constrain(
+        self, problem: Problem, inputs: list[Any], restrictions: dict[int, Restricted]
+    ) -> Problem:
+        return self.under([]).constrain(problem, inputs, restrictions) if restrictions else problem
 
     def assemble(self, rows: Rows, lengths: Ints, costs: Floats | None = None) -> Problem:
         costs = 1.0 - np.eye(len(self.labels)) if costs is None else costs
@@ -92,6 +113,48 @@ class Tagging:
         return self.items.n_columns + len(self.labels), len(self.labels)
 
 
+@dataclass(frozen=True)
+class ConstrainedTagging(Tagging):
+    constraints: Any = None
+    output_features: Any = None
+    n_output_features: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        count = options.count("the number of output features", self.n_output_features, least=0)
+        has_features = bool(constraining.check_output_features(self.output_features))
+        require(has_features == (count > 0), "output_features must give at least one number")
+
+    def under(self, constraints: Any) -> Tagging:
+        if self.n_output_features:
+            return replace(self, constraints=constraints)
+        return Tagging(self.items, self.labels).under(constraints)
+
+    def constrain(
+        self, problem: Problem, inputs: list[Any], restrictions: dict[int, Restricted]
+    ) -> Problem:
+        constraints = constraining.read_constraints(self.constraints, self.labels)
+        if problem.truths is None:  # a training example would show the fault better
+            constraining.check_entities_can_begin(self.constraints, self.labels)
+        rules = chain_rules(constraints, restrictions, self.labels, problem.sizes)
+        features = constraining.entries_of(self.output_features), self.n_output_features
+        numbered = list(itertools.starmap(Input, enumerate(inputs)))
+        return Demands(constraints, *features, self.labels, numbered, rules).impose(problem)
+
+    def own_code(self) -> dict[str, str]:
+        constraining.check_constraints(self.constraints)
+        given = {"constraints": self.constraints, "output_features": self.output_features}
+        return {
+            name: ", ".join(map(constraining.name_of, entries))
+            for name, option in given.items()
+            if any(map(callable, entries := constraining.entries_of(option)))
+        }
+
+    def weights_shape(self) -> tuple[int, int]:
+        n_rows, width = super().weights_shape()
+        return n_rows + self.n_output_features, width
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
 class Tagger(Estimator[Tagging]):
     """Gives a label to each item of a sequence, scoring items and neighbouring labels.
@@ -105,6 +168,14 @@ class Tagger(Estimator[Tagging]):
         values find more entities. By default 3 for entity tags, and otherwise 1.
     label_costs
         Multiplies the cost of mistakes: `{true: factor}`, or `{true: {predicted: factor}}`.
+    constraints
+        What every output must obey, or a list of such: "bio" or "iob1" for valid entity tags;
+        "contiguous" for at most one stretch of each label; a `skstruct.constraints.Forbid`; or a
+        function of `(x, y)` that says whether `y` is valid. It may be changed after `fit`.
+        To restrict the labels of one input, wrap it in `skstruct.constraints.Restricted`.
+    output_features
+        A function of `(x, y)` that gives a number or a list of numbers, each of which gets a
+        weight; or a list of such functions.
 
     >>> tagger = Tagger().fit([["Dogs", "bark"], ["Cats", "sleep"]], [["N", "V"], ["N", "V"]])
     >>> tagger.predict([["Cats", "bark"]])
@@ -113,13 +184,35 @@ class Tagger(Estimator[Tagging]):
 
     miss_cost: float | str = "auto"
     label_costs: Mapping[Any, Any] | None = None
+    constraints: Any = None
+    output_features: Any = None
+
+    @property
+    def _task(self) -> Tagging:
+        """What was learned, under the constraints as they are now."""
+        if "_task" not in vars(self):
+            raise AttributeError("_task")
+        learned: Tagging = vars(self)["_task"]
+        return learned.under(self.constraints)
+
+    @_task.setter
+    def _task(self, task: Tagging) -> None:
+        self.__dict__["_task"] = task.under(None)
 
     @staticmethod
     def _restore_task(state: dict[str, Any]) -> Tagging:
-        return Tagging(**{**state, "items": ItemFeatures.restore(state["items"])})
+        kind = ConstrainedTagging if "constraints" in state else Tagging
+        return kind(**{**state, "items": ItemFeatures.restore(state["items"])})
+
+    def _check_prediction_options(self) -> None:
+        """Of a model that was just read from a file."""
+        super()._check_prediction_options()
+        self.constraints = constraining.restore_constraints(self.constraints)
+        constraining.check_constraints(self.constraints)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Tagging, Problem]:
-        sequences = read_sequences(X)
+        inputs, restrictions = unwrap(X)
+        sequences = read_sequences(inputs)
         truths = read_label_sequences(y, sequences.lengths)
         check_some_examples(len(truths))
         require(sequences.lengths.any(), "every sequence is empty")
@@ -129,19 +222,41 @@ class Tagger(Estimator[Tagging]):
         check_label_count(len(labels))
         items, rows = ItemFeatures.learn(sequences)
         task = Tagging(items, labels)
-        problem = task.assemble(rows, sequences.lengths)
-        return task, replace(problem, truths=number_labels(truths, labels))
+        if functions := constraining.check_output_features(self.output_features):
+            first = int(np.flatnonzero(sequences.lengths)[0])
+            values = feature_values(functions, Input(first, inputs[first]), truths[first])
+            task = ConstrainedTagging(items, labels, None, self.output_features, len(values))
+        task, problem = task.under(self.constraints), task.assemble(rows, sequences.lengths)
+        problem = replace(problem, truths=number_labels(truths, labels))
+        return task, task.constrain(problem, inputs, restrictions)
+
+    def _changed_options(self, task: Tagging) -> list[str]:
+        learned = constraining.entries_of(getattr(task, "output_features", None))
+        return ["output_features"] * (learned != constraining.entries_of(self.output_features))
 
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
-        assert isinstance(problem.features, NodeFeatures)
+        features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
+        assert isinstance(features, NodeFeatures)
         kept = problem.sizes > 0
-        return replace(
-            task.assemble(problem.features.nodes, problem.sizes[kept], self._costs(task)),
+        plain = replace(
+            task.assemble(features.nodes, problem.sizes[kept], self._costs(task)),
             truths=problem.truths,
             importances=None if problem.importances is None else problem.importances[kept],
             task_loss=problem.task_loss,
             estimate=functools.partial(estimate_hmm, task.items),
         )
+        if not isinstance(problem, ConstrainedProblem):
+            return plain
+        demands = problem.demands.of_some(np.flatnonzero(kept))
+        constrained = demands.impose(plain)  # which checks the truths against all constraints
+        if self._wants_exact_sums() and not demands.features:
+            return demands.first_order().impose(plain)
+        return constrained
+
+    def _wants_exact_sums(self) -> bool:
+        """Forward-backward knows only first-order constraints, so the rest wait for prediction."""
+        objective = isinstance(self.objective, str) and OBJECTIVES.get(self.objective)
+        return bool(objective and objective.soft and self.search in ("auto", "exact"))
 
     def _own_settings(self, task: Tagging) -> dict[str, Any]:
         usual = _ENTITY_MISS_COST if are_entity_tags(task.labels) else 1.0
@@ -159,12 +274,29 @@ class Tagger(Estimator[Tagging]):
                 costs[true] *= label_cost(cost)
         return costs if self._uses_loss() else 1.0 - np.eye(len(task.labels))
 
+    def _predict(self, problem: Problem) -> Any:
+        outputs = super()._predict(problem)
+        _warn_of_guesses(problem, "may not be the best")
+        return outputs
+
+    def analyze(
+        self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0
+    ) -> Analysis:
+        """The paper's quantities, theorems and assumptions, for this model on these examples."""
+        analysis = super().analyze(X, y, measure=measure, random_state=random_state)
+        if isinstance(problem := analysis._problem, ConstrainedProblem):
+            fault = "analyze needs uniform draws, which 'contiguous' and functions do not allow"
+            require(Ability.DRAW in problem.space.abilities(), fault)
+            self._for_training(self._task, problem)  # refuses truths that break a constraint
+        return analysis
+
     def sample(self, X: Any, n_samples: int, *, random_state: Any = 0) -> list[list[list[Any]]]:
         """For each input, `n_samples` label sequences drawn from p(y | x) ∝ exp score."""
         finder, seed = Samples(options.count("n_samples", n_samples)), options.seed(random_state)
         problem = self._fitted_task().problem(X)
         with self._threads() as threads:
             draws = propose_all(problem, self._weights, finder, threads, seed)
+        _warn_of_guesses(problem, "only roughly follow the model's probabilities")
         by_draw = (self._task.outputs(draw, problem.sizes) for draw in draws)
         return list(map(list, zip(*by_draw, strict=True)))
 
@@ -194,4 +326,19 @@ class Tagger(Estimator[Tagging]):
     def transitions_(self) -> Floats:
         """(previous label, label)."""
         task = self._learned("transitions_")
-        return self._weights[task.items.n_columns :, : len(task.labels)].copy()
+        return self._weights[task.items.n_columns :][: len(task.labels), : len(task.labels)].copy()
+
+    @property
+    def output_coef_(self) -> Floats:
+        """The weight of each number that `output_features` gives."""
+        task = self._learned("output_coef_")
+        return self._weights[task.items.n_columns + len(task.labels) :, 0].copy()
+
+
+def _warn_of_guesses(problem: Problem, consequence: str) -> None:
+    if isinstance(problem, ConstrainedProblem) and (count := problem.ruled.guessed[0].sum()):
+        warnings.warn(
+            f"exact search under the constraints was cut short on {count:,} of {len(problem):,} "
+            f"examples; their outputs are valid, but {consequence}",
+            stacklevel=3,
+        )

@@ -13,6 +13,18 @@ from skstruct.inputs.checks import as_examples, check_same_count, describe
 UNKNOWN_LABEL = -1
 
 
+class ExampleError(ValueError):
+    """A fault of one example, which the command line can trace to a line of a file."""
+
+    def __init__(self, cause: str, example: int, item: int | None = None) -> None:
+        self.cause, self.example, self.item = cause, example, item
+        super().__init__(cause, example, item)  # pickle calls the class with these
+
+    def __str__(self) -> str:
+        item = "" if self.item is None else f", item {self.item}"
+        return f"example {self.example}{item}: {self.cause}"
+
+
 def read_label_sequences(y: Any, lengths: Ints) -> list[list[Any]]:
     """A list of labels for each example, as many as it has items."""
     sequences = as_examples(y, "y")

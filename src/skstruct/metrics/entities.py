@@ -50,5 +50,32 @@ def are_entity_tags(labels: Iterable[object]) -> bool:
     return all(map(_marks_entity, marks)) and not marks <= _PREFIXES
 
 
+def may_follow(previous: str, tag: str, scheme: str) -> bool:
+    """Whether two tags can be neighbours. "O" also stands for the start and for the end.
+
+    The scheme is "IOB1", "IOB2", "IOE" or "BIOES", which includes BILOU.
+    """
+    is_joined = previous[0] in "BI" and previous[2:] == tag[2:] and tag != _OUTSIDE
+    if scheme == "IOB1":
+        return is_joined or tag[0] != "B"
+    if scheme == "IOE":
+        return is_joined or previous[0] != "I"
+    if scheme == "BIOES" and previous[0] in "BI":
+        return is_joined and tag[0] in _CONTINUES
+    return is_joined or tag[0] not in _CONTINUES
+
+
+def scheme_of(tags: Iterable[str]) -> str:
+    """The scheme that a set of tags belongs to. IOB1 has the tags of IOB2, so it is never told."""
+    prefixes = {tag[0] for tag in tags}
+    if prefixes.isdisjoint(_CLOSES):
+        return "IOB2"
+    return "IOE" if prefixes <= set("IOE") else "BIOES"
+
+
+def is_tag(label: object) -> bool:
+    return label == _OUTSIDE or _marks_entity(label)
+
+
 def _marks_entity(tag: object) -> bool:
     return isinstance(tag, str) and tag[:1] in _PREFIXES and tag[1:2] in ("", "-")

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
 from skstruct.cli.kinds.batches import sentence_batches
+from skstruct.cli.kinds.places import Places
+from skstruct.estimators.tagging.options import check_constraints, entries_of, name_of
 from skstruct.formats.columns import ColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
 from skstruct.formats.detection import open_sequences
@@ -14,6 +17,7 @@ from skstruct.formats.errors import FormatError, place
 from skstruct.formats.sentences import Sentence, SentenceFile
 from skstruct.formats.tagged import read_tagged
 from skstruct.inputs.checks import require
+from skstruct.inputs.labels import ExampleError
 from skstruct.metrics import tagging_report
 
 _CRFSUITE = "crfsuite"
@@ -31,17 +35,64 @@ class Tags(FileKind):
 
     format: str | None = None
     column: str | None = None
+    constraint: list[str] | None = None
     _layout: _Layout = field(default=_Layout(), init=False)
+    # Of the examples that the model was last given, and of those that it is trained on.
+    _places: Places | None = field(default=None, init=False)
+    _training_places: Places | None = field(default=None, init=False)
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Turn the number of an example that breaks a constraint into its file and line."""
+        try:
+            yield
+        except ValueError as error:
+            if isinstance(error, ExampleError) and (own := self._training_places or self._places):
+                raise own.blame(error) from error
+            if isinstance(error.__context__, ExampleError) and self._places:  # development data
+                raise self._places.blame(error.__context__) from error
+            raise
+
+    def predictions(self, path: str) -> Iterator[str]:
+        return self._with_lines(super().predictions(path))
+
+    def _with_lines(self, texts: Iterator[str]) -> Iterator[str]:
+        with self.naming_lines():
+            yield from texts
 
     def read_training(self, path: str) -> Examples:
+        self._add_constraints()
         file = open_sequences(path, stated=self.format, encoding=self.encoding)
         remembered = _CRFSUITE if isinstance(file, CrfsuiteFile) else self.format
         self._layout = _Layout(self.column, _width(file), remembered)
-        return _annotated(file, self.column)
+        examples = self._annotated(file, self.column)
+        self._training_places = self._places
+        return examples
 
     def read_gold(self, path: str) -> Examples:
         file = self._open(path)
-        return _annotated(file, self._column_of(file))
+        X, y = self._annotated(file, self._column_of(file))
+        if self._places and hasattr(self.model, "settings_"):
+            with self.naming_lines():
+                self.model._fitted_task().problem(X)  # which finds what cannot be satisfied
+        return X, y
+
+    def _annotated(self, file: SentenceFile, column: str | None) -> Examples:
+        source: Any = file
+        if self.model.constraints:  # otherwise the lines are not worth their memory
+            self._places = Places(file.path)
+            source = self._places.noting(file)
+        if isinstance(file, CrfsuiteFile):
+            file.column_index(column)  # refuses --column
+            return CrfsuiteFile.read_annotated(source)
+        return read_tagged(source, column=column)
+
+    def _add_constraints(self) -> None:
+        if self.constraint:
+            entries = entries_of(self.model.constraints)
+            for name in check_constraints(self.constraint):
+                entries += [name] * (name not in entries)
+            self.model.set_params(constraints=entries)
 
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)
@@ -68,6 +119,7 @@ class Tags(FileKind):
         for number, (batch, X) in enumerate(self._input_batches(file)):
             if number == 0 and isinstance(file, ColumnFile) and self.column is None:
                 self._warn_if_replacing_words(file, batch, index)
+            self._places = Places(file.path, [sentence.line_numbers for sentence in batch])
             for sentence, tags in zip(batch, self.model.predict(X), strict=True):
                 yield file.render(sentence, index, tags)
 
@@ -75,7 +127,8 @@ class Tags(FileKind):
         file = self._open(path)
         for batch, inputs in self._input_batches(file):
             if X := list(filter(None, inputs)):
-                lines = [sentence.line_numbers[0] for sentence in batch if sentence.tokens]
+                numbers = [sentence.line_numbers for sentence in batch if sentence.tokens]
+                self._places, lines = Places(file.path, numbers), [own[0] for own in numbers]
                 tokens = {} if isinstance(file, CrfsuiteFile) else {"tokens": X}
                 yield X, {"line": lines, **tokens}
 
@@ -84,6 +137,7 @@ class Tags(FileKind):
 
     def _open(self, path: str) -> SentenceFile:
         """Open a file, which must give the model the kind of input that it was trained on."""
+        self._add_constraints()
         usual = self._layout.format
         file = open_sequences(path, stated=self.format, usual=usual, encoding=self.encoding)
         if usual == _CRFSUITE and not isinstance(file, CrfsuiteFile):
@@ -122,7 +176,9 @@ class Tags(FileKind):
 
     def _own_facts(self) -> dict[str, object]:
         task = self.model._fitted_task()
+        names = ", ".join(map(name_of, entries_of(self.model.constraints)))
         return {
+            **({"constraints": names} if names else {}),
             "format": self._layout.format or "detected",
             "column": self._layout.column or "default",
             "labels": len(task.labels),
@@ -148,13 +204,6 @@ class Tags(FileKind):
         if column is None and width is not None and width + 1 == self._layout.width:
             return width  # the file lacks only the tags, so its last column must be kept
         return file.column_index(column)
-
-
-def _annotated(file: SentenceFile, column: str | None) -> Examples:
-    if isinstance(file, CrfsuiteFile):
-        file.column_index(column)  # refuses --column
-        return file.read_annotated()
-    return read_tagged(file, column=column)
 
 
 def _width(file: SentenceFile) -> int | None:

@@ -1,0 +1,37 @@
+"""Where in a file each example lies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.sentences import Sentence, SentenceFile
+from skstruct.inputs.labels import ExampleError
+
+
+@dataclass
+class Places:
+    path: StrPath
+    lines: list[list[int]] = field(default_factory=list)  # by example and item
+
+    def blame(self, error: ExampleError) -> FormatError:
+        return FormatError(self.path, error.cause, self.lines[error.example][error.item or 0])
+
+    def noting(self, file: SentenceFile) -> "_Noting":
+        """A stand-in for a file, which adds the lines of each sentence that is read from it."""
+        return _Noting(file, self.lines)
+
+
+@dataclass
+class _Noting:
+    file: SentenceFile
+    lines: list[list[int]]
+
+    def __iter__(self) -> Iterator[Sentence]:
+        for sentence in self.file:
+            if sentence.tokens:
+                self.lines.append(sentence.line_numbers)
+            yield sentence
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.file, name)
