@@ -35,6 +35,7 @@ from skstruct.inputs.labels import (
 )
 from skstruct.inputs.sequences import ItemFeatures, read_sequences
 from skstruct.learning.decoding import propose_all
+from skstruct.learning.methods import Method
 from skstruct.learning.objectives import OBJECTIVES
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import Advice
@@ -252,6 +253,17 @@ class Tagger(Estimator[Tagging]):
         if self._wants_exact_sums() and not demands.features:
             return demands.first_order().impose(plain)
         return constrained
+
+    def _advice(self, task: Tagging, problem: Problem, method: Method) -> Advice:
+        """Contiguous fields make short records, whose margins a few small steps soon satisfy by
+        rote. Long steps against a penalty go on to the weights that generalise.
+        """
+        advice = super()._advice(task, problem, method)
+        is_records = "contiguous" in constraining.entries_of(self.constraints)
+        if not is_records or method.objective.name != "margin" or method.solver.name != "online":
+            return advice
+        norm = problem.features.typical_norm()
+        return replace(advice, online_l2=0.03 * norm**2 / len(problem), learning_rate=3 / norm)
 
     def _wants_exact_sums(self) -> bool:
         """Forward-backward knows only first-order constraints, so the rest wait for prediction."""
