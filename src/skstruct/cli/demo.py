@@ -59,7 +59,7 @@ def _compare(train_path: Path, test_path: Path, model_path: Path) -> None:
     digits.write_csv(train, train_path)
     digits.write_csv(test, test_path)
     kind = LabelSets(MultiLabel(cardinality=digits.PER_IMAGE), labels=str(digits.N_DIGITS))
-    Training(train=str(train_path), output=str(model_path), search="augmented").run(kind)
+    Training(train=[str(train_path)], output=str(model_path), search="augmented").run(kind)
     reports = {
         "skstruct": load_for_files(str(model_path)).report(str(test_path)),
         "logistic regression": multilabel_report(test.Y, digits.baseline(train, test.X)),

@@ -24,9 +24,11 @@ def evaluate(
     labels: options.Labels = None,
     encoding: options.Encoding = None,
     threads: options.Threads = 1,
+    scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Measure a model against annotated examples."""
+    from skstruct.cli.cluster import predicting_on
     from skstruct.cli.kinds import load_for_files
     from skstruct.cli.progress import compile_notice
 
@@ -40,7 +42,7 @@ def evaluate(
         constraint=constraint,
         predicted_tags=predicted_tags,
     )
-    with compile_notice(quiet=quiet):
+    with compile_notice(quiet=quiet), predicting_on(scheduler, kind):
         report = kind.report(gold)
     if as_json:
         print(json.dumps(report))

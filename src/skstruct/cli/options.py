@@ -56,4 +56,7 @@ Delta = Annotated[
 Threads = Annotated[
     int, Option(metavar="N", min=1, help="The number of threads. Results do not depend on it.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on the Dask cluster that has this scheduler.")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]

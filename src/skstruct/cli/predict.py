@@ -37,9 +37,11 @@ def predict(
     labels: options.Labels = None,
     encoding: options.Encoding = None,
     threads: options.Threads = 1,
+    scheduler: options.Scheduler = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Write the input again, with predictions filled in."""
+    from skstruct.cli.cluster import predicting_on
     from skstruct.cli.kinds import load_for_files
     from skstruct.cli.progress import compile_notice
     from skstruct.formats.errors import STANDARD_STREAM
@@ -61,7 +63,7 @@ def predict(
         confidence=confidence,
         draw=draw,
     )
-    with compile_notice(quiet=quiet):
+    with compile_notice(quiet=quiet), predicting_on(scheduler, kind):
         if output == STANDARD_STREAM:
             print_data(kind.predictions(source))
         else:

@@ -38,7 +38,9 @@ def _amount(help: str) -> Any:
 class Training:
     """The options of every `train` command. `None` leaves the choice to the estimator."""
 
-    train: Annotated[str, Argument(metavar="TRAIN", help="The examples, or - for standard input.")]
+    train: Annotated[
+        list[str], Argument(metavar="TRAIN...", help="Files of examples, or - for standard input.")
+    ]
     output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
     dev: Annotated[
         str | None,
@@ -63,6 +65,7 @@ class Training:
         bool, Option("--resume", help="Go on from MODEL.checkpoint, which a broken run leaves.")
     ] = False
     threads: options.Threads = 1
+    scheduler: options.Scheduler = None
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0
     encoding: options.Encoding = None
     quiet: options.Quiet = False
@@ -88,24 +91,27 @@ class Training:
 
     def run(self, kind: "FileKind", **own: Any) -> None:
         """Train and save. `own` holds the options that only this kind of estimator has."""
+        from skstruct.cli.cluster import connected
+
         if self.delta is not None and not self.pac_bayes:
             raise ValueError("--delta needs --pac-bayes")
         self._check_output(kind)
-        with if_interrupted(self._suggest_resuming):
-            self._train_and_save(kind, own)
+        with if_interrupted(self._suggest_resuming), connected(self.scheduler) as client:
+            self._train_and_save(kind, own, client)
 
-    def _train_and_save(self, kind: "FileKind", own: dict[str, Any]) -> None:
+    def _train_and_save(self, kind: "FileKind", own: dict[str, Any], client: Any) -> None:
+        from skstruct.cli.cluster import read_training
         from skstruct.cli.progress import describe_epoch, training_progress
 
         started = time.perf_counter()
-        X, y = kind.read_training(self.train)
+        kind, X, y = read_training(kind, self.train, client)
         dev = None if self.dev is None else kind.read_gold(self.dev)
         model = kind.model.set_params(**self._parameters(own))
         checkpoint = self._checkpoint()
         if preparation := kind.preparation():
             self._tell(preparation)
         with training_progress(self.epochs, quiet=self.quiet) as show:
-            model.fit(X, y, dev=dev, callback=show, checkpoint=checkpoint)
+            model.fit(X, y, dev=dev, callback=show, checkpoint=checkpoint, client=client)
             figures = {"epoch": model.best_epoch_, **kind.kept_figures()}
             if dev is not None:
                 figures |= kind.dev_figures(dev)
@@ -113,7 +119,8 @@ class Training:
         kind.save(self.output)
         if self._has_checkpoint():
             Path(self._checkpoint_path).unlink(missing_ok=True)
-        self._tell(f"Trained on {len(y):,} examples in {time.perf_counter() - started:.1f} s.")
+        amount = f"{len(self.train):,} files" if y is None else f"{len(y):,} examples"
+        self._tell(f"Trained on {amount} in {time.perf_counter() - started:.1f} s.")
         self._tell(f"Saved {describe_epoch(figures)}")
         if self.pac_bayes:
             print(model.certificate_)
@@ -162,7 +169,7 @@ class Training:
 
         if self.output == STANDARD_STREAM:
             raise ValueError("-o must name a file; a model cannot go to standard output")
-        inputs = list(filter(None, (self.train, self.dev, kind.side_file(self.train))))
+        inputs = list(filter(None, (*self.train, self.dev, *map(kind.side_file, self.train))))
         check_output(self.output, inputs=inputs)
         if self._has_checkpoint():
             check_output(self._checkpoint_path, inputs=inputs)

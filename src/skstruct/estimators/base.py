@@ -1,13 +1,17 @@
 """How every estimator is trained and saved."""
 
+import copy
 import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from skstruct.clusters.access import remote
+from skstruct.clusters.data import Data, read_data
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.threads import Threads
 from skstruct.estimators import saving
@@ -17,6 +21,7 @@ from skstruct.estimators.evidence import Evidence
 from skstruct.estimators.fitted import Callback, Dev, Fitted
 from skstruct.estimators.guarantor import Guarantor
 from skstruct.estimators.pac_bayes import fit_with_bound
+from skstruct.estimators.pooling import pool
 from skstruct.estimators.predictor import T
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.formats.errors import StrPath
@@ -28,8 +33,10 @@ from skstruct.learning.methods import Method, check_penalties, choose_method
 from skstruct.learning.objectives import OBJECTIVES
 from skstruct.learning.problem import Problem
 from skstruct.learning.risks import make_risk
+from skstruct.learning.sharded import ShardedProblem, as_one
 from skstruct.learning.solvers import Advice
 from skstruct.learning.training import Record, Trained
+from skstruct.shards import Shards
 
 
 class Estimator(Guarantor[T]):
@@ -45,6 +52,18 @@ class Estimator(Guarantor[T]):
     def _learn_task(self, X: Any, y: Any) -> tuple[T, Problem]:
         """Check the training data, and encode it."""
         raise NotImplementedError
+
+    def _learn_apart(self, data: Shards[Data]) -> tuple[T, Shards[Problem]]:
+        """As `_learn_task`, for data in shards."""
+        if not data.is_remote:
+            task, problem = self._learn_task(*data.values[0])
+            return task, Shards([problem])
+        task = pool(list(data.gather(lambda shard: self._survey(*shard))))
+        return task, data.map(lambda shard: self._encode(task, *shard))
+
+    def _survey(self, X: Any, y: Any) -> Any:
+        """What one shard gives towards the task, which `pool` makes."""
+        return self._learn_task(X, y)[0]
 
     def _for_training(self, task: T, problem: Problem) -> Problem:
         """Add what only training needs, such as costs."""
@@ -68,18 +87,20 @@ class Estimator(Guarantor[T]):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         sample_weight: Any = None,
         dev: tuple[Any, Any] | None = None,
         callback: Callback = None,
         checkpoint: StrPath | None = None,
+        client: Any = None,
     ) -> Self:
         """Learn from inputs `X` and their true outputs `y`.
 
         `sample_weight` makes the mean loss a weighted one. With `dev=(X_dev, y_dev)`, keep the
         weights of the epoch that does best on that data. `callback` is given each epoch's record.
         `checkpoint` names a file that keeps the progress. If it exists, training goes on from it.
+        With a Dask `client`, its workers share the examples. `X` may be `clusters.Files`.
         """
         require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
         require(self.warm_start in (True, False), "warm_start must be True or False")
@@ -88,9 +109,10 @@ class Estimator(Guarantor[T]):
         kept.open(self)
         if self.pac_bayes:
             require(not is_warm, "pac_bayes needs a fresh start; fit without warm_start")
-            fitted = fit_with_bound(self, X, y, sample_weight, dev, callback, kept)
+            require(client is None, "pac_bayes needs all the data here, so it takes no client")
+            fitted = fit_with_bound(self, *read_data(X, y), sample_weight, dev, callback, kept)
         else:
-            task, problem = self._reuse_task(X, y) if is_warm else self._learn_task(X, y)
+            task, problem = self._read(X, y, client, self._kept_task() if is_warm else None)
             start = self._weights if is_warm else None
             importances = read_sample_weight(sample_weight, len(problem))
             checked_dev = Dev.read(task, dev)
@@ -100,6 +122,25 @@ class Estimator(Guarantor[T]):
         metadata = self.metadata_ if is_warm else {}
         self._adopt(fitted.task, fitted.trained, fitted.settings, metadata, evidence)
         return self
+
+    def _read(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, Problem]:
+        """The training set, under a new task if none is given."""
+        if client is None:
+            data = read_data(X, y)
+            return self._learn_task(*data) if task is None else (task, self._encode(task, *data))
+        shards, blank = remote().spread(client, X, y), self._unfitted()
+        if task is None:
+            task, problems = blank._learn_apart(shards)
+        else:
+            problems = shards.map(lambda shard: blank._encode(task, *shard))
+        return task, as_one(problems)
+
+    def _unfitted(self) -> Self:
+        """The options alone, to send to workers."""
+        blank = copy.copy(self)
+        for name in ("_task", "_weights", "_evidence", "history_", "settings_", "metadata_"):
+            blank.__dict__.pop(name, None)
+        return blank
 
     def _train(
         self,
@@ -114,15 +155,17 @@ class Estimator(Guarantor[T]):
         """Run a solver, from `earlier` weights if there are any. The estimator stays as it was."""
         restarts = options.count("n_restarts", self.n_restarts)
         evidence = Evidence(trained_on=Seen.of(problem))
-        problem = self._training_set(task, problem, importances)
+        problem = problem.prepared(partial(self._unfitted()._training_set, task), importances)
+        require(problem.importances is None or problem.importances.any(), "sample_weight is all 0")
         needs = [name for name in ("l1", "l2") if getattr(self, name) not in ("auto", 0)]
         needs += ["warm_start"] * (earlier is not None)
+        needs += ["client"] * isinstance(problem, ShardedProblem)
         method = choose_method(problem, self.objective, self.search, self.solver, needs)
         advice = self._advice(task, problem, method)
         settings = self._settings(method.solver.defaults(advice, len(problem)))
         check_penalties(method.solver, settings)
         self._warn_of_unused_costs(method)
-        self._prediction_finder(problem)  # a mistake here should not wait until after training
+        problem.on_shards(self._unfitted()._check_prediction)
         start = problem.new_weights()
         if earlier is not None:
             start[:] = earlier
@@ -144,20 +187,26 @@ class Estimator(Guarantor[T]):
             importances=importances,
             task_loss=None if self.loss is None else TaskLoss(self.loss, task),
         )
-        problem = self._for_training(task, problem)
-        require(problem.importances is None or problem.importances.any(), "sample_weight is all 0")
-        return problem
+        return self._for_training(task, problem)
 
-    def _reuse_task(self, X: Any, y: Any) -> tuple[T, Problem]:
+    def _check_prediction(self, problem: Problem) -> None:
+        """A mistake in these options should not wait until after training."""
+        self._prediction_finder(problem)
+
+    def _kept_task(self) -> T:
         for name in self._changed_options(self._task):
             raise ValueError(f"{name} has changed since the last fit; fit without warm_start")
-        problem, outputs = check_held_out(self._task, X, y)
-        truths, is_possible = self._task.encode(outputs)
+        return self._task
+
+    def _encode(self, task: T, X: Any, y: Any) -> Problem:
+        """Training data, under a task that is already learned."""
+        problem, outputs = check_held_out(task, X, y)
+        truths, is_possible = task.encode(outputs)
         for index in np.flatnonzero(~is_possible):
             raise ValueError(
                 f"example {index} has labels that this model cannot give; fit without warm_start"
             )
-        return self._task, replace(problem, truths=truths)
+        return replace(problem, truths=truths)
 
     def _warn_of_unused_costs(self, method: Method) -> None:
         has_costs = getattr(self, "label_costs", None) is not None

@@ -81,10 +81,12 @@ class Checkpoint:
     ) -> None:
         if self._path is None:
             return
+        shards = problem.on_shards(lambda shard: digest(_content(shard)))
         self._match(
             {
                 "the model to start from": start,
-                "the training data": _content(problem),
+                "the number of workers": len(shards),
+                "the training data": shards,
                 "sample_weight": importances,
                 "the development data": dev and (_content(dev.problem), dev.truths),
             }

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import _safe_indexing
 
+from skstruct.clusters.data import as_indexable
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
@@ -19,7 +20,7 @@ from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
 from skstruct.guarantees.ranges import check_delta
 from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
 from skstruct.inputs import options
-from skstruct.inputs.checks import as_examples, require
+from skstruct.inputs.checks import require
 from skstruct.learning.methods import choose_prediction_search
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import SOLVERS
@@ -86,7 +87,7 @@ def _checked(
     model: "Estimator[T]", X: Any, y: Any, sample_weight: Any, dev: Any, checkpoint: Checkpoint
 ) -> tuple[_Data, Ints]:
     """Check the data whole, so that a fault is given the number that the user knows it by."""
-    X, y = _indexable(X, "X"), _indexable(y, "y")
+    X, y = as_indexable(X, "X"), as_indexable(y, "y")
     task, problem = model._learn_task(X, y)
     sizes, keys = problem.sizes, Seen.of(problem).keys
     require(len(keys) >= 2, "pac_bayes needs at least 2 examples, to split them")
@@ -99,10 +100,6 @@ def _checked(
     importances = read_sample_weight(sample_weight, len(sizes))
     checkpoint.match_data(problem, importances, None, Dev.read(task, dev))
     return _Data(X, y, importances), sizes
-
-
-def _indexable(values: Any, name: str) -> Any:
-    return indexable(values)[0] if hasattr(values, "shape") else as_examples(values, name)
 
 
 def _train_on_all(

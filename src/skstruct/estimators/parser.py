@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skstruct.clusters.data import Data
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.parsing.stages import Trainer
@@ -16,7 +17,7 @@ from skstruct.estimators.parsing.task import (
     heads_by_row,
     space_for,
 )
-from skstruct.estimators.parsing.training import learn_stages
+from skstruct.estimators.parsing.training import Treebank, learn_stages
 from skstruct.estimators.task import check_held_out
 from skstruct.features.high_order import HighOrderFeatures
 from skstruct.formats.treebank import Arc, Word
@@ -25,7 +26,9 @@ from skstruct.inputs.checks import as_examples, check_some_examples, require
 from skstruct.inputs.sentences import read_sentences, read_trees
 from skstruct.learning.methods import choose_method
 from skstruct.learning.problem import Problem
+from skstruct.learning.sharded import as_one
 from skstruct.metrics.parsing import parsing_report
+from skstruct.shards import Shards
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -50,18 +53,14 @@ class Parser(Estimator[Parsing]):
     _restore_task = staticmethod(Parsing.restore)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
-        order, sentences = check_order(self.order), read_sentences(X)
-        lengths = np.array(list(map(len, sentences)), int)
-        trees, kept = read_trees(y, lengths), np.flatnonzero(lengths)
-        check_some_examples(len(trees))
-        require(len(kept), "every sentence is empty")
+        task, problems = self._learn_apart(Shards([Data(X, y)]))
+        return task, as_one(problems)
+
+    def _learn_apart(self, data: Shards[Data]) -> tuple[Parsing, Shards[Problem]]:
+        order, treebanks = check_order(self.order), data.map(_read_treebank)
         self._check_method(order)
         trainer = Trainer(options.n_threads(self.n_jobs), options.seed(self.random_state))
-        data = [sentences[index] for index in kept], [trees[index] for index in kept]
-        task, rehearsal, origins = learn_stages(*data, order, trainer)
-        truths, _ = task.encode([[arc.head for arc in tree] for tree in trees])
-        problem = task.problem(sentences)
-        return task, replace(problem, truths=truths, rehearsal=(rehearsal, kept[origins]))
+        return learn_stages(treebanks, order, trainer)
 
     def _check_method(self, order: int) -> None:
         """A wrong name should not wait until the earlier stages are trained."""
@@ -76,9 +75,9 @@ class Parser(Estimator[Parsing]):
     def _changed_options(self, task: Parsing) -> list[str]:
         return ["order"] * (check_order(self.order) != task.order)
 
-    def _reuse_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
-        y, known = as_examples(y, "y"), set(self.relations_)
-        reused = super()._reuse_task(X, y)
+    def _encode(self, task: Parsing, X: Any, y: Any) -> Problem:
+        y, known = as_examples(y, "y"), set(task.labeller.known())
+        reused = super()._encode(task, X, y)
         for index, tree in enumerate(y):
             for new in sorted({relation for _, relation in tree} - known):
                 raise ValueError(
@@ -128,5 +127,12 @@ class Parser(Estimator[Parsing]):
 
     @property
     def relations_(self) -> list[str]:
-        labeller = self._learned("relations_").labeller
-        return sorted({*labeller.relations, labeller.root_relation})
+        return self._learned("relations_").labeller.known()
+
+
+def _read_treebank(data: Data) -> Treebank:
+    sentences = read_sentences(data.X)
+    trees = read_trees(data.y, np.array(list(map(len, sentences)), int))
+    check_some_examples(len(trees))
+    require(any(sentences), "every sentence is empty")
+    return Treebank(sentences, trees)

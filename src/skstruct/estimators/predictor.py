@@ -5,6 +5,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skstruct.clusters.access import remote
+from skstruct.clusters.data import read_data
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.options import Options
@@ -34,9 +36,15 @@ class Predictor(Options, Generic[T]):
     _weights: Floats
     settings_: dict[str, Any]
 
-    def predict(self, X: Any) -> Any:
-        """The output of the highest score that the search finds for each input."""
-        return self._predict(self._fitted_task().problem(X))
+    def predict(self, X: Any, *, client: Any = None) -> Any:
+        """The output of the highest score that the search finds for each input.
+
+        With a Dask `client`, its workers share the inputs. `X` may be `clusters.Files`.
+        """
+        task = self._fitted_task()
+        if client is not None:
+            return remote().RemoteModel(self, client).predict(X)
+        return self._predict(task.problem(read_data(X).X))
 
     def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
         """For each input, up to `k` distinct `(output, score)` pairs, best first.

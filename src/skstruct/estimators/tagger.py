@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from skstruct.features.rows import Rows
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inputs import options
 from skstruct.inputs.checks import check_some_examples, require
+from skstruct.inputs.item_survey import ItemSurvey
 from skstruct.inputs.labels import (
     UNKNOWN_LABEL,
     distinct_labels,
@@ -234,6 +235,12 @@ class Tagger(Estimator[Tagging]):
     def _changed_options(self, task: Tagging) -> list[str]:
         learned = constraining.entries_of(getattr(task, "output_features", None))
         return ["output_features"] * (learned != constraining.entries_of(self.output_features))
+
+    def _survey(self, X: Any, y: Any) -> Tagging:
+        sequences = read_sequences(X)
+        labels = distinct_labels(read_label_sequences(y, sequences.lengths))
+        require(labels, "every sequence is empty")
+        return Tagging(cast(ItemFeatures, ItemSurvey.of(sequences)), labels)
 
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
         features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features

@@ -30,7 +30,8 @@ class Seen:
 
     @staticmethod
     def of(problem: Problem) -> "Seen":
-        return Seen(np.sort(problem.examples.keys[problem.sizes > 0]))
+        keys = problem.on_shards(lambda shard: shard.examples.keys[shard.sizes > 0])
+        return Seen(np.sort(np.concatenate(keys)))
 
     def adding(self, keys: Ints) -> "Seen":
         """Examples that come again, as in a warm start, are not counted again."""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skstruct.compiled.arrays import Floats
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.inputs.checks import require, require_array
+from skstruct.inputs.moments import Moments
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -78,17 +79,28 @@ class Scaler:
 
     @classmethod
     def learn(cls, matrix: sparse.csr_array) -> "Scaler":
-        n_rows, width = matrix.shape
-        shifts, scales = np.zeros(width), np.zeros(width)
-        np.maximum.at(scales, matrix.indices, np.abs(matrix.data))
-        n_graded = np.bincount(matrix.indices[matrix.data != 1], minlength=width)
-        n_present = np.bincount(matrix.indices, minlength=width)
-        dense = np.flatnonzero((n_present > n_rows / 2) & (n_graded > 0))
-        values = matrix[:, dense].toarray()
-        varies = values.max(axis=0) > values.min(axis=0)
-        shifts[dense[varies]] = values.mean(axis=0)[varies]
-        scales[dense[varies]] = cls._DEVIATIONS * values.std(axis=0)[varies]
-        return cls(shifts, np.where(scales > 0, scales, 1.0))
+        return cls.of(Moments.of(matrix))
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Scaler":
+        means, deviations = moments.mean_and_deviation()
+        varies = (moments.most > moments.least) | (moments.n_present < moments.n_rows)
+        is_dense = (moments.n_present > moments.n_rows / 2) & (moments.n_graded > 0) & varies
+        largest = np.maximum(moments.most, -moments.least)
+        scales = np.where(is_dense, cls._DEVIATIONS * deviations, largest)
+        scaler = cls(np.where(is_dense, means, 0.0), np.where(scales > 0, scales, 1.0))
+        vars(scaler)["moments"] = moments  # for pooling; no field, since it is not saved
+        return scaler
+
+    @classmethod
+    def pooled(cls, scalers: Sequence["Scaler"], columns: Sequence[Ints] | None = None) -> "Scaler":
+        """The scaler of all their data. `columns` says where each one's go, if they differ."""
+        if columns is None:
+            widths = sorted({len(scaler.scales) for scaler in scalers})
+            require(len(widths) == 1, f"the shards of the data have {widths} features")
+            columns = [np.arange(widths[0])] * len(scalers)
+        width = max(int(own.max(initial=-1)) for own in columns) + 1
+        return cls.of(Moments.pooled([vars(each)["moments"] for each in scalers], columns, width))
 
     def apply(self, matrix: sparse.csr_array) -> sparse.csr_array:
         if self.shifts.any():

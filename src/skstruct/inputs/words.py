@@ -23,7 +23,7 @@ _PAIRS = (("word", -1), ("word", 1), ("shape", -1), ("shape", 1))
 # which so learns how to treat what training never saw. Words themselves are all kept.
 _UNKNOWN, _OUTSIDE = 0, 1
 _RESERVED = ["<rare>", "<edge>"]
-_LEAST_COUNT = 2
+LEAST_COUNT = 2
 
 
 @dataclass(frozen=True)
@@ -52,23 +52,32 @@ class WordFeatures:
     def learn(cls, sentences: Sequence[Sequence[str]]) -> tuple["WordFeatures", Rows]:
         """The features of these sentences, and a row of them for each token."""
         words, tokens = number_values(itertools.chain.from_iterable(sentences))
-        words, counts = list(map(str, words)), np.bincount(tokens)
+        near = neighbours_of(tokens, sentences, len(words))
+        pairs = {offset: (near[offset], tokens) for offset in (-1, 1)}
+        features = cls.of(list(map(str, words)), np.bincount(tokens), pairs)
+        return features, features._rows(_Window(features.codes, near))
+
+    @classmethod
+    def of(
+        cls, words: list[str], counts: Any, pairs: dict[int, tuple[Ints, Ints]]
+    ) -> "WordFeatures":
+        """`pairs` has, for each offset, the words that were seen there and the words at 0."""
         codes, kept_values = np.empty((len(words), len(VIEWS)), np.int32), []
         for index, view_values in enumerate(views_of(words)):
             values, numbers = number_values(view_values)
-            kept = np.bincount(numbers, counts) >= (1 if VIEWS[index] == "word" else _LEAST_COUNT)
+            kept = np.bincount(numbers, counts) >= (1 if VIEWS[index] == "word" else LEAST_COUNT)
             codes[:, index] = np.where(kept, np.cumsum(kept) - 1 + len(_RESERVED), _UNKNOWN)[
                 numbers
             ]
             kept_values.append(list(itertools.compress(values, kept)))
-        window = _Window(codes, tokens, sentences)
+        window = _Window(codes, {})
         pair_keys = []
         for view, offset in _PAIRS:
             n_codes = len(kept_values[VIEWS.index(view)]) + len(_RESERVED)
-            keys, key_counts = np.unique(window.pairs(view, offset, n_codes), return_counts=True)
-            pair_keys.append(keys[key_counts >= _LEAST_COUNT])
-        features = cls(words, codes, kept_values, pair_keys)
-        return features, features._rows(window)
+            seen = window.pairs(view, *pairs[offset], n_codes)
+            keys, key_counts = np.unique(seen, return_counts=True)
+            pair_keys.append(keys[key_counts >= LEAST_COUNT])
+        return cls(words, codes, kept_values, pair_keys)
 
     def rows(self, sentences: Sequence[Sequence[str]]) -> Rows:
         words, tokens = number_values(itertools.chain.from_iterable(sentences))
@@ -77,7 +86,7 @@ class WordFeatures:
         new = np.flatnonzero(known < 0)
         for index, values in enumerate(views_of([words[word] for word in new.tolist()])):
             codes[new, index] = _look_up(values, self._value_codes[index], _UNKNOWN)
-        return self._rows(_Window(codes, tokens, sentences))
+        return self._rows(_Window(codes, neighbours_of(tokens, sentences, len(codes))))
 
     def _rows(self, window: "_Window") -> Rows:
         n_singles = sum(map(len, _SINGLES.values()))
@@ -89,7 +98,7 @@ class WordFeatures:
             columns[:, block] = np.ascontiguousarray(table).take(window.words[offset], axis=0)
             first = block.stop
         for template, (view, offset) in enumerate(_PAIRS, start=n_singles):
-            keys = window.pairs(view, offset, self._n_codes(view))
+            keys = window.pairs(view, window.words[offset], window.words[0], self._n_codes(view))
             places = _places(keys, self.pair_keys[template - n_singles])
             columns[:, template] = self._starts[template] + places
         bounds = np.arange(len(columns) + 1) * columns.shape[1]
@@ -146,17 +155,23 @@ class WordFeatures:
 class _Window:
     """For each token, the word at each offset from it, as a row of `codes`."""
 
-    def __init__(self, codes: Ints, tokens: Ints, sentences: Sequence[Sequence[str]]) -> None:
+    def __init__(self, codes: Ints, words: dict[int, Ints]) -> None:
         self.codes = np.vstack([codes, np.full(len(VIEWS), _OUTSIDE, codes.dtype)])
-        lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
-        bounds = bounds_of(lengths[lengths > 0])
-        self.words = {-1: np.roll(tokens, 1), 0: tokens, 1: np.roll(tokens, -1)}
-        self.words[-1][bounds[:-1]] = self.words[1][bounds[1:] - 1] = len(codes)
+        self.words = words
 
-    def pairs(self, view: str, offset: int, n_codes: int) -> Ints:
+    def pairs(self, view: str, others: Ints, words: Ints, n_codes: int) -> Ints:
         codes = self.codes[:, VIEWS.index(view)].astype(np.int64)
-        keys: Ints = codes[self.words[offset]] * n_codes + codes[self.words[0]]
+        keys: Ints = codes[others] * n_codes + codes[words]
         return keys
+
+
+def neighbours_of(tokens: Ints, sentences: Sequence[Sequence[str]], edge: int) -> dict[int, Ints]:
+    """By offset, the word there from each token, or `edge` outside its sentence."""
+    lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
+    bounds = bounds_of(lengths[lengths > 0])
+    words = {-1: np.roll(tokens, 1), 0: tokens, 1: np.roll(tokens, -1)}
+    words[-1][bounds[:-1]] = words[1][bounds[1:] - 1] = edge
+    return words
 
 
 def number_values(values: Iterable[Any]) -> tuple[list[Any], Ints]:

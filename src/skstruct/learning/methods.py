@@ -51,7 +51,7 @@ def choose_method(
 ) -> Method:
     """Resolve the names, or explain why they cannot work together and which ones can.
 
-    `needs` has those of "l1", "l2" and "warm_start" that the solver must take.
+    `needs` has those of "l1", "l2", "warm_start" and "client" that the solver must take.
     """
     methods = methods_for(problem, _look_up("objective", objective, OBJECTIVES))
     subject = "this structure" if problem.task_loss is None else "this structure and loss"
@@ -59,11 +59,13 @@ def choose_method(
     if not methods:
         usable = [name for name, other in OBJECTIVES.items() if methods_for(problem, other)]
         raise ValueError(f"no search serves {context}; use {_either(usable)}")
+    if "client" in needs and methods[0].objective.joint:
+        raise ValueError(f"objective {objective!r} is no sum over examples, so it takes no client")
     if search != AUTO:
         _pick("search", search, SEARCHES, [method.search.name for method in methods], context)
         methods = [method for method in methods if method.search.name == search]
         context = f"search {search!r} and {context}"
-    elif methods[0].objective.soft and _is_small(problem):
+    elif methods[0].objective.soft and all(problem.on_shards(_is_small)):
         methods.sort(key=lambda method: method.search.covers == "nothing")
     able = [method for method in methods if _takes(method.solver).issuperset(needs)]
     if solver != AUTO:
@@ -82,7 +84,7 @@ def check_penalties(solver: Solver, settings: Settings) -> None:
 
 
 def _takes(solver: Solver) -> set[str]:
-    return {*solver.penalties, *(["warm_start"] if solver.resumes else [])}
+    return {*solver.penalties, *["warm_start"] * solver.resumes, *["client"] * solver.distributes}
 
 
 def _is_small(problem: Problem) -> bool:

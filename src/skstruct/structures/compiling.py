@@ -1,6 +1,7 @@
 """From a user's `CompiledStructure` to a named tuple that kernels can call."""
 
 import collections
+import copyreg
 import functools
 import inspect
 import itertools
@@ -73,7 +74,9 @@ def _tuple_class(
     name: str, methods: tuple[tuple[str, FunctionType], ...], fields: tuple[str, ...]
 ) -> Any:
     # Numba tells tuples apart by name, and would run the old methods after a cell is run again.
-    cls = collections.namedtuple(f"{name}{next(_definitions)}", fields)  # type: ignore[misc]
+    cls: Any = collections.namedtuple(f"{name}{next(_definitions)}", fields)  # type: ignore[misc]
+    # Dask may move a shard to a process that has yet to make this class.
+    copyreg.pickle(cls, lambda own: (_rebuild, (name, methods, fields, tuple(own))))
     for method, function in methods:
         if not method.startswith("__"):
             # Unlike ours, a user's methods may allocate, and a wrong index raises an error.
@@ -81,6 +84,10 @@ def _tuple_class(
             setattr(cls, method, compiled)
             register_method(cls, method, compiled)
     return cls
+
+
+def _rebuild(name: str, methods: Any, fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return _tuple_class(name, methods, fields)(*values)
 
 
 def _compile(name: str, method: Any, arguments: tuple[Any, ...]) -> None:

@@ -3,7 +3,7 @@
 import math
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -48,6 +48,12 @@ class Columns:
                 return cls(_as_vector(features)[1], None)
             names |= features
         return cls(len(names), list(names))
+
+    @classmethod
+    def pooled(cls, shards: Iterable["Columns"]) -> "Columns":
+        return cls.learn(
+            np.zeros(own.width) if own.names is None else dict.fromkeys(own.names) for own in shards
+        )
 
     @cached_property
     def _places(self) -> dict[Any, int]:
@@ -99,8 +105,8 @@ class JointFeatures:
     """A feature map whose one part is the whole output."""
 
     structure: Structure
-    inputs: list[Any] | dict[int, Any]  # by example
-    columns: Columns
+    inputs: list[Any] | dict[int, Any] = field(repr=False)  # by example
+    columns: Columns = field(repr=False)
 
     def vector(self, example: int, y: Any) -> Vector:
         features = self.structure.features(self.inputs[example], y)

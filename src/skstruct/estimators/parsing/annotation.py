@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from collections import Counter
 from collections.abc import Collection
 
 from skstruct.formats.treebank import Word
@@ -9,16 +10,20 @@ from skstruct.formats.treebank import Word
 FIELDS = Word._fields[1:]
 
 
-def fields_in_use(sentences: list[list[Word]]) -> list[str]:
+def count(sentences: list[list[Word]]) -> Counter[str]:
+    """Words, sentences, and those with each field: "upos" on all words, or another on any."""
+    sentences = list(filter(None, sentences))
+    counts = Counter(words=sum(map(len, sentences)), sentences=len(sentences))
+    for field in FIELDS:
+        value, has = operator.attrgetter(field), all if field == "upos" else any
+        counts[field] = sum(has(map(value, sentence)) for sentence in sentences)
+    return counts
+
+
+def fields_in_use(counts: Counter[str]) -> list[str]:
     """The fields that there is enough of to learn from. A tagger can spread a few tags."""
-
-    def is_used(field: str) -> bool:
-        value = operator.attrgetter(field)
-        if field == "upos":
-            return any(all(map(value, sentence)) for sentence in sentences)
-        return 2 * sum(any(map(value, sentence)) for sentence in sentences) >= len(sentences)
-
-    return list(filter(is_used, FIELDS))
+    least = {field: 1 if field == "upos" else counts["sentences"] / 2 for field in FIELDS}
+    return [field for field in FIELDS if counts[field] >= least[field]]
 
 
 def keep_fields(sentences: list[list[Word]], fields: Collection[str]) -> list[list[Word]]:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.estimators.parsing.stages import Hashing, Trainer, best_outputs, check_weights
+from skstruct.estimators.parsing.stages import Hashing, Parsed, Trainer, best_outputs, check_weights
 from skstruct.estimators.task import check_label_count
 from skstruct.features.relations import Families, relation_features
 from skstruct.features.syntax import Words
-from skstruct.formats.treebank import Arc
 from skstruct.inputs.checks import require, require_names
 from skstruct.inputs.labels import label_array, number_labels
 from skstruct.learning.problem import Problem
+from skstruct.learning.sharded import as_one
 from skstruct.metrics.parsing import universal
+from skstruct.shards import Shards
 from skstruct.spaces.chain import Chain
 
 _LEARNING_RATE = 0.04
@@ -37,22 +38,22 @@ class Labeller:
         check_weights(self.weights, 2**self.hashing.bits + n_labels, n_labels, "labeller")
 
     @classmethod
-    def learn(
-        cls, hashing: Hashing, words: Words, heads: Ints, trees: list[list[Arc]], trainer: Trainer
-    ) -> "Labeller":
-        relations = sorted({arc.relation for tree in trees for arc in tree if arc.head}) or ["dep"]
+    def learn(cls, hashing: Hashing, parsed: Shards[Parsed], trainer: Trainer) -> "Labeller":
+        counts = sum(parsed.gather(_count_relations), Counter[tuple[str, bool]]())
+        relations = sorted(relation for relation, is_root in counts if not is_root) or ["dep"]
         check_label_count(len(relations))
-        at_roots = Counter(arc.relation for tree in trees for arc in tree if not arc.head)
-        by_row = number_labels(
-            [[""], *(["", *(arc[1] for arc in tree)] for tree in trees)], relations
+        at_roots = (relation for (relation, is_root), _ in counts.most_common() if is_root)
+        problem = as_one(parsed.map(_training_problem, hashing, relations))
+        return cls(
+            hashing, relations, next(at_roots), trainer.fit(problem, _LEARNING_RATE, _PASSES)
         )
-        problem, rows = _problem(hashing, relations, words, heads)
-        weights = trainer.fit(replace(problem, truths=by_row[rows]), _LEARNING_RATE, _PASSES)
-        return cls(hashing, relations, at_roots.most_common(1)[0][0], weights)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Labeller":
         return cls(**{**state, "hashing": Hashing(**state["hashing"])})
+
+    def known(self) -> list[str]:
+        return sorted({*self.relations, self.root_relation})
 
     def label(self, words: Words, heads: Ints) -> list[str]:
         """The relation of each row of `words`."""
@@ -60,6 +61,16 @@ class Labeller:
         numbers = np.full(len(words.views), len(self.relations))
         numbers[rows] = best_outputs(problem, self.weights)
         return list(label_array([*self.relations, self.root_relation])[numbers].tolist())
+
+
+def _count_relations(parsed: Parsed) -> Counter[tuple[str, bool]]:
+    return Counter((arc.relation, not arc.head) for tree in parsed.trees for arc in tree)
+
+
+def _training_problem(parsed: Parsed, hashing: Hashing, relations: list[str]) -> Problem:
+    by_sentence = (["", *(arc.relation for arc in tree)] for tree in parsed.trees)
+    problem, rows = _problem(hashing, relations, parsed.words, parsed.heads)
+    return replace(problem, truths=number_labels([[""], *by_sentence], relations)[rows])
 
 
 def _problem(

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import LANES
-from skstruct.estimators.parsing.stages import Hashing, Trainer, check_weights
+from skstruct.estimators.parsing.stages import Hashing, Parsed, Trainer, check_weights
 from skstruct.features.arcs import ArcFeatures
 from skstruct.features.pruning import Candidates, prune
 from skstruct.features.syntax import Words
 from skstruct.inputs import options
 from skstruct.inputs.checks import require
 from skstruct.learning.problem import Problem
+from skstruct.learning.sharded import as_one
+from skstruct.shards import Shards
 from skstruct.spaces.tree import SINGLE_CHILD, Tree
 
 _LEARNING_RATE = 0.07
@@ -35,10 +37,8 @@ class Pruner:
         options.amount("the pruner's reach", self.reach)
 
     @classmethod
-    def learn(cls, hashing: Hashing, words: Words, heads: Ints, trainer: Trainer) -> "Pruner":
-        sizes = np.diff(words.bounds)
-        space = Tree.create(int(sizes.max(initial=1)), rooting=SINGLE_CHILD, pairs=False)
-        problem = Problem(space, ArcFeatures(words, hashing.templates), sizes, heads)
+    def learn(cls, hashing: Hashing, parsed: Shards[Parsed], trainer: Trainer) -> "Pruner":
+        problem = as_one(parsed.map(_problem, hashing))
         return cls(hashing, trainer.fit(problem, _LEARNING_RATE, _PASSES))
 
     @classmethod
@@ -49,3 +49,9 @@ class Pruner:
         candidates = Candidates.create(len(words.views), self.most, self.reach)
         prune(ArcFeatures(words, self.hashing.templates), self.weights, candidates)
         return candidates
+
+
+def _problem(parsed: Parsed, hashing: Hashing) -> Problem:
+    sizes = np.diff(parsed.words.bounds)
+    space = Tree.create(int(sizes.max(initial=1)), rooting=SINGLE_CHILD, pairs=False)
+    return Problem(space, ArcFeatures(parsed.words, hashing.templates), sizes, parsed.heads)

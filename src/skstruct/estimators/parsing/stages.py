@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import padded
 from skstruct.compiled.threads import Threads, stop_if_abandoned, take_ticket
-from skstruct.features.syntax import FACTS, FIRST_VIEWS, GROUPS
+from skstruct.features.syntax import FACTS, FIRST_VIEWS, GROUPS, Words
 from skstruct.features.templates import ROLES, Templates, View
-from skstruct.formats.treebank import Word
+from skstruct.formats.treebank import Arc, Word
 from skstruct.inputs import options
 from skstruct.inputs.atoms import is_atom
 from skstruct.inputs.checks import require, require_array
@@ -60,6 +60,12 @@ class Hashing:
     @property
     def views(self) -> list[View]:
         return self._compiled[1]
+
+
+class Parsed(NamedTuple):
+    words: Words
+    heads: Ints  # by row of `words`
+    trees: list[list[Arc]]
 
 
 class Trainer:

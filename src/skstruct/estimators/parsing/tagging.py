@@ -4,12 +4,15 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+from skstruct.clusters.data import Data
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.parsing.stages import Sentences, Trainer, best_outputs, check_weights
 from skstruct.estimators.tagger import Tagger, Tagging
 from skstruct.formats.treebank import Word
 from skstruct.inputs.atoms import syntactic_features
 from skstruct.inputs.checks import require_names
+from skstruct.learning.sharded import as_one
+from skstruct.shards import Shards
 
 
 @dataclass(frozen=True)
@@ -24,13 +27,14 @@ class WordTagger:
         check_weights(self.weights, *self.task.weights_shape(), "tagger")
 
     @classmethod
-    def learn(cls, sentences: Sentences, trainer: Trainer) -> "WordTagger | None":
+    def learn(cls, sentences: Shards[list[list[Word]]], trainer: Trainer) -> "WordTagger | None":
         """Learn from the sentences that are wholly tagged, if there are any."""
-        tagged = [sentence for sentence in sentences if all(word.upos for word in sentence)]
-        if not tagged:
+        data = sentences.map(_tagged)
+        data = data.only(data.gather(lambda own: bool(own.X)))
+        if not data.values:
             return None
-        tags = [list(map(_label, sentence)) for sentence in tagged]
-        task, problem = Tagger()._learn_task(_forms(tagged), tags)
+        task, problems = Tagger()._learn_apart(data)
+        problem = as_one(problems)
         advice = task.advice(problem)
         return cls(task, trainer.fit(problem, advice.learning_rate, advice.passes))
 
@@ -79,6 +83,11 @@ def fill_in(sentence: list[Word], guesses: list[Word]) -> list[Word]:
         else word
         for word, guess in zip(sentence, guesses, strict=True)
     ]
+
+
+def _tagged(sentences: Sentences) -> Data:
+    tagged = [sentence for sentence in sentences if all(word.upos for word in sentence)]
+    return Data(_forms(tagged), [list(map(_label, sentence)) for sentence in tagged])
 
 
 def _label(word: Word) -> str:

@@ -69,10 +69,10 @@ class Parsing:
 
     def tag(self, X: Any) -> list[list[Word]]:
         given = read_sentences(X)
-        pairs = zip(given, self._as_trained(given), strict=True)
+        pairs = zip(given, self.as_trained(given), strict=True)
         return [words if words is seen else fill_in(words, seen) for words, seen in pairs]
 
-    def _as_trained(self, sentences: list[list[Word]]) -> list[list[Word]]:
+    def as_trained(self, sentences: list[list[Word]]) -> list[list[Word]]:
         """With the annotation that training had: no more, and as little less as can be."""
         sentences = annotation.keep_fields(sentences, self.fields)
         if self.tagger is None:
@@ -81,7 +81,7 @@ class Parsing:
         return self.tagger.complete(annotation.keep_tags(sentences, self.tagger.tags))
 
     def problem(self, X: Any) -> ParsingProblem:
-        atoms = Atoms(self._as_trained(read_sentences(X)))
+        atoms = Atoms(self.as_trained(read_sentences(X)))
         if self.pruner is None:
             return self.assemble(atoms, None)
         return self.assemble(atoms, self.pruner.candidates(atoms.words(self.pruner.hashing.views)))

@@ -2,97 +2,133 @@
 
 A tagger or a pruner is nearly perfect on its own training data. So that the parser learns what
 their mistakes are like, each training sentence is tagged and pruned by a model that never saw it.
-The parser then trains on the sentences as given, and on them again with predicted tags alone.
-The two use different features, for fitting noisy tags would cost half a point on good ones.
+On a cluster, each shard makes those models for itself. The parser then trains on the sentences as
+given, and on them again with predicted tags alone. The two use different features, for fitting
+noisy tags would cost half a point on good ones.
 """
 
-import functools
 import math
+from collections import Counter
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Ints
+from skstruct.compiled.arrays import Bools, Ints
 from skstruct.estimators.parsing import annotation, templates
 from skstruct.estimators.parsing.labeller import Labeller
 from skstruct.estimators.parsing.pruner import Pruner
-from skstruct.estimators.parsing.stages import N_FOLDS, Hashing, Trainer, folds_of
+from skstruct.estimators.parsing.stages import N_FOLDS, Hashing, Parsed, Trainer, folds_of
 from skstruct.estimators.parsing.tagging import WordTagger, fill_in
-from skstruct.estimators.parsing.task import Parsing, heads_by_row
+from skstruct.estimators.parsing.task import Parsing, ParsingProblem, heads_by_row
 from skstruct.features.pruning import Candidates
-from skstruct.features.syntax import Words
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inputs.atoms import Atoms
 from skstruct.learning.problem import Problem
+from skstruct.shards import Shards
 
 _WEIGHTS_PER_WORD = 150
 _BITS = range(16, 24)
 
 
+class Treebank(NamedTuple):
+    """Checked sentences, of which some may be empty."""
+
+    sentences: list[list[Word]]
+    trees: list[list[Arc]]
+
+    def kept(self) -> Ints:
+        return np.flatnonzero(list(map(len, self.sentences)))
+
+
+class _Rehearsal(NamedTuple):
+    """What the later stages train on."""
+
+    atoms: Atoms
+    heads: Ints
+    trees: list[list[Arc]]
+    origins: Ints  # the sentence of the treebank behind each of these
+    folds: Ints
+
+    def parsed(self, hashing: Hashing) -> Parsed:
+        return Parsed(self.atoms.words(hashing.views), self.heads, self.trees)
+
+
 def learn_stages(
-    sentences: list[list[Word]], trees: list[list[Arc]], order: int, trainer: Trainer
-) -> tuple[Parsing, Problem, Ints]:
-    """The task; the problem of choosing heads; and the sentence behind each of its examples."""
-    fields = annotation.fields_in_use(sentences)
-    sentences = annotation.keep_fields(sentences, fields)
-    wanted = math.ceil(math.log2(_WEIGHTS_PER_WORD * sum(map(len, sentences))))
-    bits, folds = min(max(wanted, _BITS[0]), _BITS[-1]), folds_of(len(sentences))
-    tagger, guesses = _learn_tagger(sentences, folds, trainer)
-    again = np.arange(len(sentences) if tagger else 0)
-    origins = np.concatenate([np.arange(len(sentences)), again])
-    atoms = Atoms([*map(fill_in, sentences, guesses), *(guesses[index] for index in again)])
-    trees = [trees[origin] for origin in origins]
-    heads = heads_by_row([[arc.head for arc in tree] for tree in trees])
+    treebanks: Shards[Treebank], order: int, trainer: Trainer
+) -> tuple[Parsing, Shards[Problem]]:
+    """The task, and the problem of choosing heads."""
+    counts = sum(treebanks.gather(lambda own: annotation.count(own.sentences)), Counter[str]())
+    fields, wanted = annotation.fields_in_use(counts), _WEIGHTS_PER_WORD * counts["words"]
+    bits = min(max(math.ceil(math.log2(wanted)), _BITS[0]), _BITS[-1])
+    sentences = treebanks.map(lambda own: annotation.keep_fields([*filter(None, own[0])], fields))
+    held_out = [partial(sentences.map, _tag_fold, fold, trainer) for fold in range(N_FOLDS)]
+    tagger, *guesses = trainer.run([partial(WordTagger.learn, sentences, trainer), *held_out])
+    rehearsals = treebanks.map(_rehearse, sentences, tagger is not None, *guesses)
 
     def learn_labeller() -> Labeller:
         hashing = Hashing(templates.RELATIONS, bits - 5)
-        return Labeller.learn(hashing, atoms.words(hashing.views), heads, trees, trainer)
+        return Labeller.learn(hashing, rehearsals.map(_Rehearsal.parsed, hashing), trainer)
 
-    pruner = candidates = None
     if order == 1:
-        labeller = learn_labeller()
+        labeller, pruner, pieces = learn_labeller(), None, []
     else:
-        jobs = _PruningJobs(Hashing(templates.PRUNER, bits - 3), atoms, heads, trainer)
-        held_out = [
-            functools.partial(jobs.prune, folds[origins] == fold) for fold in range(N_FOLDS)
+        hashing = Hashing(templates.PRUNER, bits - 3)
+        parsed, folds = (
+            rehearsals.map(_Rehearsal.parsed, hashing),
+            rehearsals.map(lambda own: own.folds),
+        )
+        pruning = [
+            partial(parsed.map, _prune_fold, folds, fold, hashing, trainer)
+            for fold in range(N_FOLDS)
         ]
-        labeller, pruner, *pieces = trainer.run([learn_labeller, jobs.learn, *held_out])
-        candidates = Candidates.joined(pieces)
+        learn_pruner = partial(Pruner.learn, hashing, parsed, trainer)
+        labeller, pruner, *pieces = trainer.run([learn_labeller, learn_pruner, *pruning])
     task = Parsing(order, fields, Hashing(templates.HEADS[order], bits), tagger, pruner, labeller)
-    return task, replace(task.assemble(atoms, candidates), truths=heads), origins
+    return task, treebanks.map(_assemble, task, rehearsals, *pieces)
 
 
-def _learn_tagger(
-    sentences: list[list[Word]], folds: Ints, trainer: Trainer
-) -> tuple[WordTagger | None, list[list[Word]]]:
-    """A tagger, and each sentence as a tagger that never saw it would tag it."""
-    guesses = list(sentences)
-
-    def tag_fold(fold: int) -> None:
-        tagger = WordTagger.learn([sentences[i] for i in np.flatnonzero(folds != fold)], trainer)
-        held_out = np.flatnonzero(folds == fold)
-        if tagger is not None:
-            for index, guess in zip(
-                held_out, tagger.tag([sentences[i] for i in held_out]), strict=True
-            ):
-                guesses[index] = guess
-
-    whole = functools.partial(WordTagger.learn, sentences, trainer)
-    tagger, *_ = trainer.run([whole, *(functools.partial(tag_fold, f) for f in range(N_FOLDS))])
-    return tagger, guesses
+def _tag_fold(sentences: list[list[Word]], fold: int, trainer: Trainer) -> dict[int, list[Word]]:
+    """The sentences of a fold, as a tagger of all the others would tag them."""
+    is_held_out: Bools = folds_of(len(sentences)) == fold
+    seen, unseen = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out).tolist()
+    tagger = WordTagger.learn(Shards([[sentences[index] for index in seen]]), trainer)
+    if tagger is None:
+        return {}
+    return dict(zip(unseen, tagger.tag([sentences[index] for index in unseen]), strict=True))
 
 
-class _PruningJobs:
-    def __init__(self, hashing: Hashing, atoms: Atoms, heads: Ints, trainer: Trainer) -> None:
-        self._hashing, self._heads, self._trainer = hashing, heads, trainer
-        self._words: Words = atoms.words(hashing.views)
+def _rehearse(
+    treebank: Treebank, sentences: list[list[Word]], has_tagger: bool, *folds: dict[int, list[Word]]
+) -> _Rehearsal:
+    found = {index: guess for fold in folds for index, guess in fold.items()}
+    guesses = [found.get(index, sentence) for index, sentence in enumerate(sentences)]
+    atoms = Atoms([*map(fill_in, sentences, guesses), *(guesses if has_tagger else [])])
+    origins = np.tile(treebank.kept(), 1 + has_tagger)
+    trees = [treebank.trees[origin] for origin in origins]
+    heads = heads_by_row([[arc.head for arc in tree] for tree in trees])
+    return _Rehearsal(
+        atoms, heads, trees, origins, np.tile(folds_of(len(sentences)), 1 + has_tagger)
+    )
 
-    def learn(self) -> Pruner:
-        return Pruner.learn(self._hashing, self._words, self._heads, self._trainer)
 
-    def prune(self, is_held_out: np.ndarray) -> tuple[Ints, Candidates]:
-        """The rows of some sentences, and their candidates under a pruner of all the others."""
-        seen, rows = self._words.select(np.flatnonzero(~is_held_out))
-        pruner = Pruner.learn(self._hashing, seen, self._heads[rows[1:] - 1], self._trainer)
-        unseen, rows = self._words.select(np.flatnonzero(is_held_out))
-        return rows, pruner.candidates(unseen)
+def _prune_fold(
+    parsed: Parsed, folds: Ints, fold: int, hashing: Hashing, trainer: Trainer
+) -> tuple[Ints, Candidates]:
+    """The rows of a fold's sentences, and their candidates under a pruner of all the others."""
+    seen, rows = parsed.words.select(np.flatnonzero(folds != fold))
+    pruner = Pruner.learn(hashing, Shards([Parsed(seen, parsed.heads[rows[1:] - 1], [])]), trainer)
+    unseen, rows = parsed.words.select(np.flatnonzero(folds == fold))
+    return rows, pruner.candidates(unseen)
+
+
+def _assemble(
+    treebank: Treebank, task: Parsing, rehearsal: _Rehearsal, *pieces: tuple[Ints, Candidates]
+) -> ParsingProblem:
+    """The sentences themselves serve only to be counted and hashed, so they are not pruned."""
+    candidates = Candidates.joined(list(pieces)) if pieces else None
+    rehearsed = replace(task.assemble(rehearsal.atoms, candidates), truths=rehearsal.heads)
+    truths, _ = task.encode([[arc.head for arc in tree] for tree in treebank.trees])
+    problem = task.assemble(Atoms(task.as_trained(treebank.sentences)), None)
+    return replace(problem, truths=truths, rehearsal=(rehearsed, rehearsal.origins))

@@ -29,7 +29,7 @@ class OwnTask:
         raise ValueError("a structure of your own has no marginals; use predict_confidence")
 
     def advice(self, problem: Problem) -> Advice:
-        norm = _typical_difference(problem)
+        norm = problem.typical(_typical_difference)
         l2 = 0.003 * norm**2 / len(problem)
         return Advice(l2, online_l2=l2, learning_rate=1.5 / norm, passes=10)
 

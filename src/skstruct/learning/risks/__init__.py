@@ -1,5 +1,7 @@
 """The training loss and its gradient: all that a solver sees of the data."""
 
+import functools
+
 from skstruct.compiled.threads import Threads
 from skstruct.learning.objectives import Objective
 from skstruct.learning.problem import Problem
@@ -7,6 +9,8 @@ from skstruct.learning.risks.base import Risk
 from skstruct.learning.risks.joint import JointRisk
 from skstruct.learning.risks.marginal import MarginalRisk
 from skstruct.learning.risks.rival import RivalRisk
+from skstruct.learning.risks.sharded import ShardedRisk
+from skstruct.learning.sharded import ShardedProblem
 from skstruct.search import Search
 from skstruct.search.exhaustive import TooManyOutputsError, check_listable
 
@@ -16,6 +20,9 @@ __all__ = ["Risk", "make_risk"]
 def make_risk(
     problem: Problem, objective: Objective, search: Search, restarts: int, threads: Threads
 ) -> Risk:
+    if isinstance(problem, ShardedProblem):
+        make = functools.partial(make_risk, objective=objective, search=search, restarts=restarts)
+        return ShardedRisk(problem, objective, search, threads, make)
     if objective.joint and search.covers == "all":
         _check_listable(problem, objective)
     risk: Risk

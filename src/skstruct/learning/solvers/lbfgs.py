@@ -162,4 +162,5 @@ LBFGS = Solver(
     defaults=lambda advice, n_examples: Settings(l2=advice.l2, max_iter=200, tol=1e-4),
     # The objective must be smooth, and the same function from one evaluation to the next.
     suits=lambda objective, search, problem: objective.soft and search.covers != "nothing",
+    distributes=True,
 )

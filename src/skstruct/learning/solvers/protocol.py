@@ -28,7 +28,7 @@ class Advice:
     def for_objective(self, objective: Objective, problem: Problem) -> "Advice":
         shrinkage = objective.reach**2
         if objective.needs_distances and problem.task_loss is None:
-            shrinkage *= problem.typical_worst_loss()  # which the distortion is divided by
+            shrinkage *= problem.typical(Problem.typical_worst_loss)  # which divides the distortion
         return Advice(
             self.l2 / shrinkage,
             self.online_l2 / shrinkage,
@@ -114,6 +114,7 @@ class Solver:
     defaults: Callable[[Advice, int], Settings]  # what "auto" is, for this many examples
     suits: Callable[[Objective, Search, Problem], bool]
     resumes: bool = True  # whether it can start from weights other than 0
+    distributes: bool = False  # whether it works on a cluster
     # The penalties that it takes, each with whether it must be positive.
     penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})
 

@@ -37,4 +37,5 @@ SUBGRADIENT = Solver(
     _Subgradient,
     defaults=lambda advice, n_examples: Settings(l2=1 / n_examples),
     suits=lambda objective, search, problem: True,
+    distributes=True,
 )

@@ -1,0 +1,198 @@
+"""Training and prediction on a real cluster of worker processes, against one machine."""
+
+import os
+import signal
+
+import cloudpickle
+import numpy as np
+import pytest
+from cli.conftest import shell  # noqa: F401
+from distributed import Client, LocalCluster
+from estimators.samples import CASES, as_lists, refused, sentences, weights
+from parsing.grammar import treebank
+from structures import mine
+
+from skstruct import MultiLabel, Parser, StructuredModel, Tagger, load
+from skstruct.clusters import Files
+from skstruct.formats import FormatError, read_columns, read_conllu
+
+every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+TAGGING = CASES["Tagger"]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    cloudpickle.register_pickle_by_value(mine)
+    with LocalCluster(n_workers=2, **options, **quiet) as cluster, Client(cluster) as client:
+        yield client
+    cloudpickle.unregister_pickle_by_value(mine)
+
+
+@every_case
+@pytest.mark.parametrize(
+    ("objective", "solver"), [("conditional", "lbfgs"), ("margin", "subgradient")]
+)
+def test_batch_solvers_match_one_machine(client, case, objective, solver):
+    options = {"objective": objective, "solver": solver, "max_iter": 4, "l2": 0.01}
+    if case.make is MultiLabel:
+        options["pairs"] = False
+    importances = np.arange(len(case.y)) % 7 * np.linspace(1, 3, len(case.y))
+    here, there = (
+        case.make(**options).fit(case.X, case.y, sample_weight=importances, client=where)
+        for where in (None, client)
+    )
+    assert weights(there) == pytest.approx(weights(here), abs=1e-6)
+    assert there.history_[-1]["loss"] == pytest.approx(here.history_[-1]["loss"])
+
+
+def test_shards_give_the_features_and_settings_of_one_machine(client):
+    rng = np.random.default_rng(0)
+    words = [[f"w{n}" for n in rng.zipf(1.3, rng.integers(6))] for _ in range(80)]
+    y = [[len(word) + (index > 70) * 9 for word in x] for index, x in enumerate(words)]
+    X = [
+        [(w, {"size": len(w), f"in {index // 30}": 2.5}) for w in x]
+        for index, x in enumerate(words)
+    ]
+    model = Tagger(objective="conditional", solver="lbfgs", max_iter=3)
+    here = vars(model.fit(X, y)).copy(), model.feature_names_, list(model.classes_), weights(model)
+    model.fit(X, y, client=client)
+    assert model.settings_ == pytest.approx(here[0]["settings_"])
+    assert (model.feature_names_, list(model.classes_)) == here[1:3]
+    assert weights(model) == pytest.approx(here[3], abs=1e-6)
+
+
+@every_case
+def test_the_online_solver_learns_as_much_and_predicts_the_same(client, case):
+    model = case.make().fit(case.X, case.y, dev=(case.X_new, case.y_new), client=client)
+    assert model.score(case.X_new, case.y_new) > case.fit().score(case.X_new, case.y_new) - 0.02
+    assert as_lists(model.predict(case.X_new, client=client)) == as_lists(model.predict(case.X_new))
+    assert len(model.predict(case.X_new[:0], client=client)) == 0
+    with refused("trained on 200 of these 200"):
+        model.certify(case.X, case.y)
+
+
+def test_one_shard_mixes_to_itself(client, tmp_path):
+    path = write(tmp_path / "all", TAGGING.X, TAGGING.y)
+    model = Tagger(l2=1e-4, max_iter=3).fit(Files([path], read_columns), client=client)
+    assert weights(model) == pytest.approx(weights(TAGGING.fit(l2=1e-4, max_iter=3)), abs=1e-5)
+
+
+def test_a_parser(client):
+    X, y = treebank(100)
+    model = Parser(order=2, max_iter=3).fit(X[:80], y[:80], client=client)
+    assert model.score(X[80:], y[80:]) > 0.95
+    assert model.predict(X[80:], client=client) == model.predict(X[80:])
+
+
+@pytest.mark.parametrize("structure", [mine.Rankings(), mine.CompiledRankings()], ids=repr)
+def test_a_structure_of_ones_own(client, structure):
+    X, y = mine.rankings([4] * 30)
+    model = StructuredModel(structure, max_iter=3).fit(X[:20], y[:20], client=client)
+    assert model.score(X[20:], y[20:]) > 0.9
+
+
+def write(path, X, y):
+    lines = ("".join(map("{}\t{}\n".format, *pair)) + "\n" for pair in zip(X, y, strict=True))
+    path.write_text("".join(lines))
+    return path
+
+
+def test_workers_read_their_own_files(client, tmp_path):
+    X, y, here = TAGGING.X, TAGGING.y, os.getpid()
+    paths = [write(tmp_path / f"{i}.tsv", X[i : i + 50], y[i : i + 50]) for i in range(0, 200, 50)]
+
+    def read_elsewhere(path):
+        assert os.getpid() != here
+        return read_columns(path)
+
+    model = Tagger().fit(files := Files(paths, read_elsewhere), client=client)
+    assert weights(model) == weights(Tagger().fit(X, y, client=client))
+    assert model.predict(files, client=client) == model.predict(Files(paths, read_columns)) == y
+    assert weights(Tagger().fit(Files(paths, read_columns))) == weights(TAGGING.fit())
+    paths[3].write_text("a\tB\nb\n")
+    with pytest.raises(FormatError, match=r"150\.tsv:2"):
+        Tagger().fit(files, client=client)
+
+
+def test_a_worker_killed_during_an_epoch_changes_nothing(client, tmp_path):
+    armed = tmp_path / "armed"
+
+    def loss(y_true, y):
+        """Kills the first worker that calls it once the file exists."""
+        try:
+            armed.unlink()
+        except FileNotFoundError:
+            return float(np.mean(np.array(y_true) != y))
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def fit(callback=None):
+        model = Tagger(loss=loss, max_iter=3)
+        return weights(model.fit(TAGGING.X, TAGGING.y, callback=callback, client=client))
+
+    unbroken, workers = fit(), set(client.nthreads())
+    assert fit(lambda record: record["epoch"] == 1 and armed.touch()) == unbroken
+    client.wait_for_workers(2, timeout=120)
+    assert len(workers - set(client.nthreads())) == 1
+
+
+def test_checkpoints_and_warm_starts(client, tmp_path):
+    def stop(record):
+        raise KeyboardInterrupt
+
+    data, options = (TAGGING.X, TAGGING.y), {"client": client, "checkpoint": tmp_path / "kept"}
+    with pytest.raises(KeyboardInterrupt):
+        Tagger(max_iter=3).fit(*data, callback=stop, **options)
+    model = Tagger(max_iter=3).fit(*data, **options)
+    assert weights(model) == weights(Tagger(max_iter=3).fit(*data, client=client))
+    first = model.history_[0]["loss"]
+    assert (
+        model.set_params(warm_start=True).fit(*data, client=client).history_[0]["loss"] < first / 2
+    )
+
+
+def test_a_fault_is_given_the_number_that_the_user_knows(client):
+    X, y = sentences(10)
+    with refused("example 8 has"):
+        Tagger().fit(X, [*y[:8], ["N"], y[9]], client=client)
+    with refused("X has 10 examples but y has 9"):
+        Tagger().fit(X, y[:9], client=client)
+    with refused("shards of the data hold tokens and named attributes"):
+        Tagger().fit([["a"], [{"a": 1}]], [["N"], ["N"]], client=client)
+
+
+@pytest.mark.parametrize(
+    ("options", "fault"),
+    [
+        ({"solver": "frank-wolfe"}, "takes no client; use 'online' or 'subgradient'"),
+        ({"objective": "generative"}, "takes no client"),
+        ({"pac_bayes": True}, "takes no client"),
+    ],
+)
+def test_what_cannot_be_shared_out_is_refused(client, options, fault):
+    with refused(fault):
+        Tagger(**options).fit(TAGGING.X, TAGGING.y, client=client)
+
+
+def test_a_client_must_be_one():
+    with refused("client must be a Dask Client"):
+        Tagger().fit(TAGGING.X, TAGGING.y, client="127.0.0.1")
+
+
+@pytest.mark.parametrize(("kind", "sample"), [("tag", "a.tsv"), ("labels", "a.arff")])
+@pytest.mark.parametrize("n_files", [1, 2])
+def test_the_command_line(client, shell, kind, sample, n_files):  # noqa: F811
+    scheduler = "--scheduler", client.scheduler.address
+    method = "--solver", "subgradient", "--epochs", 5
+    shell.ok("train", kind, *[sample] * n_files, "-o", "there", *method, *scheduler)
+    shell.ok("train", kind, *[sample] * n_files, "-o", "here", *method)
+    assert weights(load("there")) == pytest.approx(weights(load("here")), abs=1e-6)
+    for command in ("predict", "evaluate"):
+        assert shell.ok(command, "there", sample, *scheduler) == shell.ok(command, "there", sample)
+
+
+def test_ewt_stays_within_three_tenths_of_a_point(client, data):
+    train, dev = (read_conllu(data / f"ud-english-ewt/{name}.conllu") for name in ("train", "dev"))
+    here, there = (Tagger().fit(*train, client=where).score(*dev) for where in (None, client))
+    assert there > here - 0.003
