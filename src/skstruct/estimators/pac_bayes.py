@@ -118,7 +118,7 @@ def _train_on_all(
         data = data.take(np.flatnonzero(truths.is_possible))
         problem, truths = held_out(task, data.X, data.y)
     problem = replace(problem, truths=np.concatenate(truths.outputs))
-    start = prior.trained.weights if SOLVERS[prior.settings["solver"]].resumes else None
+    start = prior.trained.weights if SOLVERS[prior.settings["solver"]].warm_starts else None
     fitted = model._train(
         task, problem, data.importances, start, Dev.read(task, dev), callback, checkpoint
     )

@@ -32,6 +32,6 @@ COUNTING = Solver(
     suits=lambda objective, search, problem: (
         objective.joint and search.covers == "best" and problem.estimate is not None
     ),
-    resumes=False,
+    warm_starts=False,
     penalties={},
 )

@@ -136,6 +136,6 @@ EXPONENTIATED = Solver(
         and not objective.joint
         and (objective.soft or objective.uses_loss)
     ),
-    resumes=False,
+    warm_starts=False,
     penalties=DUAL_PENALTIES,
 )

@@ -61,6 +61,6 @@ FRANK_WOLFE = Solver(
     dual_defaults,
     # Without a loss, weights of 0 are the optimum.
     suits=lambda objective, search, problem: objective.uses_loss and not objective.soft,
-    resumes=False,
+    warm_starts=False,
     penalties=DUAL_PENALTIES,
 )

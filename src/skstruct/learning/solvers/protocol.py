@@ -113,7 +113,7 @@ class Solver:
     begin: Callable[[Risk, Settings, Floats], Run]  # from the weights to start at
     defaults: Callable[[Advice, int], Settings]  # what "auto" is, for this many examples
     suits: Callable[[Objective, Search, Problem], bool]
-    resumes: bool = True  # whether it can start from weights other than 0
+    warm_starts: bool = True  # whether it can start from weights other than 0
     distributes: bool = False  # whether it works on a cluster
     # The penalties that it takes, each with whether it must be positive.
     penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})
