@@ -151,3 +151,13 @@ def test_an_input_that_nothing_satisfies_is_traced_to_its_line(shell):
     assert shell.error("predict", model, single, "--k-best", 2) == expected
     training = "train", "tag", pair, "-o", "other", "--constraint", "bio", "--dev", single
     assert shell.error(*training) == expected
+
+
+def test_several_files_are_joined_and_a_fault_keeps_its_own(shell):
+    shell.write("twice.tsv", shell.read("a.tsv") * 2)
+    shell.ok("train", "tag", "twice.tsv", "-o", "whole")
+    shell.ok("train", "tag", "a.tsv", "a.tsv", "-o", "joined")
+    assert load("joined").coef_.tolist() == load("whole").coef_.tolist()
+    shell.write("b.tsv", "Ann\tX\tB-PER\n\nis\tX\tO\nAnn\tX\tI-PER\n")
+    arguments = "train", "tag", "a.tsv", "b.tsv", "a.tsv", "-o", "model", "--constraint", "bio"
+    assert shell.error(*arguments, "-q").startswith("b.tsv:4: ")

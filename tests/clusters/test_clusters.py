@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import suppress
 
 import cloudpickle
 import numpy as np
@@ -121,11 +122,10 @@ def test_a_worker_killed_during_an_epoch_changes_nothing(client, tmp_path):
 
     def loss(y_true, y):
         """Kills the first worker that calls it once the file exists."""
-        try:
+        with suppress(FileNotFoundError):
             armed.unlink()
-        except FileNotFoundError:
-            return float(np.mean(np.array(y_true) != y))
-        os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return float(np.mean(np.array(y_true) != y))
 
     def fit(callback=None):
         model = Tagger(loss=loss, max_iter=3)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from skstruct.clusters.access import remote
-from skstruct.clusters.data import Files, read_data
+from skstruct.clusters.data import Files, join
 from skstruct.formats.errors import STANDARD_STREAM
 from skstruct.inputs.checks import require
 
@@ -53,8 +53,10 @@ def read_training(kind: K, paths: Sequence[str], client: Any) -> tuple[K, Any, A
         return kind, *kind.read_training(paths[0])
     require(STANDARD_STREAM not in paths, "standard input cannot be one of several files")
     if client is None:
-        kind.read_training(paths[0])
-        return kind, *read_data(Files(paths, kind.read_gold))
+        inputs, outputs = zip(
+            kind.read_training(paths[0]), *map(kind.read_more, paths[1:]), strict=True
+        )
+        return kind, join(inputs), join(outputs)
     paths = [str(Path(path).absolute()) for path in paths]
     kind = client.submit(_with_layout, kind, paths[0], pure=False).result()
     return kind, Files(paths, kind.read_gold), None

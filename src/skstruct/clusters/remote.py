@@ -18,6 +18,7 @@ from distributed import Client, KilledWorker
 from skstruct.clusters.data import Data, Files, Portion, divide, join, read_data
 from skstruct.formats.errors import FormatError
 from skstruct.inputs.checks import describe, require
+from skstruct.inputs.labels import ExampleError
 from skstruct.shards import Piece, Result, Shards
 
 _SECONDS_FOR_WORKERS = 60
@@ -168,5 +169,7 @@ def _placed(error: ValueError, name: str | int) -> ValueError:
     """A shard counts its examples from 0. `name` is its files, or its first example's number."""
     if isinstance(name, str):
         return ValueError(f"in {name}: {error}")
+    if isinstance(error, ExampleError):
+        return ExampleError(error.cause, name + error.example, error.item)
     renumbered = re.sub(r"(?<=example )\d+", lambda n: str(name + int(n[0])), str(error), count=1)
     return ValueError(renumbered)

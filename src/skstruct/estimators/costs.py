@@ -45,6 +45,18 @@ def label_cost(cost: Any) -> float:
     return options.amount("each of label_costs", cost, zero=True)
 
 
+def cost_matrix(label_costs: Any, labels: Sequence[Any]) -> Floats:
+    """(true, predicted), from `{true: factor}` or `{true: {predicted: factor}}`."""
+    costs = 1.0 - np.eye(len(labels))
+    for true, cost in costs_by_label(label_costs, labels):
+        if isinstance(cost, Mapping):
+            for predicted, factor in costs_by_label(cost, labels):
+                costs[true, predicted] *= label_cost(factor)
+        else:
+            costs[true] *= label_cost(cost)
+    return costs
+
+
 @dataclass(frozen=True)
 class TaskLoss:
     """A user's loss, applied to the engine's outputs."""

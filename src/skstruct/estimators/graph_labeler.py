@@ -1,6 +1,5 @@
 """Labelling the nodes of graphs."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,16 +9,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.estimators.base import Estimator
-from skstruct.estimators.costs import costs_by_label, label_cost
-from skstruct.estimators.task import check_label_count, share_right
+from skstruct.estimators.costs import cost_matrix
+from skstruct.estimators.task import LabelsItems, check_label_count, share_right
 from skstruct.features.graphs import GraphFeatures
 from skstruct.guarantees.confidence import USUAL_DRAWS
 from skstruct.inputs import options
 from skstruct.inputs.checks import as_examples, check_some_examples, require
 from skstruct.inputs.graphs import Graphs, Shape, Widths, read_graphs, read_node_labels
-from skstruct.inputs.labels import UNKNOWN_LABEL, distinct_labels, label_array, number_labels
+from skstruct.inputs.labels import distinct_labels, label_array, number_labels, ordered_labels
 from skstruct.inputs.links import link_graphs
 from skstruct.inputs.matrices import Scaler
 from skstruct.learning.problem import Problem
@@ -33,7 +32,7 @@ class _ShapedProblem(Problem):
 
 
 @dataclass(frozen=True)
-class GraphLabelling:
+class GraphLabelling(LabelsItems):
     """Nodes and edges each get one more feature, after their own, which is always 1."""
 
     labels: list[Any]
@@ -69,15 +68,6 @@ class GraphLabelling:
         truths = read_node_labels(y, problem.shapes)
         distinct_labels(truths)
         return list(map(_typed_array, truths))
-
-    def encode(self, truths: list[Any]) -> tuple[Ints, Bools]:
-        numbers = number_labels(truths, self.labels)
-        n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
-        return np.maximum(numbers, 0), np.diff(n_unknown) == 0
-
-    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
-        spans = itertools.pairwise(bounds.tolist())
-        return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
 
     def measure(self, truths: list[Any], predicted: list[Any]) -> float:
         return share_right(*([y.ravel().tolist() for y in side] for side in (truths, predicted)))
@@ -130,9 +120,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
         truths = read_node_labels(y, graphs.shapes)
         check_some_examples(len(truths))
         require(graphs.sizes.any(), "every graph is empty")
-        labels = distinct_labels(truths)
-        with suppress(TypeError):  # labels of mixed types have no order
-            labels = sorted(labels)
+        labels = ordered_labels(truths)
         edge_features = graphs.edge_features if len(graphs.edges) else sparse.csr_array((1, 0))
         scalers = Scaler.learn(graphs.nodes), Scaler.learn(edge_features)
         task = GraphLabelling(labels, *scalers, self._is_directed(edge_features.shape[1]))
@@ -167,13 +155,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
         )
 
     def _costs(self, labels: list[Any]) -> Floats:
-        costs = 1.0 - np.eye(len(labels))
-        for true, cost in costs_by_label(self.label_costs, labels):
-            if isinstance(cost, Mapping):
-                for predicted, factor in costs_by_label(cost, labels):
-                    costs[true, predicted] *= label_cost(factor)
-            else:
-                costs[true] *= label_cost(cost)
+        costs = cost_matrix(self.label_costs, labels)
         return costs if self._uses_loss() else 1.0 - np.eye(len(labels))
 
     def _complete(self, problem: Problem, outputs: Any, examples: Ints | None = None) -> Any:

@@ -161,9 +161,7 @@ class Matcher(Estimator[Matching]):
 
 
 def _learn_scaler(matrices: list[sparse.csr_array]) -> Scaler:
-    stacked = sparse.vstack(matrices, format="csr")
-    n_rows, width = stacked.shape
-    return Scaler.learn(stacked) if n_rows else Scaler(np.zeros(width), np.ones(width))
+    return Scaler.learn(sparse.vstack(matrices, format="csr"))
 
 
 def _shapes(problem: Problem) -> list[tuple[int, int]]:

@@ -2,23 +2,19 @@
 
 import dataclasses
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from sklearn.base import BaseEstimator
 
 from skstruct.inputs.checks import describe
-from skstruct.inputs.labels import distinct_labels
+from skstruct.inputs.labels import ordered_labels
 
 
 def pool(values: Sequence[Any], name: str = "features") -> Any:
     """Field by field. Labels are joined, a class may pool itself, and other data must agree."""
     first = values[0]
     if name == "labels":
-        labels = distinct_labels(values)
-        with suppress(TypeError):  # labels of mixed types have no order
-            labels = sorted(labels)
-        return labels
+        return ordered_labels(values)
     for other in values:
         if (_is_plain(first) or other is None) and other != first:
             raise ValueError(

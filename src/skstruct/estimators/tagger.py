@@ -11,16 +11,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.constraints import Restricted
 from skstruct.estimators.base import Estimator
-from skstruct.estimators.costs import costs_by_label, label_cost
+from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.hmm import estimate_hmm
 from skstruct.estimators.tagging import options as constraining
 from skstruct.estimators.tagging.demands import ConstrainedProblem, Demands
 from skstruct.estimators.tagging.judge import Input, feature_values
 from skstruct.estimators.tagging.rules import chain_rules, unwrap
-from skstruct.estimators.task import check_label_count, share_right
+from skstruct.estimators.task import LabelsItems, check_label_count, share_right
 from skstruct.features.nodes import NodeFeatures
 from skstruct.features.rows import Rows
 from skstruct.guarantees.analysis import Analysis
@@ -28,13 +28,13 @@ from skstruct.inputs import options
 from skstruct.inputs.checks import check_some_examples, require
 from skstruct.inputs.item_survey import ItemSurvey
 from skstruct.inputs.labels import (
-    UNKNOWN_LABEL,
     distinct_labels,
     label_array,
     number_labels,
+    ordered_labels,
     read_label_sequences,
 )
-from skstruct.inputs.sequences import ItemFeatures, read_sequences
+from skstruct.inputs.sequences import ItemFeatures, Sequences, read_sequences
 from skstruct.learning.decoding import propose_all
 from skstruct.learning.methods import Method
 from skstruct.learning.objectives import OBJECTIVES
@@ -50,7 +50,7 @@ _ENTITY_MISS_COST = 3.0
 
 
 @dataclass(frozen=True)
-class Tagging:
+class Tagging(LabelsItems):
     items: ItemFeatures
     labels: list[Any]
 
@@ -87,15 +87,6 @@ class Tagging:
         truths = read_label_sequences(y, problem.sizes)
         distinct_labels(truths)
         return truths
-
-    def encode(self, truths: list[list[Any]]) -> tuple[Ints, Bools]:
-        numbers = number_labels(truths, self.labels)
-        n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
-        return np.maximum(numbers, 0), np.diff(n_unknown) == 0
-
-    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
-        spans = itertools.pairwise(bounds.tolist())
-        return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
 
     def measure(self, truths: list[list[Any]], predicted: list[list[Any]]) -> float:
         """Entity F1 where there are entities, for accuracy would reward finding none."""
@@ -213,34 +204,33 @@ class Tagger(Estimator[Tagging]):
         constraining.check_constraints(self.constraints)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Tagging, Problem]:
-        inputs, restrictions = unwrap(X)
-        sequences = read_sequences(inputs)
-        truths = read_label_sequences(y, sequences.lengths)
-        check_some_examples(len(truths))
-        require(sequences.lengths.any(), "every sequence is empty")
-        labels = distinct_labels(truths)
-        with suppress(TypeError):  # labels of mixed types have no order
-            labels = sorted(labels)
+        inputs, sequences, truths, restrictions = _read_training(X, y)
+        labels = ordered_labels(truths)
         check_label_count(len(labels))
         items, rows = ItemFeatures.learn(sequences)
-        task = Tagging(items, labels)
-        if functions := constraining.check_output_features(self.output_features):
-            first = int(np.flatnonzero(sequences.lengths)[0])
-            values = feature_values(functions, Input(first, inputs[first]), truths[first])
-            task = ConstrainedTagging(items, labels, None, self.output_features, len(values))
-        task, problem = task.under(self.constraints), task.assemble(rows, sequences.lengths)
+        task = self._new_task(items, labels, inputs, truths)
+        problem = task.assemble(rows, sequences.lengths)
         problem = replace(problem, truths=number_labels(truths, labels))
         return task, task.constrain(problem, inputs, restrictions)
+
+    def _survey(self, X: Any, y: Any) -> Tagging:
+        inputs, sequences, truths, _ = _read_training(X, y)
+        items = cast(ItemFeatures, ItemSurvey.of(sequences))  # which pooling makes of it
+        return self._new_task(items, ordered_labels(truths), inputs, truths)
+
+    def _new_task(
+        self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
+    ) -> Tagging:
+        task = Tagging(items, labels)
+        if functions := constraining.check_output_features(self.output_features):
+            first = next(index for index, truth in enumerate(truths) if truth)
+            values = feature_values(functions, Input(first, inputs[first]), truths[first])
+            task = ConstrainedTagging(items, labels, None, self.output_features, len(values))
+        return task.under(self.constraints)
 
     def _changed_options(self, task: Tagging) -> list[str]:
         learned = constraining.entries_of(getattr(task, "output_features", None))
         return ["output_features"] * (learned != constraining.entries_of(self.output_features))
-
-    def _survey(self, X: Any, y: Any) -> Tagging:
-        sequences = read_sequences(X)
-        labels = distinct_labels(read_label_sequences(y, sequences.lengths))
-        require(labels, "every sequence is empty")
-        return Tagging(cast(ItemFeatures, ItemSurvey.of(sequences)), labels)
 
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
         features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
@@ -282,15 +272,9 @@ class Tagger(Estimator[Tagging]):
         return {"miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual)}
 
     def _costs(self, task: Tagging) -> Floats:
-        costs = 1.0 - np.eye(len(task.labels))
+        costs = cost_matrix(self.label_costs, task.labels)
         if "O" in task.labels:
             costs[:, task.labels.index("O")] *= self._own_settings(task)["miss_cost"]
-        for true, cost in costs_by_label(self.label_costs, task.labels):
-            if isinstance(cost, Mapping):
-                for predicted, factor in costs_by_label(cost, task.labels):
-                    costs[true, predicted] *= label_cost(factor)
-            else:
-                costs[true] *= label_cost(cost)
         return costs if self._uses_loss() else 1.0 - np.eye(len(task.labels))
 
     def _predict(self, problem: Problem) -> Any:
@@ -352,6 +336,17 @@ class Tagger(Estimator[Tagging]):
         """The weight of each number that `output_features` gives."""
         task = self._learned("output_coef_")
         return self._weights[task.items.n_columns + len(task.labels) :, 0].copy()
+
+
+def _read_training(
+    X: Any, y: Any
+) -> tuple[list[Any], Sequences, list[list[Any]], dict[int, Restricted]]:
+    inputs, restrictions = unwrap(X)
+    sequences = read_sequences(inputs)
+    truths = read_label_sequences(y, sequences.lengths)
+    check_some_examples(len(truths))
+    require(sequences.lengths.any(), "every sequence is empty")
+    return inputs, sequences, truths, restrictions
 
 
 def _warn_of_guesses(problem: Problem, consequence: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.inputs.checks import check_some_examples
+from skstruct.inputs.labels import UNKNOWN_LABEL, number_labels
 from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import Advice
 
@@ -47,6 +48,21 @@ class Task(Protocol):
         """Settings that suit this training set."""
 
     def weights_shape(self) -> tuple[int, int]: ...
+
+
+class LabelsItems:
+    """What tasks share whose outputs have one of `labels` for each item."""
+
+    labels: list[Any]
+
+    def encode(self, truths: list[Any]) -> tuple[Ints, Bools]:
+        numbers = number_labels(truths, self.labels)
+        n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
+        return np.maximum(numbers, 0), np.diff(n_unknown) == 0
+
+    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+        spans = itertools.pairwise(bounds.tolist())
+        return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
 
 
 def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:

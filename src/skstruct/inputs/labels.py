@@ -60,6 +60,14 @@ def distinct_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
     raise ValueError(f"example {index}, item {position}: {describe(value)} cannot be a label")
 
 
+def ordered_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
+    """The labels that occur, sorted unless they are of types that have no order."""
+    labels = distinct_labels(sequences)
+    with suppress(TypeError):
+        labels = sorted(labels)
+    return labels
+
+
 def number_labels(sequences: Sequence[Sequence[Any]], labels: Sequence[Any]) -> Ints:
     """Each label's place in `labels`, or `UNKNOWN_LABEL`, with the sequences end to end."""
     numbers = {label: number for number, label in enumerate(labels)}

@@ -84,7 +84,11 @@ def check_penalties(solver: Solver, settings: Settings) -> None:
 
 
 def _takes(solver: Solver) -> set[str]:
-    return {*solver.penalties, *["warm_start"] * solver.warm_starts, *["client"] * solver.distributes}
+    return {
+        *solver.penalties,
+        *["warm_start"] * solver.warm_starts,
+        *["client"] * solver.distributes,
+    }
 
 
 def _is_small(problem: Problem) -> bool:

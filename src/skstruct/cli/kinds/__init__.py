@@ -6,7 +6,9 @@ from dataclasses import fields
 
 from skstruct import load
 from skstruct.cli.kinds.base import FileKind, Kind
+from skstruct.cli.kinds.graphs import GraphLabels
 from skstruct.cli.kinds.label_sets import LabelSets
+from skstruct.cli.kinds.matchings import Matchings
 from skstruct.cli.kinds.structures import Structures
 from skstruct.cli.kinds.tags import Tags
 from skstruct.cli.kinds.trees import Trees
@@ -16,6 +18,8 @@ _KINDS: dict[str, type[Kind]] = {
     "Tagger": Tags,
     "MultiLabel": LabelSets,
     "Parser": Trees,
+    "GraphLabeler": GraphLabels,
+    "Matcher": Matchings,
     "StructuredModel": Structures,
 }
 

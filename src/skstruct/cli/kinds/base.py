@@ -101,6 +101,10 @@ class FileKind(Kind):
             self.model.metadata_[_LAYOUT_KEY] = layout
         self.model.save(path)
 
+    def read_more(self, path: str) -> Examples:
+        """Read a further file of training examples, which follow those read so far."""
+        return self.read_gold(path)
+
     def side_file(self, path: str) -> StrPath | None:
         """Another file that reading `path` may open."""
         return None

@@ -13,8 +13,17 @@ from skstruct.inputs.labels import ExampleError
 class Places:
     path: StrPath
     lines: list[list[int]] = field(default_factory=list)  # by example and item
+    following: "Places | None" = None  # of the next file, whose examples are numbered on
+
+    def append(self, other: "Places") -> None:
+        last = self
+        while last.following:
+            last = last.following
+        last.following = other
 
     def blame(self, error: ExampleError) -> FormatError:
+        if self.following and (later := error.example - len(self.lines)) >= 0:
+            return self.following.blame(ExampleError(error.cause, later, error.item))
         return FormatError(self.path, error.cause, self.lines[error.example][error.item or 0])
 
     def noting(self, file: SentenceFile) -> "_Noting":

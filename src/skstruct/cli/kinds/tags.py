@@ -69,6 +69,12 @@ class Tags(FileKind):
         self._training_places = self._places
         return examples
 
+    def read_more(self, path: str) -> Examples:
+        examples = self.read_gold(path)
+        if self._training_places and self._places:
+            self._training_places.append(self._places)
+        return examples
+
     def read_gold(self, path: str) -> Examples:
         file = self._open(path)
         X, y = self._annotated(file, self._column_of(file))

@@ -15,6 +15,7 @@ from skstruct.learning.risks import Risk
 from skstruct.learning.risks.rival import RivalRisk
 from skstruct.learning.solvers.duality import DUAL_PENALTIES, DualAscent, dual_defaults
 from skstruct.learning.solvers.protocol import Settings, Solver, State
+from skstruct.spaces.protocol import Ability
 
 # θ starts at this much against each unit of loss, so that the weights start near 0.
 _FIRST_CONFIDENCE = 8.0
@@ -133,6 +134,7 @@ EXPONENTIATED = Solver(
     dual_defaults,
     suits=lambda objective, search, problem: (
         search.covers != "nothing"
+        and (search.covers == "all" or Ability.MARGINALS in problem.space.abilities())
         and not objective.joint
         and (objective.soft or objective.uses_loss)
     ),
