@@ -253,14 +253,15 @@ class Tagger(Estimator[Tagging]):
 
     def _advice(self, task: Tagging, problem: Problem, method: Method) -> Advice:
         """Contiguous fields make short records, whose margins a few small steps soon satisfy by
-        rote. Long steps against a penalty go on to the weights that generalise.
+        rote. More and longer steps against a penalty reach the weights that generalise.
         """
         advice = super()._advice(task, problem, method)
         is_records = "contiguous" in constraining.entries_of(self.constraints)
         if not is_records or method.objective.name != "margin" or method.solver.name != "online":
             return advice
         norm = problem.features.typical_norm()
-        return replace(advice, online_l2=0.03 * norm**2 / len(problem), learning_rate=3 / norm)
+        l2 = 0.03 * norm**2 / len(problem)
+        return replace(advice, online_l2=l2, learning_rate=3 / norm, passes=3 * advice.passes)
 
     def _wants_exact_sums(self) -> bool:
         """Forward-backward knows only first-order constraints, so the rest wait for prediction."""
