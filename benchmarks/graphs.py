@@ -1,4 +1,4 @@
-"""GraphLabeler: accuracy and CPU time on one thread, and how often search finds the optimum."""
+"""GraphLabeler: accuracy and CPU time on one thread."""
 
 import itertools
 import time
@@ -71,12 +71,6 @@ def accuracy():
     print_table("Graphs", ["Data", "Accuracy", "CPU seconds to train", "To predict"], rows())
 
 
-def search():
-    from search import report, shares
-
-    report("Graphs", [("3 by 3 pixels", [shares(*small_graphs(seed)) for seed in range(3)])])
-
-
 def large_image():
     def row(kind):
         model = GraphLabeler(predict_restarts=1)
@@ -94,4 +88,4 @@ def large_image():
 
 
 if __name__ == "__main__":
-    run_parts(accuracy, search, large_image)
+    run_parts(accuracy, large_image)

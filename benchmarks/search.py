@@ -2,6 +2,7 @@
 
 import numpy as np
 from common import data_path, print_table, read_label_sets, read_tagging, run_parts
+from graphs import small_graphs
 from matching import make_small_graphs
 
 from skstruct import Matcher, MultiLabel, Parser, StructuredModel, Tagger, datasets
@@ -13,7 +14,7 @@ SEEDS = range(5)
 
 def shares(model, X, sure_search):
     """With each of `RESTARTS`, and last with the model's default number."""
-    default = model.predict_restarts
+    default = model._predict_restarts()
     optima = model.set_params(predict_search=sure_search).predict(X)
     by_count = {}
     for restarts in {*RESTARTS, default}:
@@ -70,5 +71,9 @@ def matchings():
     report("Matchings", ((name, [run(*shape, s) for s in SEEDS]) for name, shape in shapes.items()))
 
 
+def graphs():
+    report("Graphs", [("3 by 3 pixels", [shares(*small_graphs(seed)) for seed in SEEDS])])
+
+
 if __name__ == "__main__":
-    run_parts(real, paper, matchings)
+    run_parts(real, paper, matchings, graphs)

@@ -57,16 +57,19 @@ class Options(BaseEstimator):  # type: ignore[misc]
     pac_bayes: bool = False
     pac_bayes_delta: float = 0.05
     predict_search: str = "auto"
-    predict_restarts: int = 20
+    predict_restarts: int | str = 20
     n_jobs: int | None = None
     random_state: Any = 0
     verbose: int = 0
 
     def _check_prediction_options(self) -> None:
         options.n_threads(self.n_jobs)
-        options.count("predict_restarts", self.predict_restarts)
+        self._predict_restarts()
         for name in (self.search, self.predict_search):
             require(options.is_auto(name) or name in SEARCHES, f"unknown search {name!r}")
+
+    def _predict_restarts(self) -> int:
+        return options.count("predict_restarts", self.predict_restarts)
 
     def _settings(self, auto: Settings) -> Settings:
         patience = None

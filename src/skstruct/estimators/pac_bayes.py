@@ -79,7 +79,7 @@ def fit_with_bound(
 
 def _scope(model: "Estimator[T]", problem: Problem) -> Scope:
     search = choose_prediction_search(problem.space, model.predict_search, model.search)
-    restarts = int(model.predict_restarts) if search.covers == "nothing" else None
+    restarts = model._predict_restarts() if search.covers == "nothing" else None
     return Scope(model._certified_unit, search.name, restarts)
 
 

@@ -93,8 +93,7 @@ class Predictor(Options, Generic[T]):
 
     def _prediction_finder(self, problem: Problem) -> Finder:
         search = choose_prediction_search(problem.space, self.predict_search, self.search)
-        restarts = options.count("predict_restarts", self.predict_restarts)
-        return search.finder(problem.space, problem.sizes, restarts)
+        return search.finder(problem.space, problem.sizes, self._predict_restarts())
 
     def _truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
         problem, truths = check_held_out(self._fitted_task(), X, y)

@@ -8,6 +8,7 @@ from skstruct.estimators.base import Estimator
 from skstruct.estimators.structuring.built_in import BuiltInTask
 from skstruct.estimators.structuring.compiled import CompiledTask
 from skstruct.estimators.structuring.plain import PlainTask
+from skstruct.inputs import options
 from skstruct.inputs.checks import as_examples, check_same_count, check_some_examples, describe
 from skstruct.learning.problem import Problem
 from skstruct.structures.built_in import BuiltIn
@@ -26,9 +27,12 @@ class StructuredModel(Estimator[Structuring]):
         `Sets`, `Trees` or `DAGs`, or an instance of your subclass of `Structure` or
         `CompiledStructure`, all from `skstruct.structures`. It says what one `x` and one `y` are.
         Examples may differ in size, and features are used as given, without scaling.
+    predict_restarts
+        By default 100 for our structures, and 20 for your own.
     """
 
     structure: BuiltIn | Structure | CompiledStructure = field(kw_only=False)
+    predict_restarts: int | str = field(default="auto", kw_only=True)
 
     @staticmethod
     def _restore_task(state: dict[str, Any]) -> Structuring:
@@ -42,6 +46,10 @@ class StructuredModel(Estimator[Structuring]):
         task, problem = task_class.learn(self.structure, X, y)
         truths, _ = task.encode(task.check_truths(y, problem))
         return task, replace(problem, truths=truths)
+
+    def _predict_restarts(self) -> int:
+        usual = 100 if isinstance(self.structure, BuiltIn) else 20
+        return options.count("predict_restarts", self.predict_restarts, auto=usual)
 
     def _changed_options(self, task: Structuring) -> list[str]:
         return ["structure"] * (repr(self.structure) != repr(task.structure))
