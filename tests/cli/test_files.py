@@ -5,8 +5,11 @@ import pickle
 from pathlib import Path
 
 import pytest
+from parsing.grammar import TEST, conllu
 
 from skstruct import load
+from skstruct.formats import read_treebank
+from skstruct.formats.detection import open_sequences
 
 SAMPLES = ["a.conllu", "a.tsv", "a.csv", "a.arff"]
 VARIANTS = {
@@ -29,6 +32,15 @@ def test_a_variant_gives_the_result_of_the_clean_file(shell, sample, variant):
     assert shell.ok("evaluate", "model", "-", stdin=content) == shell.ok(
         "evaluate", "model", sample
     )
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_variants_of_treebanks_and_of_crfsuites_format(shell, variant):
+    def attributes(path):
+        return open_sequences(path, encoding=None).read_annotated()
+
+    for read, text in (read_treebank, conllu(*TEST)), (attributes, "A\tw=ö\tx:2\nB\tw=b\n\n" * 2):
+        assert read(shell.write("in", VARIANTS[variant](text))) == read(shell.write("clean", text))
 
 
 @pytest.mark.parametrize(("sample", "line"), list(zip(SAMPLES, [1, 1, 1, 2], strict=True)))

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 import pickle
 import subprocess
 import sys
@@ -57,6 +59,10 @@ def test_only_line_feeds_and_returns_end_lines(write):
     [
         (SAVED["gzip"][:-9], None, "gzip data is truncated"),
         (b"PK\x03\x04", None, "zip archive"),
+        (bz2.compress(b"a"), None, "not with gzip"),
+        (lzma.compress(b"a"), None, "not with gzip"),
+        (gzip.compress(SAVED["gzip"], mtime=0), None, "compressed twice"),
+        (b"\xd0\xcf\x11\xe0", None, "workbook"),
         (b"a", "klingon", "no text encoding named 'klingon'"),
         (b"ab", "utf-16", "cannot be read as utf-16"),
     ],

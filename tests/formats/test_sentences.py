@@ -1,12 +1,9 @@
 import io
 import sys
-from contextlib import suppress
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from skstruct.formats import FormatError, read_columns, read_conllu
+from skstruct.formats import FormatError, read_columns, read_conllu, read_treebank
 from skstruct.formats.tagged import open_sentences, read_tagged
 
 CONLLU = """\
@@ -87,6 +84,10 @@ def test_unannotated_conllu_is_for_prediction_only(write):
         ("a\tO\n\tO\n", "sample:2: the token is empty"),
         ("\na\nb\n", "sample:2: expected tags in column 2"),
         ("1 a O\n2 b O\n3 c O\n", "sample:1: the first column numbers"),
+        ("\n1 a O\n\n1 a O\n2 b O\n3 c O\n", "sample:4: the first column numbers"),
+        ('"a" "O"\n"b" "O"\n', "the cells are in quotes"),
+        (conllu(0).replace("w", ""), "sample:1: the form is empty"),
+        ("# global.columns = ID FORM UPOS LEMMA\n" + conllu(0), "sample:1: this is CoNLL-U Plus"),
         ("# id = 1\n\n", "no sentences"),
         ("", "no sentences"),
     ],
@@ -133,13 +134,35 @@ def test_a_tag_cannot_break_the_layout(write):
         retagged(write("a O\n"), "two words")
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.integers(0, len(CONLLU)), st.integers(0, 200), st.text("\t\n #_.-019a\r", max_size=5))
-def test_damaged_text_gives_a_result_or_a_format_error(write, start, length, patch):
-    path = write(CONLLU[:start] + patch + CONLLU[start + length :])
-    with suppress(FormatError):
-        retagged(path, "T")
-        read_tagged(open_sentences(path))
+def test_conll_x(write):
+    text = "1|Cathy|Cathy|N|N|eigen|2|su|2|su\n2|zag|zie|V|V|trans|0|ROOT|0|ROOT\n"
+    path = write(text.replace("|", "\t"))
+    assert read_treebank(path)[1] == [[(2, "su"), (0, "ROOT")]]
+    assert retagged(path, "T") == text.replace("N|N", "T|N").replace("V|V", "T|V").replace(
+        "|", "\t"
+    )
+
+
+def test_conllu_plus_with_the_usual_columns(write):
+    comment = "# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC\n"
+    assert read_conllu(write(comment + CONLLU)) == (WORDS, UPOS)
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(write):
+    assert read_conllu(write(CONLLU.encode("utf-8-sig") * 2)) == (WORDS * 2, UPOS * 2)
+    assert read_columns(write("a\tO\n\ufeff\tO\n"))[0] == [["a", "\ufeff"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Word\tPOS\tTag\na\tX\tO\n", "looks like a header"),
+        ('a\tO\n""""\tO\n', ":2: a spreadsheet"),
+    ],
+)
+def test_traces_of_a_spreadsheet_give_a_warning(write, text, message):
+    with pytest.warns(UserWarning, match=message):
+        read_columns(write(text))
 
 
 def test_real_files(data):

@@ -1,15 +1,13 @@
-from contextlib import suppress
 from itertools import chain, islice
 
 import arff
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from skstruct.formats import FormatError, read_arff, read_csv
+from skstruct.formats import sheet as sheets
 from skstruct.formats.feature_columns import feature_matrix
 from skstruct.formats.missing import column_means, fill_missing
 from skstruct.formats.tables import open_sheet, to_table
@@ -38,6 +36,7 @@ TABLES = {
     "commas": CSV,
     "semicolons": SEMICOLONS,
     "excel hint": "sep=;\n" + SEMICOLONS + ";;;;\n",
+    "excel hint of bars": "sep=|\n" + SEMICOLONS.replace(";", "|"),
     "tabs": SEMICOLONS.replace(";", "\t"),
 }
 FEATURES = ["the size", "colour=dark, red", "colour=it's 5%", "flag"]
@@ -53,6 +52,10 @@ def dense(matrix):
 def binary_arff(relation):
     attributes = "".join(f"@attribute {name} {{0,1}}\n" for name in "abc")
     return f"@relation '{relation}'\n{attributes}@data\n0,1,0\n"
+
+
+def in_parts(path, features):
+    return np.vstack([dense(feature_matrix(part, features)) for part in open_sheet(path).parts()])
 
 
 def rendered(path, names, labels):
@@ -136,6 +139,7 @@ def test_labels_are_never_guessed(write):
         ("x,a,b\n1,0,1\n\n1,0\n", ":4: the row has 2"),
         ("x,a,b\n1,0,2\n", ":2: '2' in column 'b' is not a label"),
         ("x,a,b\n1,0,1\n1o,0,1\n", ":3: '1o' in column 'x'"),
+        ("x,a,b\n1_2,0,1\n", ":2: '1_2' in column 'x'"),
         ('x,a,b\n"1,234",0,1\n', ":2: '1,234'"),
         ("x;y;a;b\n0,5;1.234;0;1\n", ":2: '1.234'.*decimal comma"),
         ('x,a,b\n"1,0,1\n', ":2: malformed CSV"),
@@ -197,13 +201,59 @@ def test_missing_values_take_the_mean(container):
 
 
 @pytest.mark.parametrize("form", TABLES)
-@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.integers(0, 300), st.integers(0, 20), st.text("\t\n ,;{}'\"%?\\-01a", max_size=4))
-def test_damaged_text_gives_a_result_or_a_format_error(write, form, start, length, patch):
-    path = write(TABLES[form][:start] + patch + TABLES[form][start + length :])
-    with suppress(FormatError):
-        table = to_table(open_sheet(path), labels=2)
-        rendered(path, table.label_names, table.Y)
+def test_reading_in_parts_changes_nothing(write, monkeypatch, form):
+    path, labels = write(TABLES[form]), [[0, 1], [1, 1], [1, 0]]
+    whole = rendered(path, ["a", "b"], labels)
+    monkeypatch.setattr(sheets, "in_batches", lambda records, *_: ([each] for each in records))
+    assert rendered(path, ["a", "b"], labels) == whole
+    assert_array_equal(dense(to_table(open_sheet(path), labels=2).X), X)
+    assert_array_equal(in_parts(path, FEATURES), X)
+
+
+def test_later_parts_keep_the_decimal_mark_and_do_not_warn_again(write, monkeypatch):
+    monkeypatch.setattr(sheets, "in_batches", lambda records, *_: ([each] for each in records))
+    assert in_parts(write("x;y\n1;0\n0,5;0\n"), ["x"]).tolist() == [[1], [0.5]]
+    for text in ("x;y\n0,5;0\n1.5;0\n", "x;y\n1.5;0\n0,5;0\n"):
+        with pytest.raises(FormatError, match=r":3: .*not a finite number"):
+            in_parts(write(text), ["x"])
+    with pytest.warns(UserWarning, match=":3: 'b' in column 'c'") as caught:
+        in_parts(write("c\na\nb\nc\n"), ["c=a"])
+    assert len(caught) == 1
+
+
+def test_points_that_may_separate_thousands_give_a_warning(write):
+    with pytest.warns(UserWarning, match=r":2: '1\.200' in column 'x' is read as a fraction"):
+        read_csv(write("x;a\n1.200;1\n45.000;0\n"), labels=1)
+
+
+@pytest.mark.parametrize(
+    ("values", "row"),
+    [("u 'v w'", "2 'v w' 1"), ("u,'v w',", "2,'v w',1,"), ("u\t'v w'", "2\tv w \t\t1")],
+)
+def test_arff_separators_are_those_of_weka(write, values, row):
+    attributes = f"@attribute x real\n@attribute c {{{values}}}\n@attribute a {{0,1}}\n"
+    table = read_arff(write(f"@relation r\n{attributes}@data\n{row}\n"), labels=1)
+    assert (table.feature_names, table.X.tolist()) == (["x", "c=u", "c=v w"], [[2, 0, 1]])
+
+
+def test_a_question_mark_in_quotes_is_a_value_and_without_them_is_missing(write):
+    path = write("@relation r\n@attribute c {u,'?'}\n@attribute a {0,1}\n@data\n'?',0\n?,0\n")
+    assert_array_equal(read_arff(path, labels=1).X, [[0, 1], [np.nan, np.nan]])
+
+
+def test_an_option_of_a_weka_classifier_is_not_mekas(write):
+    with pytest.raises(FormatError, match="--labels"):
+        read_arff(write(binary_arff("r-weka.SMO -C 1.0")))
+
+
+def test_entities_in_xml_are_neither_fetched_nor_multiplied(write):
+    laughs = "".join('<!ENTITY e{} "{}">'.format(n + 1, f"&e{n};" * 10) for n in range(10))
+    other = write('<label name="a"/>', "other.xml")
+    outside = f'<!ENTITY e10 SYSTEM "{other}">'
+    for entities in ('<!ENTITY e0 "ha">' + laughs, outside):
+        xml = write(f"<!DOCTYPE labels [{entities}]><labels>&e10;</labels>", "labels.xml")
+        with pytest.raises(FormatError, match="malformed XML"):
+            read_arff(write(binary_arff("r")), labels=xml)
 
 
 @pytest.mark.parametrize(("name", "n_labels"), [("emotions", 6), ("enron", 53)])

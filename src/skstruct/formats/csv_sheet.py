@@ -28,7 +28,7 @@ class CsvSheet(Sheet):
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
-        self._delimiter, lines = _find_delimiter(lines)
+        self._hint, self._delimiter, lines = _find_delimiter(lines)
         self._records = self._read_records(lines)
         header_line, header = next(self._records, None) or (1, [])
         self._header: list[str] = header
@@ -41,7 +41,7 @@ class CsvSheet(Sheet):
         self._spellings: list[tuple[str, str]] = []
 
     def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
-        yield csv_line(self._header + self._absent(label_names), self._delimiter)
+        yield self._hint + csv_line(self._header + self._absent(label_names), self._delimiter)
 
     def render_part(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         added = self._absent(label_names)
@@ -140,14 +140,14 @@ def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def _find_delimiter(lines: Lines) -> tuple[str, Lines]:
-    """The delimiter, and the lines afresh but for Excel's hint."""
+def _find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
+    """The line of Excel's hint, if there is one; the delimiter; and the other lines afresh."""
     seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
     if seen and (hint := _EXCEL_HINT.fullmatch(seen[0])):
         next(lines)
-        return hint[1], lines
+        return seen[0] + "\n", hint[1], lines
     header = _QUOTED.sub("", seen[-1].strip()) if seen else ""
-    return next((mark for mark in "\t;" if mark in header), ","), lines
+    return "", next((mark for mark in "\t;" if mark in header), ","), lines
 
 
 def _plain(cell: str) -> str:

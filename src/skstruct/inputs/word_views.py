@@ -6,7 +6,7 @@ Saved models depend on these definitions and on their order.
 import functools
 import itertools
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 _PREFIXES = (1, 2, 3, 4)
 _SUFFIXES = (1, 2, 3, 4, 5)
@@ -19,16 +19,14 @@ VIEWS = (
 )
 
 
-def views_of(words: Sequence[str]) -> list[list[str]]:
-    """For each of `VIEWS`, its value for every word."""
+def views_of(words: Sequence[str]) -> Iterator[list[str]]:
+    """For each of `VIEWS`, its value for every word. One at a time, for they may be large."""
     composed = [unicodedata.normalize("NFC", word) for word in words]
     lowered = [word.lower() for word in composed]
-    return [
-        lowered,
-        [_without_repeats(word.translate(_CHARACTER_KINDS)) for word in composed],
-        *([word[:length] for word in lowered] for length in _PREFIXES),
-        *([word[-length:] for word in lowered] for length in _SUFFIXES),
-    ]
+    yield lowered
+    yield [_without_repeats(word.translate(_CHARACTER_KINDS)) for word in composed]
+    yield from ([word[:length] for word in lowered] for length in _PREFIXES)
+    yield from ([word[-length:] for word in lowered] for length in _SUFFIXES)
 
 
 class _CharacterKinds(dict[int, str]):

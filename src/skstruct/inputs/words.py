@@ -25,6 +25,8 @@ _UNKNOWN, _OUTSIDE = 0, 1
 _RESERVED = ["<rare>", "<edge>"]
 LEAST_COUNT = 2
 
+_GATHERED_ROWS = 2**14
+
 
 @dataclass(frozen=True)
 class WordFeatures:
@@ -95,7 +97,7 @@ class WordFeatures:
         for offset, views in _SINGLES.items():
             block = slice(first, first + len(views))
             table = window.codes[:, list(map(VIEWS.index, views))] + self._starts[block]
-            columns[:, block] = np.ascontiguousarray(table).take(window.words[offset], axis=0)
+            _gather(np.ascontiguousarray(table), window.words[offset], columns[:, block])
             first = block.stop
         for template, (view, offset) in enumerate(_PAIRS, start=n_singles):
             keys = window.pairs(view, window.words[offset], window.words[0], self._n_codes(view))
@@ -179,6 +181,13 @@ def number_values(values: Iterable[Any]) -> tuple[list[Any], Ints]:
     numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     numbered = np.fromiter(map(numbers.__getitem__, values), np.intp)
     return list(numbers), numbered
+
+
+def _gather(table: Ints, rows: Ints, into: Ints) -> None:
+    """Copy these rows of a table, a few at a time, so that no second copy of them all is made."""
+    for start in range(0, len(rows), _GATHERED_ROWS):
+        part = slice(start, start + _GATHERED_ROWS)
+        into[part] = table.take(rows[part], axis=0)
 
 
 def _look_up(values: Sequence[str], table: dict[str, int], default: int) -> Ints:

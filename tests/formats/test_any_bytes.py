@@ -1,0 +1,134 @@
+"""Whatever a file holds, its reader gives a result or one line that says what is wrong."""
+
+import gzip
+import time
+
+import numpy as np
+import pytest
+from formats.damage import damaged
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from skstruct.formats import (
+    FormatError,
+    read_arff,
+    read_columns,
+    read_conllu,
+    read_csv,
+    read_treebank,
+)
+from skstruct.formats.detection import open_sequences
+from skstruct.formats.tables import open_sheet
+from skstruct.formats.treebank import Arc, with_tree, words_of
+from skstruct.formats.unparsed import read_unparsed
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+CONLLU = """\
+# text = Zoë's
+1-2|Zoë's|_|_|_|_|_|_|_|_
+1|Zoë|Zoë|PROPN|_|Case=Gen|0|root|_|_
+1.1|x|_|_|_|_|_|_|1:dep|_
+2|'s|_|PART|_|_|1|case|_|_
+
+1|#|#|SYM|_|_|0|root|_|_
+""".replace("|", "\t")
+COLUMNS = "-DOCSTART- O\n\n# id = 1\nZoë N B-PER\n# SYM O\n\nsleeps V O\n"
+CRFSUITE = "A\tw=a\\:b\tlength:2.5\t__BOS__\nB\\:\tw=ö\n\nA\tx:-1e3\n"
+ARFF = """\
+@relation 'r: -C -2' % note
+@attribute 'x y' real
+@attribute c {u,'v\\'w'}
+@attribute a {0,1}
+@attribute b {true,false}
+@data
+1.5,u,1,true
+{0 ?,1 'v\\'w',3 false}
+"""
+CSV = 'x;"c; d";a;b\n1,5;"u\nv";1;TRUE\n;=w;0;FALSE\n'
+XML = '<?xml version="1.0" encoding="utf-8"?><s><label name="a"><label name="b"/></label></s>'
+
+
+def with_xml(path):
+    table = path.with_name("table.arff")
+    table.write_text(ARFF)
+    return read_arff(table, labels=path)
+
+
+def attributes(path):
+    return open_sequences(path, stated="crfsuite", encoding=None).read_annotated()
+
+
+def tagged_again(path):
+    file = open_sequences(path, encoding=None)
+    return [file.render(each, file.column_index(None), ["T"] * len(each.tokens)) for each in file]
+
+
+def parsed_again(path):
+    sentences = read_unparsed(path)
+    return [with_tree(each, words_of(each), [Arc(0, "r")] * len(each.rows)) for each in sentences]
+
+
+def labelled_again(path):
+    sheet, labels = open_sheet(path), ["a", "new"]
+    text = list(sheet.render_header(labels))
+    for part in sheet.parts():
+        text += part.render_part(labels, np.ones((len(part.row_lines), 2)))
+    return text
+
+
+READERS = {
+    "CoNLL-U": (read_conllu, CONLLU),
+    "treebank": (read_treebank, CONLLU),
+    "columns": (read_columns, COLUMNS),
+    "CRFsuite": (attributes, CRFSUITE),
+    "ARFF": (read_arff, ARFF),
+    "XML": (with_xml, XML),
+    "CSV": (lambda path: read_csv(path, labels=2), CSV),
+    "tagging CoNLL-U": (tagged_again, CONLLU),
+    "tagging columns": (tagged_again, COLUMNS),
+    "tagging CRFsuite": (tagged_again, CRFSUITE),
+    "parsing CoNLL-U": (parsed_again, CONLLU),
+    "parsing tokens": (parsed_again, "# text = a b.\na\nb\n.\n\n#\n"),
+    "labelling ARFF": (labelled_again, ARFF),
+    "labelling CSV": (labelled_again, CSV),
+}
+
+
+def fault_of(read, path):
+    try:
+        read(path)
+    except FormatError as error:
+        return str(error)
+    return None
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_the_samples_are_valid(write, name):
+    read, text = READERS[name]
+    assert read(write(text))
+
+
+@pytest.mark.parametrize("name", READERS)
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_any_bytes(write, name, data):
+    read, text = READERS[name]
+    plain = damaged(text.encode())
+    others = damaged(text.encode("utf-16")) | damaged(gzip.compress(text.encode(), mtime=0))
+    path = write(data.draw(data.draw(st.sampled_from([plain, plain, others, st.binary()]))))
+    if fault := fault_of(read, path):
+        assert fault.startswith(str(path.parent))
+        assert len(fault.splitlines()) == 1
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_a_long_run_of_one_character_is_not_a_hang(write, name):
+    """A pattern that backtracks takes minutes over what is otherwise read in milliseconds."""
+    read, text = READERS[name]
+    places = [at + 1 for at, character in enumerate(text) if character in ":=;{'#"]
+    for character in "1 =":
+        for at in places:
+            started = time.process_time()
+            fault_of(read, write(text[:at] + character * 100_000 + "x" + text[at:]))
+            assert time.process_time() - started < 5, (character, at)
