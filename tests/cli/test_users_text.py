@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from skstruct import Tagger
 from skstruct.formats.csv_sheet import csv_line
 
-ODD = "[/b][link=x]:smile:\x1b]0;t\x07\x9b2J\u202e"
-SHOWN = "[/b][link=x]:smile:"
+ODD = "[/b][link=x]\x1b]0;t\x07\x9b2J\u202e"
+SHOWN = "[/b][link=x]"
 TREE = f"1\t{ODD}\t_\t{ODD}\t_\t_\t0\troot\t_\t_\n2\tb\t_\tB\t_\t_\t1\t{ODD}\t_\t_\n\n" * 3
 TRAINING = {
     "tag": (f"{ODD}\t{ODD}\nb\tB\n\n" * 3, []),

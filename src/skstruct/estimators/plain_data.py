@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.inputs.checks import describe
+from skstruct.inputs.checks import describe, require
 from skstruct.structures.built_in import DAGs, Sets, Trees
 
 _TAG = "$"
 _LARGE = 2**12  # past this many numbers, zeros are left out of a file
+_MOST_AXES = 32
 _JSON_SCALARS = {str, int, float, bool, type(None)}
 _NUMPY_SCALARS = {
     kind.__name__: kind
@@ -57,16 +58,22 @@ def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
 
 
 def from_plain(plain: Any, arrays: dict[str, Any]) -> Any:
+    """Each array may be used once, so that a small file cannot ask for many large ones."""
+    return _rebuild(plain, dict(arrays))
+
+
+def _rebuild(plain: Any, unused: dict[str, Any]) -> Any:
     if isinstance(plain, list):
         is_flat = set(map(type, plain)) <= _JSON_SCALARS
-        return plain if is_flat else [from_plain(item, arrays) for item in plain]
+        return plain if is_flat else [_rebuild(item, unused) for item in plain]
     if not isinstance(plain, dict):
         return plain
     if _TAG not in plain:
-        return {key: from_plain(item, arrays) for key, item in plain.items()}
-    tag, value = plain[_TAG], from_plain(plain["value"], arrays)
+        return {key: _rebuild(item, unused) for key, item in plain.items()}
+    tag, value = plain[_TAG], _rebuild(plain["value"], unused)
     if tag == "array":
-        return arrays[value]
+        require(value in unused, "an array is missing or used twice")
+        return unused.pop(value)
     if tag == "sparse":
         return _unpack(*value)
     if tag in _STRUCTURES:
@@ -76,9 +83,11 @@ def from_plain(plain: Any, arrays: dict[str, Any]) -> Any:
 
 def _unpack(shape: list[int], mask: Any, values: Any) -> Any:
     """The mask has a bit for each number, so a small file cannot ask for a huge array."""
+    fault = "a sparse array has a wrong shape or type"
+    require(len(shape) <= _MOST_AXES and set(map(type, shape)) == {int}, fault)
+    require(mask.dtype == np.uint8 and values.dtype.kind == "f", fault)  # so masks cannot be nested
     size = math.prod(shape)
-    if not (0 <= size <= 8 * len(mask) and mask.ndim == values.ndim == 1):
-        raise ValueError("a sparse array has a wrong shape")
+    require(0 <= size <= 8 * len(mask) and mask.ndim == values.ndim == 1, fault)
     array = np.zeros(size, values.dtype)
     array[np.unpackbits(mask, count=size).view(bool)] = values
     return array.reshape(shape)
