@@ -1,0 +1,82 @@
+site_name: skstruct
+site_description: Structured prediction with any structure and any features, at compiled speed
+use_directory_urls: false  # so that the pages also open as plain files
+hooks: [docs/hooks.py]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Home: index.md
+  - Gallery: gallery.md
+  - Models:
+      - Estimators: estimators.md
+      - Constraints: constraints.md
+      - Parsing: parsing.md
+      - Graphs and images: graphs.md
+      - Matching: matching.md
+      - Structures: structures.md
+      - A structure of your own: tutorial.md
+  - Training:
+      - Objectives: objectives.md
+      - Guarantees: guarantees.md
+      - Long runs: long-runs.md
+      - Clusters: clusters.md
+  - Coming from:
+      - CRFsuite: crfsuite.md
+      - PyStruct: pystruct.md
+  - Reference:
+      - Python API: api.md
+      - Command line: cli.md
+      - File formats: formats.md
+      - Limits: limits.md
+  - Background:
+      - Benchmarks: benchmarks.md
+      - Theory: theory.md
+      - Experiment: experiment.md
+      - Engine: engine.md
+
+theme:
+  name: material
+  font: false  # web fonts would come from another host
+  palette:
+    primary: teal
+    accent: deep orange
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow]
+extra_css: [style.css]
+
+markdown_extensions:
+  - def_list
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            extensions: [docs/hooks.py]
+            docstring_style: null
+            filters: public
+            heading_level: 3
+            line_length: 2000  # style.css wraps signatures, which needs no formatter
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_attribute_values: false
+            show_bases: false
+            show_if_no_docstring: true
+            show_labels: false
+            show_root_toc_entry: false
+            show_source: false
