@@ -1,24 +1,118 @@
-"""The introductory examples run, and links lead somewhere."""
+"""Examples run and print what they promise, links lead somewhere, and the site is whole."""
 
+import doctest
+import importlib
+import inspect
 import re
+import subprocess
+import sys
+from collections import defaultdict
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS, SOURCE = ROOT / "docs", ROOT / "src"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+GALLERY = DOCS / "gallery.md"
+EXAMPLE = re.compile(r"(<!-- not run: .+ -->\n+)?```python\n((?s:.*?))```")
+PUBLIC_MODULES = [
+    "skstruct",
+    "skstruct.clusters",
+    "skstruct.compat",
+    "skstruct.compat.metrics",
+    "skstruct.compat.scorers",
+    "skstruct.constraints",
+    "skstruct.datasets",
+    "skstruct.drawing",
+    "skstruct.formats",
+    "skstruct.grids",
+    "skstruct.guarantees",
+    "skstruct.metrics",
+    "skstruct.structures",
+]
+
+TREEBANK = """\
+1 Rain rain NOUN NN _ 2 nsubj _ _
+2 fell fall VERB VBD _ 0 root _ _
+3 that that PRON WDT _ 4 nsubj _ _
+4 froze freeze VERB VBD _ 1 acl _ _
+
+""".replace(" ", "\t")
+# Stand-ins for the files that examples expect the reader to have.
+READERS_FILES = {
+    "train.conllu": TREEBANK * 5,
+    "test.conllu": TREEBANK,
+    "train.tsv": "Rain\tNOUN\nfell\tVERB\n",
+    "songs.csv": "tempo,a,b,c,d,e,f\n120,0,1,0,0,1,0\n",
+    "bibtex-train.arff": (
+        "@relation 'bibtex: -C 1'\n@attribute tag {0,1}\n@attribute word numeric\n@data\n1,2\n"
+    ),
+}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/estimators.md"])
-def test_examples_run(page, tmp_path, monkeypatch, capsys):
+def examples(page):
+    """The code to run, padded so that its lines have the numbers that they have in the page."""
+    text = page.read_text("utf-8")
+    found = (match for match in EXAMPLE.finditer(text) if not match[1])
+    return ["\n" * text.count("\n", 0, match.start(2)) + match[2] for match in found]
+
+
+def run(page, blocks):
+    """Run blocks in one namespace. What `print(...)  # text` prints must begin with the text."""
+    printed = defaultdict(str)
+
+    def record(*values):
+        printed[inspect.currentframe().f_back.f_lineno] += " ".join(map(str, values))
+
+    namespace = {"__name__": "__main__", "print": record}
+    for block in blocks:
+        exec(compile(block, page, "exec"), namespace)
+        for number, line in enumerate(block.split("\n"), 1):
+            if promise := re.search(r"\bprint\(.*\)  # (.*)", line):
+                assert printed[number].startswith(promise[1]), f"{page.name}:{number}"
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page) and page != GALLERY], ids=lambda p: p.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    if page.name == "clusters.md":
+        pytest.skip("its example must run as a script")
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
-        printed = capsys.readouterr().out
-        assert printed
-        assert all(promised in printed for promised in re.findall(r"print.*  # (.*)", example))
+    for name, text in READERS_FILES.items():
+        Path(name).write_text(text, "utf-8")
+    run(page, examples(page))
+
+
+def test_a_broken_promise_is_noticed():
+    with pytest.raises(AssertionError, match=r"page\.md:2"):
+        run(Path("page.md"), ["print(2)  # 2\nprint(1)  # 2"])
+
+
+@pytest.mark.parametrize("picture", sorted((DOCS / "gallery").iterdir()), ids=lambda p: p.name)
+def test_one_example_alone_draws_each_picture(picture, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [example] = [block for block in examples(GALLERY) if f'"{picture.name}"' in block]
+    plt.switch_backend("agg")
+    run(GALLERY, [example])
+    plt.close("all")
+    assert Path(picture.name).stat().st_size
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        ".".join(path.relative_to(SOURCE).with_suffix("").parts)
+        for path in sorted(SOURCE.rglob("*.py"))
+        if ">>> " in path.read_text("utf-8")
+    ],
+)
+def test_doctests_pass(module):
+    results = doctest.testmod(importlib.import_module(module), verbose=False)
+    assert results.attempted
+    assert not results.failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,3 +123,33 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The HTML of each page. Warnings are left to `make docs`, which fails on them."""
+    folder = tmp_path_factory.mktemp("site")
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", folder]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return {page.name: page.read_text("utf-8") for page in folder.glob("*.html")}
+
+
+@pytest.mark.parametrize("module", PUBLIC_MODULES)
+def test_the_reference_has_exactly_the_public_names(site, module):
+    shown = re.findall(rf'<h\d id="{module}\.(\w+)"', site["api.html"])
+    assert sorted(shown) == sorted(importlib.import_module(module).__all__)
+
+
+def test_the_reference_shows_shared_methods_once(site):
+    assert len(re.findall(r'<h\d id="[\w.]+\.certify"', site["api.html"])) == 1
+
+
+def test_the_reference_renders_options_and_doctests(site):
+    assert "<dt><code>l1</code>, <code>l2</code></dt>" in site["api.html"]
+    assert '<span class="gp">&gt;&gt;&gt; </span>' in site["api.html"]
+    assert "<blockquote>" not in site["api.html"]
+
+
+def test_the_site_loads_nothing_from_other_hosts(site):
+    for html in site.values():
+        assert not re.findall(r'<(?!a )\w+ [^>]*(?:src|href)="(?:https?:)?//[^"]*', html)
