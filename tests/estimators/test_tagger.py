@@ -189,3 +189,9 @@ def test_early_stopping_measures_entities_where_there_are_any():
     model = Tagger().fit([tokens], [["B-PER", "O", "O", "O"]], dev=dev)
     assert model.history_[-1]["dev_score"] == pytest.approx(2 / 3)
     assert model.score(*dev) == 3 / 4
+
+
+def test_an_endless_sequence_is_refused():
+    tagger = Tagger().fit([["a"]], [["A"]])
+    with refused("example 1 has 1,000,001 items", "limit"):
+        tagger.predict([["a"], ["a"] * 1_000_001])

@@ -60,7 +60,7 @@ def test_files_of_another_kind(write, content):
 
 def test_a_newer_format(model, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(model_file, "FORMAT_VERSION", 2)
+        future.setattr(model_file, "FORMAT_VERSION", 99)
         write_model(model, HEADER, ARRAYS)
-    with pytest.raises(FormatError, match=r"newer format 2.*upgrade"):
+    with pytest.raises(FormatError, match=r"newer format 99.*upgrade"):
         read_model(model)

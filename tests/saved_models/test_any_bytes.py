@@ -10,17 +10,18 @@ import pytest
 from formats.damage import damaged
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
-from saved_models.cases import CASES, FOLDER, ITEMS, TAGS
+from saved_models.cases import CASES, FOLDER, ITEMS, OWN_CODE, TAGS
 
 from skstruct import load
 from skstruct.cli import main
 from skstruct.compat import CRF
 from skstruct.estimators.plain_data import from_plain
 from skstruct.formats import FormatError
-from skstruct.formats.model_file import read_model, write_model
+from skstruct.formats.model_file import FORMAT_VERSION, read_model, write_model
 
-SAVED = sorted(path.stem for path in (FOLDER / "format-1").glob("*.model"))
-VALUES = [None, True, -1, 0, 3, 2**31, 10**12, 0.5, float("nan"), "", "a", [], [[]], {}]
+LATEST = FOLDER / f"format-{FORMAT_VERSION}"
+SAVED = sorted(CASES)
+VALUES = [None, True, -1, 0, 3, 2**31, 10**12, 10**30, 0.5, float("nan"), "", "a", [], [[]], {}]
 ARRAY_CHANGES = [
     lambda array: array[:0],
     lambda array: array[1:],
@@ -43,7 +44,7 @@ def slots(holder):
 
 def check(path, name):
     try:
-        model = load(path)
+        model = load(path, **OWN_CODE.get(name, {}))
     except FormatError as error:
         [line] = str(error).splitlines()
         assert line.startswith(str(path))
@@ -58,7 +59,7 @@ def check(path, name):
 @fuzz
 @given(st.data())
 def test_damaged_bytes(tmp_path, name, data):
-    content = (FOLDER / f"format-1/{name}.model").read_bytes()
+    content = (LATEST / f"{name}.model").read_bytes()
     start = data.draw(damaged(content[:1000]) | st.binary())  # where the container is described
     (tmp_path / "model").write_bytes(start + content[1000:])
     check(tmp_path / "model", name)
@@ -68,7 +69,7 @@ def test_damaged_bytes(tmp_path, name, data):
 @fuzz
 @given(st.randoms(use_true_random=True))
 def test_a_changed_header_behind_a_valid_checksum(tmp_path, name, random):
-    header, arrays = read_model(FOLDER / f"format-1/{name}.model")
+    header, arrays = read_model(LATEST / f"{name}.model")
     (holder, key), (other, other_key) = random.choices(list(slots(header)), k=2)
     assume(key != "predict_restarts")  # which may rightly ask for any amount of work
     holder[key] = json.loads(json.dumps(random.choice([*VALUES, *[other[other_key]] * 5])))
@@ -80,7 +81,7 @@ def test_a_changed_header_behind_a_valid_checksum(tmp_path, name, random):
 @fuzz
 @given(st.randoms(use_true_random=True))
 def test_a_changed_array_behind_a_valid_checksum(tmp_path, name, random):
-    header, arrays = read_model(FOLDER / f"format-1/{name}.model")
+    header, arrays = read_model(LATEST / f"{name}.model")
     key = random.choice([key for key in sorted(arrays) if arrays[key].size])
     if random.random() < 0.5:
         arrays[key] = random.choice(ARRAY_CHANGES)(arrays[key])

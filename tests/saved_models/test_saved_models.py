@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from saved_models.cases import CASES, FOLDER, behaviour
+from saved_models.cases import CASES, FOLDER, OWN_CODE, behaviour
 
 from skstruct import load
 from skstruct.formats.model_file import FORMAT_VERSION
@@ -15,5 +15,6 @@ def test_each_format_still_opens(version):
     expected = json.loads((folder / "expected.json").read_text())
     assert expected
     for name, (outputs, numbers) in expected.items():
-        found = behaviour(load(folder / f"{name}.model"), CASES[name][2])
+        model = load(folder / f"{name}.model", **OWN_CODE.get(name, {}))
+        found = behaviour(model, CASES[name][2])
         assert found == (outputs, pytest.approx(numbers, rel=1e-6)), name

@@ -76,9 +76,11 @@ class GraphLabelling(LabelsItems):
         norm = problem.features.typical_norm()
         # A first step moves scores by about the rate times norm². Few graphs make few steps.
         rate = 2.5 / norm**2 * min(max(10 / math.sqrt(len(problem)), 1.0), 3.0)
-        passes = min(max(round(2000 / math.sqrt(problem.sizes.sum())), 5), 30)
+        passes = min(max(round(4000 / math.sqrt(problem.sizes.sum())), 10), 60)
         l2 = 0.2 * norm**2 / len(problem)
-        return Advice(l2, online_l2=0.0, learning_rate=rate, passes=passes)
+        # Each edge feature has a weight for every pair of labels, and few of those matter.
+        l1 = 0.5 / max(len(problem), 10)
+        return Advice(l2, online_l2=0.0, learning_rate=rate, passes=passes, online_l1=l1)
 
     def weights_shape(self) -> tuple[int, int]:
         (node_width, edge_width), n_labels = self.widths, len(self.labels)
@@ -107,6 +109,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
     [array(['blue', 'blue'], dtype=object)]
     """
 
+    n_restarts: int = 2
     directed: bool | str = "auto"
     label_costs: Mapping[Any, Any] | None = None
 

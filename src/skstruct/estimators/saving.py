@@ -84,7 +84,7 @@ def _rebuild(state: dict[str, Any], cls: Any) -> Any:
     require(stored.itemsize in (4, 8), "the table of weights has a wrong type")
     weights = table(len(stored), stored.shape[1], stored.dtype)
     weights[:, : stored.shape[1]] = stored
-    require(options.count("the seed", state["settings"]["seed"], least=0) < 2**63, "a wrong seed")
+    options.count("the seed", state["settings"]["seed"], least=0)
     trained = Trained(weights, list(map(dict, state["history"])), int(state["best_epoch"]))
     model = cls(**state["params"])
     model._check_prediction_options()

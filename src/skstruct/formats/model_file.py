@@ -19,7 +19,7 @@ from skstruct.formats.output import atomic_bytes
 
 Kind: TypeAlias = Literal["model", "checkpoint"]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds kinds of model and options to format 1, and changes nothing of it
 
 # The header is stored as an array of bytes, because safetensors caps the size of its metadata.
 _HEADER = "__header__"
@@ -98,7 +98,7 @@ def _check_version(path: StrPath, kind: Kind, version: int) -> None:
             f"the {kind} has the newer format {version}, and this release reads format "
             f"{FORMAT_VERSION}; upgrade skstruct",
         )
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise FormatError(path, _DAMAGED.format(kind))
 
 

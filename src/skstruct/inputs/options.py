@@ -20,6 +20,8 @@ def count(name: str, value: Any, *, auto: int | None = None, least: int = 1) -> 
         return auto
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if int(value) >= 2**63:
+        raise ValueError(f"{name} is too large")
     return int(value)
 
 

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.features.rows import Rows
+from skstruct.formats.limits import MAX_PASSAGE_LINES
 from skstruct.inputs.attributes import Attributes
 from skstruct.inputs.checks import as_examples, describe, require, require_names
 from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
@@ -37,7 +38,14 @@ def read_sequences(X: Any, columns: list[str] | None = None) -> Sequences:
 
     Data frames are put in the order of `columns`, or else of the first.
     """
-    examples = as_examples(X, "X")
+    sequences = _read(as_examples(X, "X"), columns)
+    for index in np.flatnonzero(sequences.lengths > MAX_PASSAGE_LINES):
+        length, limit = sequences.lengths[index], MAX_PASSAGE_LINES
+        raise ValueError(f"example {index} has {length:,} items, past the limit of {limit:,}")
+    return sequences
+
+
+def _read(examples: list[Any], columns: list[str] | None) -> Sequences:
     if _are_lists_of_text(examples):  # the usual case, told without a loop in Python
         return Sequences(np.fromiter(map(len, examples), np.int64), tokens=examples)
     examples = [_as_sequence(x, index) for index, x in enumerate(examples)]

@@ -7,7 +7,8 @@ from typing import Any
 from skstruct.clusters.data import Data
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.parsing.stages import Sentences, Trainer, best_outputs, check_weights
-from skstruct.estimators.tagger import Tagger, Tagging
+from skstruct.estimators.tagger import Tagger
+from skstruct.estimators.tagging.task import Tagging
 from skstruct.formats.treebank import Word
 from skstruct.inputs.atoms import syntactic_features
 from skstruct.inputs.checks import require_names

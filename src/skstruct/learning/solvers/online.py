@@ -33,7 +33,11 @@ class Online(Run):
 
 def _defaults(advice: Advice, n_examples: int) -> Settings:
     return Settings(
-        l2=advice.online_l2, learning_rate=advice.learning_rate, max_iter=advice.passes, patience=5
+        l1=advice.online_l1,
+        l2=advice.online_l2,
+        learning_rate=advice.learning_rate,
+        max_iter=advice.passes,
+        patience=5,
     )
 
 

@@ -1,5 +1,6 @@
 """What training asks of a solver."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -24,6 +25,7 @@ class Advice:
     online_l2: float  # few passes and averaging hold the weights back too
     learning_rate: float
     passes: int
+    online_l1: float = 0.0
 
     def for_objective(self, objective: Objective, problem: Problem) -> "Advice":
         shrinkage = objective.reach**2
@@ -34,6 +36,7 @@ class Advice:
             self.online_l2 / shrinkage,
             self.learning_rate * objective.pace,
             self.passes * objective.slowness,
+            self.online_l1 / math.sqrt(shrinkage),
         )
 
 
