@@ -46,7 +46,7 @@ def tag(
     kind = Tags(
         Tagger(), encoding=training.encoding, format=format, column=column, constraint=constraint
     )
-    with kind.naming_lines():
+    with kind.places.naming_lines():
         training.run(kind, miss_cost=miss_cost)
 
 

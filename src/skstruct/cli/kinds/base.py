@@ -77,7 +77,7 @@ class Kind(ABC):
 
 @dataclass
 class FileKind(Kind):
-    """An estimator with a file format. Its fields after `model` are the flags that it takes."""
+    """An estimator with a file format. Its keyword arguments are the flags that it takes."""
 
     _OUTPUT_KEY: ClassVar[str]  # in a JSON record
 

@@ -82,9 +82,8 @@ class LabelSets(FileKind):
 
     def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         for sheet, X, labels in self._input_parts(path):
-            self._layout = self._layout._replace(
-                labels=labels
-            )  # the table's, if the model has none
+            # The labels are the table's, if the model has no names for them.
+            self._layout = self._layout._replace(labels=labels)
             for rows in _batches(X):
                 yield X[rows], {"line": list(sheet.row_lines[rows])}
 

@@ -1,6 +1,7 @@
 """Where in a file each example lies."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +30,30 @@ class Places:
     def noting(self, file: SentenceFile) -> "_Noting":
         """A stand-in for a file, which adds the lines of each sentence that is read from it."""
         return _Noting(file, self.lines)
+
+
+@dataclass
+class ExamplePlaces:
+    """Of the examples that a model was last given, and of those that it is trained on."""
+
+    latest: Places | None = None
+    training: Places | None = None
+
+    def extend_training(self) -> None:
+        if self.training and self.latest:
+            self.training.append(self.latest)
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Turn the number of an example that breaks a constraint into its file and line."""
+        try:
+            yield
+        except ValueError as error:
+            if isinstance(error, ExampleError) and (own := self.training or self.latest):
+                raise own.blame(error) from error
+            if isinstance(error.__context__, ExampleError) and self.latest:  # development data
+                raise self.latest.blame(error.__context__) from error
+            raise
 
 
 @dataclass

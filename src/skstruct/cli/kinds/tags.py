@@ -1,23 +1,25 @@
 """Taggers, on CoNLL-U, column files and CRFsuite's text format."""
 
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
 from skstruct.cli.kinds.batches import sentence_batches
-from skstruct.cli.kinds.places import Places
+from skstruct.cli.kinds.places import ExamplePlaces, Places
+from skstruct.cli.kinds.tag_warnings import (
+    warn_if_replacing_words,
+    warn_of_unknown_attributes,
+    warn_of_unknown_tags,
+)
 from skstruct.estimators.tagging.options import check_constraints, entries_of, name_of
 from skstruct.formats.columns import ColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
 from skstruct.formats.detection import open_sequences
-from skstruct.formats.errors import FormatError, place
+from skstruct.formats.errors import FormatError
 from skstruct.formats.sentences import Sentence, SentenceFile
 from skstruct.formats.tagged import read_tagged
 from skstruct.inputs.checks import require
-from skstruct.inputs.labels import ExampleError
 from skstruct.metrics import tagging_report
 
 _CRFSUITE = "crfsuite"
@@ -37,27 +39,13 @@ class Tags(FileKind):
     column: str | None = None
     constraint: list[str] | None = None
     _layout: _Layout = field(default=_Layout(), init=False)
-    # Of the examples that the model was last given, and of those that it is trained on.
-    _places: Places | None = field(default=None, init=False)
-    _training_places: Places | None = field(default=None, init=False)
-
-    @contextmanager
-    def naming_lines(self) -> Iterator[None]:
-        """Turn the number of an example that breaks a constraint into its file and line."""
-        try:
-            yield
-        except ValueError as error:
-            if isinstance(error, ExampleError) and (own := self._training_places or self._places):
-                raise own.blame(error) from error
-            if isinstance(error.__context__, ExampleError) and self._places:  # development data
-                raise self._places.blame(error.__context__) from error
-            raise
+    places: ExamplePlaces = field(default_factory=ExamplePlaces, init=False)
 
     def predictions(self, path: str) -> Iterator[str]:
         return self._with_lines(super().predictions(path))
 
     def _with_lines(self, texts: Iterator[str]) -> Iterator[str]:
-        with self.naming_lines():
+        with self.places.naming_lines():
             yield from texts
 
     def read_training(self, path: str) -> Examples:
@@ -66,28 +54,27 @@ class Tags(FileKind):
         remembered = _CRFSUITE if isinstance(file, CrfsuiteFile) else self.format
         self._layout = _Layout(self.column, _width(file), remembered)
         examples = self._annotated(file, self.column)
-        self._training_places = self._places
+        self.places.training = self.places.latest
         return examples
 
     def read_more(self, path: str) -> Examples:
         examples = self.read_gold(path)
-        if self._training_places and self._places:
-            self._training_places.append(self._places)
+        self.places.extend_training()
         return examples
 
     def read_gold(self, path: str) -> Examples:
         file = self._open(path)
         X, y = self._annotated(file, self._column_of(file))
-        if self._places and hasattr(self.model, "settings_"):
-            with self.naming_lines():
+        if self.places.latest and hasattr(self.model, "settings_"):
+            with self.places.naming_lines():
                 self.model._fitted_task().problem(X)  # which finds what cannot be satisfied
         return X, y
 
     def _annotated(self, file: SentenceFile, column: str | None) -> Examples:
         source: Any = file
         if self.model.constraints:  # otherwise the lines are not worth their memory
-            self._places = Places(file.path)
-            source = self._places.noting(file)
+            self.places.latest = Places(file.path)
+            source = self.places.latest.noting(file)
         if isinstance(file, CrfsuiteFile):
             file.column_index(column)  # refuses --column
             return CrfsuiteFile.read_annotated(source)
@@ -102,9 +89,8 @@ class Tags(FileKind):
 
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)
-        if set(self._label_names()).isdisjoint(tag for tags in y for tag in tags):
-            flag = "--format" if self._layout.format == _CRFSUITE else "--column"
-            warnings.warn(f"{path}: the model knows none of these tags; see {flag}", stacklevel=1)
+        flag = "--format" if self._layout.format == _CRFSUITE else "--column"
+        warn_of_unknown_tags(path, y, self._label_names(), flag)
         return tagging_report(y, [map(str, tags) for tags in self.model.predict(X)])
 
     def check_usable(self) -> None:
@@ -124,8 +110,8 @@ class Tags(FileKind):
         index = self._index_to_fill(file)
         for number, (batch, X) in enumerate(self._input_batches(file)):
             if number == 0 and isinstance(file, ColumnFile) and self.column is None:
-                self._warn_if_replacing_words(file, batch, index)
-            self._places = Places(file.path, [sentence.line_numbers for sentence in batch])
+                warn_if_replacing_words(file.path, batch, index, self._label_names())
+            self.places.latest = Places(file.path, [sentence.line_numbers for sentence in batch])
             for sentence, tags in zip(batch, self.model.predict(X), strict=True):
                 yield file.render(sentence, index, tags)
 
@@ -134,9 +120,9 @@ class Tags(FileKind):
         for batch, inputs in self._input_batches(file):
             if X := list(filter(None, inputs)):
                 numbers = [sentence.line_numbers for sentence in batch if sentence.tokens]
-                self._places, lines = Places(file.path, numbers), [own[0] for own in numbers]
+                self.places.latest = Places(file.path, numbers)
                 tokens = {} if isinstance(file, CrfsuiteFile) else {"tokens": X}
-                yield X, {"line": lines, **tokens}
+                yield X, {"line": [own[0] for own in numbers], **tokens}
 
     def _named_output(self, output: Any) -> list[str]:
         return list(map(str, output))
@@ -159,26 +145,9 @@ class Tags(FileKind):
                 yield batch, [sentence.tokens for sentence in batch]
                 continue
             X = list(map(file.items, batch))
-            if index == 0:
-                self._warn_if_unknown(file, X)
+            if index == 0 and any(X):
+                warn_of_unknown_attributes(file.path, X, self.model.feature_names_)
             yield batch, X
-
-    def _warn_if_replacing_words(self, file: ColumnFile, batch: list[Sentence], index: int) -> None:
-        """Text with a sentence on each line can pass for columns."""
-        old = {
-            cell for sentence in batch for row in sentence.rows for cell in row[index : index + 1]
-        }
-        words = sorted(cell for cell in old if any(map(str.isalpha, cell)))
-        if words and old.isdisjoint(self._label_names()):
-            cause = f"column {index + 1} is replaced, but holds no known tag (it has {words[0]!r})"
-            warnings.warn(f"{place(file.path)}: {cause}; is there one token a line?", stacklevel=1)
-
-    def _warn_if_unknown(self, file: CrfsuiteFile, X: list[Any]) -> None:
-        """A column file reads well enough as CRFsuite's format, but its attributes are new."""
-        names = (name for items in X for item in items for name in item)
-        if any(X) and set(self.model.feature_names_).isdisjoint(names):
-            cause = "the model knows none of these attributes; it needs CRFsuite's format"
-            warnings.warn(f"{place(file.path)}: {cause}", stacklevel=1)
 
     def _own_facts(self) -> dict[str, object]:
         task = self.model._fitted_task()
