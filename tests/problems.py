@@ -61,10 +61,11 @@ class Listed:
 
     def solve(self, objective, search, solver, start=0.0, **settings):
         """The weights that a solver ends with, and its epochs."""
-        epochs = choose_method(self.problem, objective, search, solver).solver.epochs
+        begin = choose_method(self.problem, objective, search, solver).solver.begin
         start = self.problem.new_weights() + start
-        epochs = list(epochs(self.risk(objective, search), Settings(**settings), start))
-        return epochs[-1].weights(), epochs
+        run = begin(self.risk(objective, search), Settings(**settings), start)
+        epochs = list(run.epochs())
+        return run.weights(), epochs
 
 
 def listed_chains(n=6):

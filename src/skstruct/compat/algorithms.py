@@ -15,9 +15,10 @@ from skstruct.compat.parameters import Parameters
 from skstruct.compiled.threads import Threads
 from skstruct.learning.objectives import OBJECTIVES
 from skstruct.learning.problem import Problem
-from skstruct.learning.risks import Risk, make_risk
-from skstruct.learning.solvers import Epoch, Settings, lbfgs
-from skstruct.learning.solvers.online import ONLINE
+from skstruct.learning.risks import make_risk
+from skstruct.learning.solvers import Epoch, Run, Settings
+from skstruct.learning.solvers.lbfgs import QuasiNewton
+from skstruct.learning.solvers.online import Online
 from skstruct.search.exact import EXACT
 
 # The online solver's rates, for items of unit length.
@@ -37,42 +38,36 @@ _OBJECTIVES = {
 }
 
 
-def iterate(
-    problem: Problem, parameters: Parameters, threads: Threads
-) -> Iterator[tuple[Epoch, Iteration]]:
-    """Each epoch with its figures, until one of CRFsuite's rules says to stop."""
+def begin(problem: Problem, parameters: Parameters, threads: Threads) -> Run:
+    risk = make_risk(problem, OBJECTIVES[_OBJECTIVES[parameters.algorithm]], EXACT, 1, threads)
+    l1, l2 = parameters.c1 / len(problem), parameters.c2 / len(problem)
+    settings = Settings(l1=l1, l2=l2, max_iter=parameters.max_iterations)
+    if parameters.algorithm == "lbfgs":
+        return QuasiNewton(risk, settings, problem.new_weights(), parameters.num_memories)
+    if parameters.algorithm == "ap":
+        risk.importances *= _PERCEPTRON_IMPORTANCE
+        rate = _PERCEPTRON_RATE
+    else:
+        rate = _CONDITIONAL_RATE if parameters.algorithm == "l2sgd" else _MARGIN_RATE
+        rate /= problem.features.typical_norm()
+    return Online(risk, replace(settings, learning_rate=rate), problem.new_weights())
+
+
+def iterate(run: Run, parameters: Parameters) -> Iterator[tuple[float, Iteration]]:
+    """The mean loss and the figures of each epoch, until one of CRFsuite's rules says to stop."""
+    importance = _PERCEPTRON_IMPORTANCE if parameters.algorithm == "ap" else 1.0
     losses = []
-    for epoch in _epochs(problem, parameters, threads):
-        figures = _figures(epoch, len(problem), parameters)
-        yield epoch, figures
+    for faint in run.epochs():
+        epoch = replace(faint, loss=faint.loss / importance)
+        figures = _figures(run, epoch, parameters)
+        yield epoch.loss, figures
         losses.append(figures["loss"])
         if _is_close(epoch, figures, parameters) or _has_stalled(losses, parameters):
             return
 
 
-def _epochs(problem: Problem, parameters: Parameters, threads: Threads) -> Iterator[Epoch]:
-    risk = make_risk(problem, OBJECTIVES[_OBJECTIVES[parameters.algorithm]], EXACT, 1, threads)
-    l1, l2 = parameters.c1 / len(problem), parameters.c2 / len(problem)
-    settings = Settings(l1=l1, l2=l2, max_iter=parameters.max_iterations)
-    if parameters.algorithm == "lbfgs":
-        return lbfgs.epochs(risk, settings, problem.new_weights(), parameters.num_memories)
-    if parameters.algorithm == "ap":
-        return _perceptron_epochs(risk, settings)
-    rate = _CONDITIONAL_RATE if parameters.algorithm == "l2sgd" else _MARGIN_RATE
-    return _online_epochs(risk, settings, rate / problem.features.typical_norm())
-
-
-def _online_epochs(risk: Risk, settings: Settings, rate: float) -> Iterator[Epoch]:
-    return ONLINE.epochs(risk, replace(settings, learning_rate=rate), risk.problem.new_weights())
-
-
-def _perceptron_epochs(risk: Risk, settings: Settings) -> Iterator[Epoch]:
-    risk.importances *= _PERCEPTRON_IMPORTANCE
-    for epoch in _online_epochs(risk, settings, _PERCEPTRON_RATE):
-        yield replace(epoch, loss=epoch.loss / _PERCEPTRON_IMPORTANCE)
-
-
-def _figures(epoch: Epoch, n_examples: int, parameters: Parameters) -> Iteration:
+def _figures(run: Run, epoch: Epoch, parameters: Parameters) -> Iteration:
+    n_examples = len(run.risk.problem)
     if parameters.algorithm == "lbfgs":
         return {
             "loss": n_examples * epoch.extras["objective"],
@@ -80,7 +75,7 @@ def _figures(epoch: Epoch, n_examples: int, parameters: Parameters) -> Iteration
             "error_norm": n_examples * epoch.extras["gradient_norm"],
             "active_features": epoch.extras["active_weights"],
         }
-    weights = epoch.weights()
+    weights = run.weights()
     squares = float(np.einsum("ij,ij->i", weights, weights).sum(dtype=np.float64))
     loss = n_examples * epoch.loss + parameters.c2 * squares
     return {"loss": loss, "feature_norm": math.sqrt(squares)}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skstruct.compat.algorithms import iterate
+from skstruct.compat.algorithms import begin, iterate
 from skstruct.compat.data import chain_problem, lengths_of, read_items, read_labels
 from skstruct.compat.log import Iteration, TrainingLog, as_line, held_out_figures
 from skstruct.compat.model import Model, best_labels
@@ -40,15 +40,16 @@ def fit_model(
     attributes, labels, problem = known = _training_set(*data, parameters)
     judge = None if dev is None else _judge(*dev, known, threads)
     log = TrainingLog(int(problem.free_weights().sum()), time.perf_counter() - started)
-    for number, (epoch, figures) in enumerate(iterate(problem, parameters, threads), start=1):
-        check_loss(epoch.loss, number)
-        figures |= {"scores": {}} if judge is None else judge(epoch.weights())
+    run = begin(problem, parameters, threads)
+    for number, (loss, figures) in enumerate(iterate(run, parameters), start=1):
+        check_loss(loss, number)
+        figures |= {"scores": {}} if judge is None else judge(run.weights())
         seconds = time.perf_counter() - started - log.featgen_seconds - log.training_seconds
         log.iterations.append({"num": number, **figures, "time": seconds})
         log.training_seconds += seconds
         if verbose:
             print(as_line(log.last_iteration))
-    return Model.from_table(attributes, labels, checked_weights(epoch.weights())), log
+    return Model.from_table(attributes, labels, checked_weights(run.weights())), log
 
 
 def _training_set(X: Any, y: Any, parameters: Parameters) -> _TrainingSet:

@@ -9,7 +9,8 @@ from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Word, combine
 from skstruct.features.gradient import Gradient
 from skstruct.features.rows import Rows
-from skstruct.spaces.assignment import Links, PairTable
+from skstruct.spaces.assignment import PairTable
+from skstruct.spaces.graph_pairs import GraphPairs
 
 
 def n_match_weights(n_features: int, n_edge_features: int) -> int:
@@ -25,7 +26,7 @@ def n_match_weights(n_features: int, n_edge_features: int) -> int:
 class MatchFeatures(NamedTuple):
     pairs: Rows  # a row for each left node with each right node
     bounds: Ints  # where each example's rows start
-    links: Links
+    links: GraphPairs
     edges: Floats  # (link, along or against it, 1 if there is such an edge and then its features)
 
     def weights_shape(self) -> tuple[int, int]:
@@ -85,7 +86,7 @@ class MatchScores(NamedTuple):
     """The scorer of one example."""
 
     unary: Floats
-    links: Links
+    links: GraphPairs
     example: int
     edges: Floats
     weights: Floats

@@ -78,7 +78,10 @@ class PartFeatures(NamedTuple):
     n_elements: Ints  # of each example
 
     def weights_shape(self) -> tuple[int, int]:
-        return padded(self.pair.offset + self.pair.rows.n_columns) // LANES, LANES
+        return padded(self.n_weights()) // LANES, LANES
+
+    def n_weights(self) -> int:
+        return self.pair.offset + self.pair.rows.n_columns
 
     def typical_norm(self) -> float:
         norms = [kind.rows.typical_norm() for kind in (self.unary, self.pair) if len(kind.firsts)]

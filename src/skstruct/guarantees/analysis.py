@@ -62,9 +62,7 @@ class Analysis:
     def n_weights(self) -> int:
         """ℓ: the number of weights, without the cells of their table that no feature reaches."""
         features: object = self._problem.features
-        if isinstance(features, PartFeatures):
-            return int(features.pair.offset + features.pair.rows.n_columns)
-        if hasattr(features, "n_weights"):
+        if hasattr(features, "n_weights"):  # one vector, folded into a padded table
             return int(features.n_weights())
         if isinstance(features, NodeFeatures) and isinstance(self._problem.space, Subset):
             n_pairs = features.pairs * math.comb(features.n_labels, 2)

@@ -11,7 +11,7 @@ from skstruct.features.matches import MatchFeatures
 from skstruct.features.rows import Rows
 from skstruct.inputs.checks import as_examples, describe, require
 from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
-from skstruct.spaces.assignment import Links
+from skstruct.spaces.graph_pairs import GraphPairs
 from skstruct.spaces.hungarian import UNMATCHED
 
 
@@ -49,7 +49,7 @@ def match_features(
     linked = [nothing, *(_link(graph, edge_scaler) for graph in graphs)]
     degrees, targets, edges = map(np.concatenate, zip(*linked, strict=True))
     starts = bounds_of([graph.n_nodes for graph in graphs])
-    links = Links(starts, bounds_of(degrees), targets)
+    links = GraphPairs(starts, bounds_of(degrees), targets)
     for array in links:
         array.flags.writeable = False
     no_rows = sparse.csr_array((0, len(scaler.scales)), dtype=np.float32)
@@ -130,7 +130,7 @@ def _layers(graph: Any, name: str) -> list[Any]:
 
 
 def _link(graph: Graph, scaler: Scaler) -> tuple[Ints, Ints, Floats]:
-    """The degrees, and each link's target and edges, as `Links` and `MatchFeatures` hold them."""
+    """The degrees and targets that `GraphPairs` holds, and the edges of `MatchFeatures`."""
     sources, targets = np.divmod(graph.edges, graph.n_nodes)
     ways = graph.edges, targets * graph.n_nodes + sources
     links = np.union1d(*ways)

@@ -10,43 +10,13 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline, widened
 from skstruct.compiled.random import Stream, combine
+from skstruct.spaces.graph_pairs import NO_LINK, GraphPairs
 from skstruct.spaces.hungarian import UNMATCHED, Hungarian
 from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
 
-_NO_LINK = -1
 _N_STARTS = 8
 _MOST_HALVINGS = 4
 _PATIENCE = 3  # steps of a walk that find nothing better
-
-
-@compiled_methods
-class Links(NamedTuple):
-    """All the graphs of a data set, end to end. Neighbours have a link in each direction."""
-
-    starts: Ints  # the first node of each example's left graph, and then of its right
-    bounds: Ints  # where each node's links start
-    targets: Ints  # numbered within their graph, and increasing for each node
-
-    def of_node(self, node: int) -> range:
-        return range(self.bounds[node], self.bounds[node + 1])
-
-    def of_graph(self, graph: int) -> range:
-        return range(self.bounds[self.starts[graph]], self.bounds[self.starts[graph + 1]])
-
-    def n_nodes(self, graph: int) -> int:
-        return int(self.starts[graph + 1] - self.starts[graph])
-
-    def find(self, node: int, target: int) -> int:
-        low, high = self.bounds[node], self.bounds[node + 1]
-        while low < high:
-            middle = (low + high) // 2
-            if self.targets[middle] == target:
-                return int(middle)
-            if self.targets[middle] < target:
-                low = middle + 1
-            else:
-                high = middle
-        return _NO_LINK
 
 
 class Scorer(Protocol):
@@ -101,14 +71,14 @@ class Assignment(NamedTuple):
 
     partial: bool
     pairs: bool  # whether links are scored
-    links: Links
+    links: GraphPairs
     scratch: _Scratch
     left_start: int = 0
     right_start: int = 0
     n_right: int = 0
 
     @staticmethod
-    def create(links: Links, *, partial: bool, pairs: bool) -> "Assignment":
+    def create(links: GraphPairs, *, partial: bool, pairs: bool) -> "Assignment":
         shapes = np.diff(links.starts).reshape(-1, 2)
         n_left, n_right = shapes.max(axis=0, initial=0)
         smaller, larger = shapes.min(axis=1).max(initial=0), max(n_left, n_right)
@@ -251,11 +221,11 @@ class Assignment(NamedTuple):
     def _link_score(self, link: int, source: int, target: int, scores: Scorer) -> float:
         """What a left link scores if its ends are matched to these right nodes."""
         image = self._right_link(source, target)
-        return 0.0 if image == _NO_LINK else scores.joint(link, image)
+        return 0.0 if image == NO_LINK else scores.joint(link, image)
 
     def _right_link(self, source: int, target: int) -> int:
         if source == UNMATCHED or target == UNMATCHED:
-            return _NO_LINK
+            return NO_LINK
         return self.links.find(self.right_start + source, target)
 
     def score(self, y: Ints, scores: Scorer) -> float:
@@ -276,8 +246,8 @@ class Assignment(NamedTuple):
                 visitor.add_unary(left, widened(y[left]), amount)
             for link in self.links.of_node(self.left_start + left):
                 end = self.links.targets[link]
-                image = self._right_link(y[left], y[end]) if left < end else _NO_LINK
-                if image != _NO_LINK and (is_new or y[end] != other[end]):
+                image = self._right_link(y[left], y[end]) if left < end else NO_LINK
+                if image != NO_LINK and (is_new or y[end] != other[end]):
                     visitor.add_pair(link, image, amount)
 
     def loss(self, truth: Ints, y: Ints) -> float:

@@ -14,7 +14,7 @@ class Scores(NamedTuple):
     For labellings, `unary[position, label]` scores a label and `pair[previous, label]` a
     transition.
 
-    Sets, trees and DAGs all choose among *elements* (for graphs, the possible edges). There
+    Sets, trees and DAGs all choose among *elements*, which for the last two are edges. There
     `unary[0, element]` scores an element, and `pair`, which is symmetric with a zero diagonal,
     scores two that are chosen together. It has no rows if pairs are not scored. `gains[0, element]`
     follows what an element adds to the chosen ones, so that trying a move takes constant time.

@@ -93,8 +93,10 @@ class Trainer:
         method = choose_method(problem, "margin", "exact", "online")
         settings = Settings(learning_rate=learning_rate, max_iter=passes, seed=self._seed)
         risk = make_risk(problem, method.objective, method.search, 1, Threads(1))
-        *_, last = method.solver.epochs(risk, settings, problem.new_weights(np.float32))
-        return last.weights()
+        run = method.solver.begin(risk, settings, problem.new_weights(np.float32))
+        for _ in run.epochs():
+            pass
+        return run.weights()
 
 
 def best_outputs(problem: Problem, weights: Floats) -> Ints:

@@ -16,7 +16,7 @@ class _Counting(Run):
         problem = self.risk.problem
         log_probabilities = scores_of(problem, self._weights, problem.examples.truths)
         loss = -float((self.risk.importances * log_probabilities).mean())
-        return Epoch(loss, self.weights, has_converged=True)
+        return Epoch(loss, has_converged=True)
 
     def weights(self) -> Floats:
         return self._weights.copy()

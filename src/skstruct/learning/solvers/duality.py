@@ -40,12 +40,12 @@ class DualAscent(Run):
         seed, order = settings.seed_for(number), settings.order_for(number, n)
         loss = sum(self.update(example, seed) for example in order.tolist()) / n
         if risk.search.covers == "nothing":
-            return Epoch(loss, self.weights)
+            return Epoch(loss)
         loss = float((risk.importances * risk.losses(self._weights, seed)).mean())
         penalty = settings.l2 * float(np.square(self._weights).sum())
         gap = max(loss + 2 * penalty - float(self._values.mean()), 0.0)
         extras = {"objective": loss + penalty, "duality_gap": gap}
-        return Epoch(loss, self.weights, extras, gap <= settings.tol * (loss + penalty))
+        return Epoch(loss, extras, gap <= settings.tol * (loss + penalty))
 
     def weights(self) -> Floats:
         return self._weights.copy()

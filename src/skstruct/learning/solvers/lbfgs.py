@@ -1,7 +1,6 @@
 """L-BFGS, and with an L1 penalty its orthant-wise form, OWL-QN (Andrew and Gao 2007)."""
 
 from collections import deque
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +58,7 @@ class _Function:
         return _Point(vector, loss, loss + penalty, gradient)
 
 
-class _QuasiNewton(Run):
+class QuasiNewton(Run):
     def __init__(self, risk: Risk, settings: Settings, start: Floats, memory: int = 6) -> None:
         super().__init__(risk, settings, start)
         self._function, self._curvature = _Function(risk, settings), Curvature(memory)
@@ -81,7 +80,7 @@ class _QuasiNewton(Run):
         recent.append(point.objective)
         has_settled = recent[0] - point.objective <= self.settings.tol * abs(point.objective)
         has_converged = point is previous or (len(recent) > _PERIOD and has_settled)
-        return Epoch(point.loss, self.weights, extras, has_converged)
+        return Epoch(point.loss, extras, has_converged)
 
     def weights(self) -> Floats:
         return self._function.weights_of(self._point.vector)
@@ -103,11 +102,6 @@ class _QuasiNewton(Run):
 
     def _move_to(self, point: _Point) -> None:
         self._point, self._slope = point, _slope(point, self.settings.l1)
-
-
-def epochs(risk: Risk, settings: Settings, start: Floats, memory: int) -> Iterator[Epoch]:
-    """With a choice of how many steps are remembered."""
-    return _QuasiNewton(risk, settings, start, memory).epochs()
 
 
 def _slope(point: _Point, l1: float) -> Floats:
@@ -158,7 +152,7 @@ def _collect(table: Floats, places: Ints, vector: Floats) -> None:
 
 LBFGS = Solver(
     "lbfgs",
-    _QuasiNewton,
+    QuasiNewton,
     defaults=lambda advice, n_examples: Settings(l2=advice.l2, max_iter=200, tol=1e-4),
     # The objective must be smooth, and the same function from one evaluation to the next.
     suits=lambda objective, search, problem: objective.soft and search.covers != "nothing",

@@ -19,8 +19,8 @@ class Online(Run):
     def advance(self, number: int) -> Epoch:
         risk, arguments = self.risk, (self.settings, self._state, number)
         if isinstance(risk, ShardedRisk):
-            return Epoch(make_mixed_pass(risk, *arguments), self.weights)
-        return Epoch(make_pass(risk, *arguments), self.weights)
+            return Epoch(make_mixed_pass(risk, *arguments))
+        return Epoch(make_pass(risk, *arguments))
 
     def weights(self) -> Floats:
         average = self.risk.problem.new_weights(np.float32)

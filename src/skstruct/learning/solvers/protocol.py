@@ -63,7 +63,6 @@ class Epoch:
     """What one pass over the data gave."""
 
     loss: float  # the mean loss, without the penalties
-    weights: Callable[[], Floats]  # a copy, made only if it is wanted before the next pass
     extras: dict[str, float] = field(default_factory=dict)
     has_converged: bool = False
 
@@ -95,9 +94,9 @@ class Run:
         for name, own in self.state().items():
             own[...] = alike(state[name], own)
 
-    def epochs(self, done: int = 0) -> Iterator[Epoch]:
-        """The passes that remain after `done` of them."""
-        for number in range(done + 1, self.settings.max_iter + 1):
+    def epochs(self) -> Iterator[Epoch]:
+        """Every pass, for those who need none of what `learning.training.train` adds."""
+        for number in range(1, self.settings.max_iter + 1):
             yield (epoch := self.advance(number))
             if epoch.has_converged:
                 return
@@ -120,6 +119,3 @@ class Solver:
     distributes: bool = False  # whether it works on a cluster
     # The penalties that it takes, each with whether it must be positive.
     penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})
-
-    def epochs(self, risk: Risk, settings: Settings, start: Floats) -> Iterator[Epoch]:
-        return self.begin(risk, settings, start).epochs()

@@ -23,7 +23,7 @@ class _Subgradient(Run):
         weights *= max(0.0, 1 - 2 * step * settings.l2)
         weights -= step * gradient
         weights -= np.clip(weights, -step * settings.l1, step * settings.l1)
-        return Epoch(loss, self.weights)
+        return Epoch(loss)
 
     def weights(self) -> Floats:
         return self._weights.copy()
