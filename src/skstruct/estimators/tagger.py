@@ -156,8 +156,8 @@ class Tagger(Estimator[Tagging]):
         if not is_records or method.objective.name != "margin" or method.solver.name != "online":
             return advice
         norm = problem.features.typical_norm()
-        l2 = 0.03 * norm**2 / len(problem)
-        return replace(advice, online_l2=l2, learning_rate=3 / norm, passes=3 * advice.passes)
+        l2 = 0.02 * norm**2 / len(problem)
+        return replace(advice, online_l2=l2, learning_rate=9 / norm, passes=3 * advice.passes)
 
     def _wants_exact_sums(self) -> bool:
         """Forward-backward knows only first-order constraints, so the rest wait for prediction."""
