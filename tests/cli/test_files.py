@@ -132,7 +132,7 @@ def test_a_failed_prediction_leaves_the_old_output(shell):
     ("damage", "cause"),
     [
         (lambda saved: saved[:-9], "truncated"),
-        (lambda saved: saved.replace(b'version\\": 1', b'version\\": 9'), "newer format"),
+        (lambda saved: saved.replace(b'version\\": 2', b'version\\": 9'), "newer format"),
         (lambda saved: pickle.dumps({}), "not a skstruct model"),
     ],
 )

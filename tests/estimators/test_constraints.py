@@ -255,7 +255,10 @@ def test_saving_keeps_constraints_but_no_code(free, featured, tmp_path):
     model.save(path)
     with pytest.raises(FormatError, match=r"your own constraints \('bio', one_outside\)"):
         load(path)
-    loaded = load(path, constraints=["bio", one_outside], output_features=ends_agree)
+    with pytest.raises(FormatError, match="just the 1 function"):
+        load(path, constraints=["bio", one_outside], output_features=ends_agree)
+    loaded = load(path, constraints=one_outside, output_features=ends_agree)
+    assert loaded.constraints == ["bio", one_outside]
     assert loaded.predict(X) == model.predict(X)
 
 
@@ -373,3 +376,8 @@ def test_valid_tags_are_the_spellings_of_entities(scheme):
     for y in map(list, itertools.product(tags, repeat=3)):
         is_valid = all(may_follow(*pair, ours) for pair in itertools.pairwise(["O", *y, "O"]))
         assert is_valid == (spelled(entity_spans(y), 3, scheme) == y)
+
+
+def test_two_schemes_of_tags_are_refused():
+    with pytest.raises(ValueError, match="'bio' and 'iob1' together"):
+        Tagger(constraints=["bio", "iob1"]).fit([["a"]], [["O"]])

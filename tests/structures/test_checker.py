@@ -121,11 +121,13 @@ def keep_the_order(self, y, scores):
         ("improve", spoil_the_scores, "may only read"),
         ("improve", forget_to_return, "return a number"),
         ("improve", lambda self, y: 0.0, "(self, y, scores)"),
-        ("improve", lambda self, y, scores: self.absent, "cannot be compiled"),
+        ("improve", lambda self, y, scores: self.absent, "cannot be compiled (attributes must"),
         ("count_parts", run_past_the_end, "out of bounds"),
         ("draw", leave_y_as_it_is, "overwrite all of y"),
         ("draw", lambda self, y, shape, rng: np.arange(len(y)), "return nothing"),
         ("distortion", lambda self, a, b: 9.0 * (a[0] != b[0]), "outside [0, 1]"),
+        ("improve", lambda self, y, scores: 0.0, "never made a move"),
+        ("draw", lambda self, y, shape, rng: rng.normal(), "rng has only"),
         ("add_cost", do_nothing, "but the distortion is"),
         ("argmax", keep_the_order, "scores"),
     ],
@@ -133,6 +135,20 @@ def keep_the_order(self, y, scores):
 def test_compiled_mistakes(method, function, fault):
     with refused(f"Broken.{method}", fault):
         check_structure(broken(CompiledRankings, **{method: function}), X)
+
+
+@pytest.mark.parametrize(
+    ("method", "function"),
+    [
+        ("features", lambda self, x, y: x.sum(axis=(0, 1))),
+        ("distortion", lambda self, a, b: 0),
+        ("neighbours", lambda self, x, y: []),
+        ("draw", lambda self, x, rng: list(range(len(x)))),
+    ],
+)
+def test_a_method_that_never_does_anything(method, function):
+    with refused(f"Broken.{method} "):
+        check_structure(broken(Rankings, **{method: function}), X, Y)
 
 
 def test_fit_finds_mistakes_too():

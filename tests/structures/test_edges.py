@@ -3,7 +3,8 @@ import pytest
 from estimators.samples import refused
 from scipy import sparse
 
-from skstruct.structures import edge_features
+from skstruct import StructuredModel
+from skstruct.structures import Trees, possible_edges
 
 NODES = np.random.default_rng(0).normal(size=(3, 2))
 OWN = np.arange(9.0).reshape(3, 3, 1)
@@ -16,13 +17,15 @@ def test_each_edge_has_the_documented_features():
         for j, b in enumerate(NODES)
     ]
     for nodes in (NODES, sparse.csr_array(NODES)):
-        np.testing.assert_allclose(edge_features(nodes, features=OWN).toarray(), expected)
+        np.testing.assert_allclose(
+            possible_edges(nodes, features=OWN, products=True).toarray(), expected
+        )
 
 
 def test_listed_edges():
-    own = edge_features(NODES, [(2, 0), (0, 1)], [[7], [8]], products=False).toarray()[:, 7:]
+    own = possible_edges(NODES, [(2, 0), (0, 1)], [[7], [8]]).toarray()[:, 7:]
     assert {edge: list(row) for edge, row in enumerate(own) if row.any()} == {1: [1, 8], 6: [1, 7]}
-    assert edge_features(NODES, [], products=False).shape == (9, 8)
+    assert possible_edges(NODES, [], []).shape == (9, 8)
 
 
 @pytest.mark.parametrize(
@@ -37,4 +40,10 @@ def test_listed_edges():
 )
 def test_faults(arguments, fault):
     with refused(fault):
-        edge_features(*arguments)
+        possible_edges(*arguments)
+
+
+def test_a_feature_that_dwarfs_the_others_earns_a_warning():
+    years = possible_edges([[2001], [2002], [2003]])
+    with pytest.warns(UserWarning, match="feature 1 reaches 2e.03.*standardise"):
+        StructuredModel(Trees(), max_iter=1).fit([years], [[-1, 0, 1]])

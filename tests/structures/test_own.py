@@ -160,6 +160,18 @@ def test_the_structure_is_passed_to_load(structure, tmp_path):
     assert b"mine" not in path.read_bytes()
 
 
+def test_a_changed_structure_earns_a_warning(tmp_path):
+    StructuredModel(Classes(), max_iter=1).fit(*BLOBS).save(tmp_path / "model")
+    with pytest.warns(UserWarning, match=r"Classes\(n_classes=3\), not Classes\(n_classes=2\)"):
+        load(tmp_path / "model", structure=Classes(2))
+
+
+def test_an_error_in_a_method_is_given_its_example():
+    with pytest.raises(IndexError) as raised:
+        fitted(Rankings()).predict([X[0], X[0][:, :1]])
+    assert raised.value.__notes__ == ["in Rankings, on example 1"]
+
+
 def test_options_of_a_structure_can_be_searched():
     class Tunable(Classes, BaseEstimator):
         pass
@@ -176,7 +188,7 @@ def test_a_class_defined_again_runs_its_new_methods():
                 self.values = np.arange(2)
 
             def draw(self, y, shape, rng):
-                y[:] = self.values[rng.integers(2)]
+                y[:] = self.values[rng.integers(2) * rng.integers(1, 2)]
 
             def improve(self, y, scores):
                 return 0

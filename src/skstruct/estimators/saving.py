@@ -1,5 +1,6 @@
 """What a model file says of an estimator."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from numbers import Integral
@@ -22,8 +23,9 @@ def save(model: Any, path: StrPath) -> None:
 
     The task's `own_code()` gives them, if it has any. Its fields of the same names are not saved.
     """
-    code = model._task.own_code() if hasattr(model._task, "own_code") else {}
-    params = model.get_params(deep=False) | dict.fromkeys(code)
+    code = _own_code(model._task)
+    params = model.get_params(deep=False)
+    params |= {name: _without_code(params[name]) for name in code}
     task = {field.name: getattr(model._task, field.name) for field in fields(model._task)}
     if not isinstance(params["random_state"], Integral):
         params["random_state"] = None  # the seed that it gave is among the settings
@@ -52,9 +54,12 @@ def load(path: StrPath, estimators: Callable[[str], Any], code: Mapping[str, Any
     try:
         state = from_plain(header, arrays)
         _check_code(path, state.get("code", {}), code)
-        for key in ("params", "task"):
-            state[key] |= code
-        return _rebuild(state, estimators(state["estimator"]))
+        for name, given in code.items():
+            option = _with_code(path, name, state["params"][name], given)
+            state["params"][name] = state["task"][name] = option
+        model = _rebuild(state, estimators(state["estimator"]))
+        _warn_of_other_code(state.get("code", {}), model._task)
+        return model
     except FormatError:
         raise
     except KeyError as error:
@@ -68,6 +73,33 @@ def load(path: StrPath, estimators: Callable[[str], Any], code: Mapping[str, Any
         RecursionError,
     ) as error:
         raise FormatError(path, f"the model is not valid: {error}") from error
+
+
+def _own_code(task: Any) -> dict[str, str]:
+    return task.own_code() if hasattr(task, "own_code") else {}
+
+
+def _warn_of_other_code(saved: Mapping[str, str], task: Any) -> None:
+    for name, shown in _own_code(task).items():
+        if shown != saved.get(name, shown):
+            warnings.warn(f"the model was trained with {saved[name]}, not {shown}", stacklevel=4)
+
+
+def _without_code(option: Any) -> Any:
+    """A list keeps its data, with a gap for each function."""
+    is_list = isinstance(option, list | tuple)
+    return [None if callable(entry) else entry for entry in option] if is_list else None
+
+
+def _with_code(path: StrPath, name: str, saved: Any, given: Any) -> Any:
+    """Fill the gaps of a list with the functions that were given."""
+    if saved is None:
+        return given
+    functions = list(given) if isinstance(given, list | tuple) else [given]
+    if len(functions) != saved.count(None) or not all(map(callable, functions)):
+        cause = f"{name} must be just the {saved.count(None)} function(s) that the file cannot hold"
+        raise FormatError(path, cause)
+    return [functions.pop(0) if entry is None else entry for entry in saved]
 
 
 def _check_code(path: StrPath, needed: Mapping[str, str], given: Mapping[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 from skstruct.structures.built_in import DAGs, Sets, Trees
 from skstruct.structures.checking import check_structure
-from skstruct.structures.edges import edge_features
+from skstruct.structures.edges import possible_edges
 from skstruct.structures.own import CompiledStructure, Structure
 
 __all__ = [
@@ -12,5 +12,5 @@ __all__ = [
     "Structure",
     "Trees",
     "check_structure",
-    "edge_features",
+    "possible_edges",
 ]

@@ -5,11 +5,27 @@ from typing import Any
 import numpy as np
 
 from skstruct.inputs import options
-from skstruct.inputs.checks import as_examples, check_same_count, check_some_examples, describe
+from skstruct.inputs.checks import (
+    as_examples,
+    check_same_count,
+    check_some_examples,
+    describe,
+    require,
+)
 from skstruct.inputs.parts import read_shaped_inputs
 from skstruct.structures.compiled_checks import CompiledTrial
-from skstruct.structures.own import CompiledStructure, Structure, check_complete
+from skstruct.structures.own import CompiledStructure, Structure, check_complete, defines, naming
 from skstruct.structures.plain_checks import PlainTrial
+
+# Faults that no single trial can show, in the order that they cause one another.
+_LIFELESS = {
+    "draw": "never gave two different outputs",
+    "features": "never told two outputs apart; it must depend on y",
+    "count_parts": "never told two outputs apart; it must depend on y",
+    "distortion": "was 0 for all outputs",
+    "neighbours": "never gave an output",
+    "improve": "never made a move",
+}
 
 
 def check_structure(
@@ -24,7 +40,8 @@ def check_structure(
 
     Each trial takes the next input, random weights and random outputs. It checks that draws, moves
     and the true outputs `y` pass `is_valid`, that gains and costs agree with the score, that the
-    distortion is from 0 to 1, that no argument is changed, and that nothing beats `argmax`.
+    distortion is from 0 to 1, that no argument is changed, and that nothing beats `argmax`. Over
+    all trials, outputs must differ and moves must be found.
     """
     if not isinstance(structure, Structure | CompiledStructure):
         raise ValueError(f"expected a Structure or a CompiledStructure, not {describe(structure)}")
@@ -36,7 +53,13 @@ def check_structure(
     if isinstance(structure, CompiledStructure):
         inputs = [shape for _, shape in read_shaped_inputs(inputs)]
     rng = np.random.default_rng(options.seed(random_state))
-    trial = PlainTrial if isinstance(structure, Structure) else CompiledTrial
+    kind, signs = PlainTrial if isinstance(structure, Structure) else CompiledTrial, set[str]()
     for number in range(options.count("n_trials", n_trials)):
         example = number % len(inputs)
-        trial(structure, inputs[example], example, rng).run(truths[example])
+        trial = kind(structure, inputs[example], example, rng)
+        with naming(structure, example):
+            trial.run(truths[example])
+        signs |= trial.signs_of_life
+    for method, fault in _LIFELESS.items():
+        is_used = hasattr(structure, method) and defines(structure, method)
+        require(method in signs or not is_used, f"{type(structure).__name__}.{method} {fault}")

@@ -9,7 +9,7 @@ from skstruct.compiled.random import Stream
 from skstruct.spaces.protocol import LEAST_GAIN
 from skstruct.structures.compiling import Random, compile_structure, read_output
 from skstruct.structures.own import defines
-from skstruct.structures.trials import N_DRAWS, Trial, are_close, show
+from skstruct.structures.trials import N_DRAWS, Trial, are_close, differ, show
 
 _MOST_ROUNDS = 2000
 
@@ -24,6 +24,7 @@ class CompiledTrial(Trial):
 
     def run(self, truth: Any) -> None:
         outputs = self.check_moves(truth)
+        self.note("count_parts", len(set(map(self._score, outputs))) > 1)
         if defines(self.structure, "argmax"):
             best = np.zeros_like(outputs[0])
             self._call("argmax", best, self._scores)
@@ -38,6 +39,7 @@ class CompiledTrial(Trial):
             else [read_output(self.structure, self._own, truth, self.x, self.example)]
         )
         outputs += (self._draw() for _ in range(N_DRAWS))
+        self.note("draw", differ(outputs[-N_DRAWS:]))
         outputs.append(self._climb(outputs[-1].copy()))
         self.check_distortion(lambda *pair: self._call("distortion", *pair), outputs)
         if defines(self.structure, "add_cost"):
@@ -54,7 +56,7 @@ class CompiledTrial(Trial):
         given = show(before[0])
         try:
             result = getattr(self._own, method)(*arguments)
-        except (IndexError, ZeroDivisionError) as error:
+        except (IndexError, ValueError, ZeroDivisionError) as error:
             self.require(False, method, f"failed on {given} with the shape {self.x}: {error}")
         for place in before.keys() - {writable}:
             is_intact = np.array_equal(arguments[place], before[place])
@@ -93,6 +95,7 @@ class CompiledTrial(Trial):
             self.require(change > -1e-7, "improve", f"lowered the score {move}")
             if gain <= LEAST_GAIN:
                 break
+            self.note("improve", True)
         return y
 
     def _check_cost(self, truth: Ints, outputs: list[Ints]) -> None:

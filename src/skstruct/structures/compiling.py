@@ -22,6 +22,10 @@ from skstruct.structures.own import CompiledStructure
 
 _definitions = itertools.count()
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_HINTS = {
+    r"(of type|for) Random\(": "rng has only random(), integers(low, high) and shuffle(vector)",
+    r"attribute '\w+' of type \w+\d\(": "attributes must be public numbers, arrays or tuples",
+}
 
 
 @compiled_methods
@@ -33,8 +37,11 @@ class Random(NamedTuple):
     def random(self) -> float:
         return self.stream.uniform()
 
-    def integers(self, stop: int) -> int:
-        return self.stream.below(stop)
+    def integers(self, low: int, high: int | None = None) -> int:
+        start, stop = (0, low) if high is None else (low, high)
+        if stop <= start:
+            raise ValueError("rng.integers was given an empty range")
+        return start + self.stream.below(stop - start)
 
     def shuffle(self, vector: Ints) -> None:
         self.stream.shuffle(vector, len(vector))
@@ -98,7 +105,9 @@ def _compile(name: str, method: Any, arguments: tuple[Any, ...]) -> None:
     try:
         method.compile(types)
     except (NumbaError, UnsupportedBytecodeError) as error:
-        raise ValueError(f"{name} cannot be compiled: {_COLOURS.sub('', str(error))}") from None
+        cause = _COLOURS.sub("", str(error))
+        hint = next((f" ({hint})" for sign, hint in _HINTS.items() if re.search(sign, cause)), "")
+        raise ValueError(f"{name} cannot be compiled{hint}: {cause}") from None
     result = method.overloads[types].signature.return_type
     if not name.endswith(("improve", "distortion")):
         if result != numba.types.none:

@@ -12,8 +12,8 @@ from skstruct.inputs.parts import flatten
 _MOST_ENTRIES = 10**8
 
 
-def edge_features(
-    nodes: Any, edges: Any = None, features: Any = None, *, products: bool = True
+def possible_edges(
+    nodes: Any, edges: Any = None, features: Any = None, *, products: bool = False
 ) -> sparse.csr_array:
     """One `x` for `Trees` or `DAGs`, from a matrix with a row of features for each node.
 
@@ -22,7 +22,7 @@ def edge_features(
     its own. Those are `features[parent, child]`. Or else `edges` lists `(parent, child)` pairs,
     which get a 1 for being listed and their row of `features`, if given; other edges get zeros.
 
-    >>> edge_features([[2.0], [5.0]], [(0, 1)]).toarray()[1]
+    >>> possible_edges([[2.0], [5.0]], [(0, 1)], products=True).toarray()[1]
     array([ 1.,  2.,  5.,  3., 10.,  1.])
     """
     matrix = as_matrix(nodes, "nodes")
@@ -49,7 +49,8 @@ def _listed(edges: Any, features: Any, n: int) -> sparse.csr_array:
     require(is_list, "edges must be pairs of node numbers; give an array by node as features=")
     for edge in np.flatnonzero(((ends < 0) | (ends >= n)).any(axis=1)):
         raise ValueError(f"edge {edge} is {ends[edge].tolist()}, but there are {n} nodes")
-    own = sparse.csr_array((len(ends), 0)) if features is None else as_matrix(features, "features")
+    is_bare = features is None or np.shape(features) == (0,)
+    own = sparse.csr_array((len(ends), 0)) if is_bare else as_matrix(features, "features")
     require(own.shape[0] == len(ends), f"features must have a row for each of {len(ends)} edges")
     places = ends.astype(np.int64) @ [n, 1], np.arange(len(ends))
     placing = sparse.csr_array((np.ones(len(ends)), places), shape=(n * n, len(ends)))

@@ -16,7 +16,7 @@ from skstruct.inputs.checks import describe, require
 from skstruct.search.exhaustive import MAX_OUTPUTS
 from skstruct.spaces.protocol import LEAST_GAIN, Ability
 from skstruct.structures.joint_features import JointFeatures, Scorer, Vector
-from skstruct.structures.own import Structure, defines
+from skstruct.structures.own import Structure, defines, naming
 
 Boxes = NDArray[np.object_]
 
@@ -64,17 +64,22 @@ class Objects:
 
     structure: Structure
     inputs: list[Any]
-    x: Any = None  # of the example at hand
+    example: int = 0  # the one at hand
 
     output_type: ClassVar = object
 
     def at(self, example: int) -> "Objects":
-        return replace(self, x=self.inputs[example])
+        return replace(self, example=int(example))
+
+    @property
+    def x(self) -> Any:
+        return self.inputs[self.example]
 
     def draw(self, y: Boxes, random: Stream) -> None:
         if defines(self.structure, "draw"):
             rng = np.random.default_rng(random.below(2**53))
-            y[0] = Box(self.structure, self.structure.draw(self.x, rng))
+            with naming(self.structure, self.example):
+                y[0] = Box(self.structure, self.structure.draw(self.x, rng))
 
     def begin(self, y: Boxes, scores: Scorer) -> None:
         if defines(self.structure, "argmax"):
@@ -83,26 +88,29 @@ class Objects:
     def improve(self, y: Boxes, scores: Scorer) -> float:
         if defines(self.structure, "argmax"):
             return 0.0
-        start = best = self._score(y[0], scores)
-        for value in self.structure.neighbours(self.x, y[0].value):
-            neighbour = Box(self.structure, value)
-            if (score := self._score(neighbour, scores)) > best + LEAST_GAIN:
-                best, y[0] = score, neighbour
+        with naming(self.structure, self.example):
+            start = best = self._score(y[0], scores)
+            for value in self.structure.neighbours(self.x, y[0].value):
+                neighbour = Box(self.structure, value)
+                if (score := self._score(neighbour, scores)) > best + LEAST_GAIN:
+                    best, y[0] = score, neighbour
         return best - start
 
     def argmax(self, y: Boxes, scores: Scorer) -> None:
         if scores.best is None:
             # Dividing the weights gives the cost its scale.
             weights = scores.features.columns.for_user(scores.weights / (scores.cost_scale or 1))
-            if scores.cost_scale:
-                value = self.structure.augmented_argmax(self.x, scores.truth, weights)
-            else:
-                value = self.structure.argmax(self.x, weights)
+            with naming(self.structure, self.example):
+                if scores.cost_scale:
+                    value = self.structure.augmented_argmax(self.x, scores.truth, weights)
+                else:
+                    value = self.structure.argmax(self.x, weights)
             scores.best = Box(self.structure, value)
         y[0] = scores.best
 
     def score(self, y: Boxes, scores: Scorer) -> float:
-        return self._score(y[0], scores)
+        with naming(self.structure, self.example):
+            return self._score(y[0], scores)
 
     def _score(self, output: Box, scores: Scorer) -> float:
         cost = distortion(self.structure, scores.truth, output.value) if scores.cost_scale else 0.0

@@ -1,6 +1,7 @@
 """The base classes of a user's own structure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ class CompiledStructure:
     def draw(self, y: NDArray[np.int32], shape: tuple[int, ...], rng: Any) -> None:
         """Overwrite `y` with a random output for scores of this shape.
 
-        `rng` has `random()`, `integers(stop)` and `shuffle(vector)`, as NumPy's generators do.
+        `rng` has `random()`, `integers(low, high)` and `shuffle(vector)`, as NumPy's generators do.
         """
         raise NotImplementedError
 
@@ -115,6 +116,18 @@ def defines(structure: Structure | CompiledStructure, *methods: str) -> bool:
     """Whether a structure has its own version of each of these."""
     base = Structure if isinstance(structure, Structure) else CompiledStructure
     return all(getattr(type(structure), name) is not getattr(base, name) for name in methods)
+
+
+@contextmanager
+def naming(structure: object, example: int) -> Iterator[None]:
+    """Say, on whatever the user's code raises, which example it was given."""
+    try:
+        yield
+    except Exception as error:
+        note = f"in {type(structure).__name__}, on example {example}"
+        if note not in getattr(error, "__notes__", ()):
+            error.add_note(note)
+        raise
 
 
 def check_complete(structure: Structure | CompiledStructure) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats
 from skstruct.structures.joint_features import Columns, JointFeatures
 from skstruct.structures.own import defines
-from skstruct.structures.trials import N_DRAWS, Trial, show
+from skstruct.structures.trials import N_DRAWS, Trial, differ, show
 
 _MOST_NEIGHBOURS = 200
 
@@ -17,7 +17,9 @@ class PlainTrial(Trial):
     def run(self, truth: Any) -> None:
         outputs = self.check_moves(truth)
         if defines(self.structure, "argmax"):
-            self._check_argmax(outputs)
+            self._check_argmax(outputs)  # which adds some
+            self.check_distortion(self.structure.distortion, [outputs[0], *outputs[-N_DRAWS:]])
+        self.note("features", differ(map(self._vector, outputs)))
 
     def check_moves(self, truth: Any) -> list[Any]:
         """All but `argmax`, which a user may knowingly approximate. Returns the outputs tried."""
@@ -25,7 +27,8 @@ class PlainTrial(Trial):
         is_valid = truth is None or self.structure.is_valid(self.x, truth)
         self.require(is_valid, "is_valid", f"refuses the true output {show(truth)}")
         seeds = self.rng.integers(2**32, size=N_DRAWS * defines(self.structure, "draw")).tolist()
-        outputs += map(self._draw, seeds)
+        outputs += (draws := list(map(self._draw, seeds)))
+        self.note("draw", len(set(map(repr, draws))) > 1)
         self.require(outputs, "argmax", "can be checked only with true outputs, or with draw")
         columns = Columns.learn(self.structure.features(self.x, y) for y in outputs)
         self._features = JointFeatures(self.structure, {self.example: self.x}, columns)
@@ -60,6 +63,7 @@ class PlainTrial(Trial):
                 self.structure.is_valid(self.x, neighbour), "neighbours", neighbour, y
             )
             seen.append((neighbour, self._vector(neighbour)))
+        self.note("neighbours", seen)
         for neighbour, vector in seen:
             is_intact = np.array_equal(self._vector(neighbour), vector)
             self.require(is_intact, "neighbours", "changed an output after yielding it")

@@ -1,5 +1,6 @@
 """What the checks of both kinds of structure share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,11 @@ class Trial:
 
     def __init__(self, structure: Any, x: Any, example: int, rng: np.random.Generator) -> None:
         self.structure, self.x, self.example, self.rng = structure, x, example, rng
+        self.signs_of_life: set[str] = set()  # the methods that were seen to do something
+
+    def note(self, method: str, has_acted: Any) -> None:
+        if has_acted:
+            self.signs_of_life.add(method)
 
     def require(self, condition: Any, method: str, fault: str) -> None:
         if not condition:
@@ -31,6 +37,7 @@ class Trial:
                 self.require(is_number, "distortion", f"{fault}, which is no number")
                 self.require(-1e-9 <= value <= 1 + 1e-9, "distortion", f"{fault}, outside [0, 1]")
                 self.require(y is not y_true or value <= 1e-9, "distortion", f"{fault}, not 0")
+                self.note("distortion", value > 1e-9)
 
     def check_best(self, method: str, best: Any, score: Any, others: list[Any]) -> None:
         for y in others:
@@ -39,6 +46,10 @@ class Trial:
             self.require(
                 score(y) <= score(best) or are_close(score(y), score(best)), method, beaten
             )
+
+
+def differ(arrays: Iterable[Any]) -> bool:
+    return len({array.tobytes() for array in arrays}) > 1
 
 
 def are_close(first: float, second: float) -> bool:

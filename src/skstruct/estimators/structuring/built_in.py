@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.base import clone
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES, padded
+from skstruct.features.parts import PartFeatures
 from skstruct.inputs import options
 from skstruct.inputs.checks import (
     as_examples,
@@ -21,6 +23,8 @@ from skstruct.learning.problem import Problem
 from skstruct.learning.solvers import Advice
 from skstruct.spaces.protocol import Space
 from skstruct.structures.built_in import BuiltIn
+
+_WIDEST_RATIO = 100
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,13 @@ class BuiltInTask:
     def learn(cls, structure: BuiltIn, X: list[Any], y: list[Any]) -> tuple["BuiltInTask", Problem]:
         inputs = read_part_inputs(X, structure._n_axes)
         task = cls(clone(structure), *inputs[0].widths())
-        return task, task.assemble(inputs)
+        problem = task.assemble(inputs)
+        _warn_of_scales(problem)
+        return task, problem
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "BuiltInTask":
+        require("n_pair_features" in state, "its structure was one of your own")
         return cls(**state)
 
     def widths(self) -> tuple[int, int]:
@@ -97,3 +104,16 @@ class BuiltInTask:
 
     def weights_shape(self) -> tuple[int, int]:
         return padded(self.n_features + self.n_pair_features) // LANES, LANES
+
+
+def _warn_of_scales(problem: Problem) -> None:
+    """One step size serves all features, so a large one drowns the rest."""
+    assert isinstance(problem.features, PartFeatures)
+    rows = problem.features.unary.rows
+    sizes = np.zeros(rows.n_columns, np.float32)
+    np.maximum.at(sizes, rows.columns, np.abs(rows.values))
+    if sizes.any() and sizes.max() > _WIDEST_RATIO * max(
+        float(np.quantile(sizes[sizes > 0], 0.1)), 1
+    ):
+        cause = f"feature {sizes.argmax()} reaches {sizes.max():.3g}, far more than others do"
+        warnings.warn(f"{cause}; features are used as given, so standardise them", stacklevel=2)

@@ -51,6 +51,8 @@ def check_constraints(option: Any) -> list[Any]:
                 f"a constraint must be a name, a Forbid or a function of (x, y), "
                 f"not {describe(entry)}"
             )
+    schemes = {entry for entry in entries_of(option) if entry in ("bio", "iob1")}
+    require(len(schemes) < 2, "constraints 'bio' and 'iob1' together let no entity begin")
     return entries_of(option)
 
 
