@@ -2,7 +2,11 @@
 
 import os
 import signal
+import subprocess
+import sys
+import warnings
 from contextlib import suppress
+from pathlib import Path
 
 import cloudpickle
 import numpy as np
@@ -11,6 +15,8 @@ from cli.conftest import shell  # noqa: F401
 from distributed import Client, LocalCluster
 from estimators.samples import CASES, as_lists, refused, sentences, weights
 from parsing.grammar import treebank
+from saved_models import cases
+from sklearn.base import clone
 from structures import mine
 
 from skstruct import MultiLabel, Parser, StructuredModel, Tagger, load
@@ -25,10 +31,12 @@ TAGGING = CASES["Tagger"]
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
-    cloudpickle.register_pickle_by_value(mine)
+    for module in (mine, cases):
+        cloudpickle.register_pickle_by_value(module)
     with LocalCluster(n_workers=2, **options, **quiet) as cluster, Client(cluster) as client:
         yield client
-    cloudpickle.unregister_pickle_by_value(mine)
+    for module in (mine, cases):
+        cloudpickle.unregister_pickle_by_value(module)
 
 
 @every_case
@@ -78,6 +86,13 @@ def test_one_shard_mixes_to_itself(client, tmp_path):
     path = write(tmp_path / "all", TAGGING.X, TAGGING.y)
     model = Tagger(l2=1e-4, max_iter=3).fit(Files([path], read_columns), client=client)
     assert weights(model) == pytest.approx(weights(TAGGING.fit(l2=1e-4, max_iter=3)), abs=1e-5)
+
+
+def test_the_example_of_the_manual(tmp_path):
+    page = Path(__file__).parents[2].joinpath("docs/clusters.md").read_text("utf-8")
+    (script := tmp_path / "example.py").write_text(page.split("```python\n")[1].split("```")[0])
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert done.stdout == "[['NOUN', 'VERB']]\n"
 
 
 def test_a_parser(client):
@@ -135,6 +150,40 @@ def test_a_worker_killed_during_an_epoch_changes_nothing(client, tmp_path):
     assert fit(lambda record: record["epoch"] == 1 and armed.touch()) == unbroken
     client.wait_for_workers(2, timeout=120)
     assert len(workers - set(client.nthreads())) == 1
+
+
+def test_training_outlives_all_of_its_workers(client):
+    def kill_all(record):
+        for pid in client.run(os.getpid).values() if record["epoch"] == 1 else ():
+            os.kill(pid, signal.SIGKILL)
+
+    models = (
+        Tagger(max_iter=2).fit(TAGGING.X, TAGGING.y, callback=callback, client=client)
+        for callback in (None, kill_all)
+    )
+    assert weights(next(models)) == weights(next(models))
+    client.wait_for_workers(2, timeout=120)
+
+
+def test_each_worker_gets_a_shard_and_its_warnings_are_passed_on(client, tmp_path, monkeypatch):
+    def read(path):
+        warnings.warn(f"read by {os.getpid()}", stacklevel=1)
+        return read_columns(path)
+
+    monkeypatch.chdir(tmp_path)
+    paths = [write(Path(name), TAGGING.X, TAGGING.y) for name in "ab"]
+    with pytest.warns(UserWarning, match="read by") as caught:
+        Tagger(max_iter=2).fit(Files(paths, read), client=client)
+    messages = [str(each.message) for each in caught if each.category is UserWarning]
+    assert sorted(messages) == sorted(f"read by {pid}" for pid in client.run(os.getpid).values())
+
+
+def test_graphs_matchings_and_constraints(client):
+    for name in ("graphs", "matcher", "judged"):
+        model, data, _ = cases.CASES[name]
+        model = clone(model).set_params(solver="subgradient", max_iter=3)
+        here, there = (weights(model.fit(*data, client=where)) for where in (None, client))
+        assert there == pytest.approx(here, abs=1e-6), name
 
 
 def test_checkpoints_and_warm_starts(client, tmp_path):

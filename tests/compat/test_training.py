@@ -1,5 +1,6 @@
 """Features, optima and stopping rules, against sklearn-crfsuite."""
 
+import ctypes
 import inspect
 from collections import OrderedDict
 from decimal import Decimal
@@ -103,6 +104,7 @@ def test_a_model_without_weights_predicts_the_first_label(train, options):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_each_algorithm_is_about_as_accurate_with_the_same_features(train, held_out, algorithm):
+    ctypes.CDLL(None).srand(1)  # the peer shuffles with C's generator, which other tests advance
     ours, peer = fit_both(*train, algorithm=algorithm, min_freq=3, max_iterations=30)
     assert ours.score(*held_out) > peer.score(*held_out) - 0.02
     every = sklearn_crfsuite.CRF(min_freq=3).fit(*train)

@@ -381,3 +381,15 @@ def test_valid_tags_are_the_spellings_of_entities(scheme):
 def test_two_schemes_of_tags_are_refused():
     with pytest.raises(ValueError, match="'bio' and 'iob1' together"):
         Tagger(constraints=["bio", "iob1"]).fit([["a"]], [["O"]])
+
+
+def test_records_see_the_words_two_places_away():
+    X = [[first, "and", "then", "and", last] for first in "ab" for last in "ab"] + [["a"], ["b"]]
+    y = [["S", "T", x[0] + x[4], "U", "E"] for x in X[:4]] + [["S"]] * 2
+    tagger = Tagger(constraints="contiguous").fit(X, y)
+    assert tagger.predict(X) == y != Tagger().fit(X, y).predict(X)
+    rows = tagger._task.problem([["a", "b"], ["then", "and", "b"]]).nodes.nodes
+    names = np.array(tagger.feature_names_)[rows.columns].reshape(5, -1)
+    far = [[name.split("=")[1] for name in row if "2]" in name] for row in names]
+    edge = "<edge>"
+    assert far == [[edge, edge], [edge, edge], [edge, "b"], [edge, edge], ["then", edge]]

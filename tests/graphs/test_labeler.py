@@ -177,6 +177,7 @@ def test_guarantees(model):
 
 
 def test_warm_start(model):
+    model = clone(model).set_params(l1=0).fit(X, Y)  # a penalty would keep the loss up
     warm = pickle.loads(pickle.dumps(model)).set_params(warm_start=True, max_iter=1).fit(X, Y)
     assert warm.history_[0]["loss"] < model.history_[0]["loss"] / 2
     with pytest.raises(ValueError, match="directed has changed"):
@@ -187,7 +188,7 @@ def test_a_saved_model_is_whole_and_is_checked(model, tmp_path):
     model.save(path := tmp_path / "model")
     assert as_lists(load(path).predict(X_NEW)) == as_lists(model.predict(X_NEW))
     header, arrays = read_model(path)
-    header["task"]["edge_scaler"] = header["task"]["node_scaler"]
+    header["task"]["labels"].pop()
     write_model(path, header, arrays)
     with pytest.raises(FormatError, match="weights has a wrong shape"):
         load(path)

@@ -60,7 +60,11 @@ CASES = {
     "crf": (CRF(c2=0.1), (ITEMS, TAGS), [ITEMS[2][::-1]]),
     "graphs": (GraphLabeler(), (NODES, [["a", "b", "a"], ["b", "b", "c"]] * 3), NODES[:2]),
     "matcher": (Matcher(), (PAIRS, [[2, 1, 0]] * 4), PAIRS[:2]),
-    "constrained": (Tagger(constraints=[Forbid(last=["DET"])]), (TOKENS, TAGS), [TOKENS[0][::-1]]),
+    "constrained": (
+        Tagger(constraints=["contiguous", Forbid(last=["DET"])]),
+        (TOKENS[:2], TAGS[:2]),
+        [TOKENS[0][::-1]],
+    ),
     "judged": (Tagger(output_features=n_nouns), (TOKENS, TAGS), [TOKENS[0][::-1]]),
     "plain": (StructuredModel(Hyphenations()), (["nata", "anna"], [{2}, {1}]), ["tana"]),
     "compiled": (StructuredModel(CompiledRankings()), ORDERS, ORDERS[0][:2]),

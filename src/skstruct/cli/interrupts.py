@@ -21,18 +21,19 @@ _SIGNALS = [
 ]
 _SIGNALLED = 128  # a shell reports a signal as this plus its number
 _SECONDS_TO_UNWIND = 0.5
-_SECONDS_TO_TIDY = 0.7
+_SECONDS_TO_TIDY = 1.0
 
 _ending = threading.Lock()
+_received: list[int] = []
+_last_actions: list[Callable[[], object]] = []
 
 
 def run_watched(command: Callable[[], int]) -> int:
     """Return a command's exit status, unless it is interrupted: that ends the process."""
-    received: list[int] = []
 
     def interrupt(number: int, frame: Any) -> None:
-        received.append(number)
-        if len(received) == 1:  # a second would only break off the tidying
+        _received.append(number)
+        if len(_received) == 1:  # a second would only break off the tidying
             sys.unraisablehook = lambda dropped: None
             raise KeyboardInterrupt
 
@@ -43,21 +44,38 @@ def run_watched(command: Callable[[], int]) -> int:
                     undo.callback(signal.signal, number, signal.signal(number, interrupt))
             return command()
         finally:
-            if received:  # whatever a library has made of the interrupt
-                _end_process(received[0])
+            if _received:  # whatever a library has made of the interrupt
+                _end_process(_received[0])
 
 
 @contextmanager
 def if_interrupted(action: Callable[[], object]) -> Iterator[None]:
     """Call `action` if an interrupt ends the block, with or without unwinding it."""
-    atexit.register(action)
+    _last_actions.append(action)
     try:
         yield
-    except KeyboardInterrupt:
-        action()
+    except BaseException as error:
+        if _received or isinstance(error, KeyboardInterrupt):
+            _take(action)()
         raise
     finally:
-        atexit.unregister(action)
+        _take(action)
+
+
+def _take(action: Callable[[], object]) -> Callable[[], object]:
+    """The action, for whichever thread asks first."""
+    try:
+        _last_actions.remove(action)
+    except ValueError:
+        return lambda: None
+    return action
+
+
+def _tidy() -> None:
+    """Ours come first, since libraries' exit handlers may use up the time."""
+    for action in reversed(_last_actions.copy()):
+        _take(action)()
+    atexit._run_exitfuncs()
 
 
 @contextmanager
@@ -85,7 +103,7 @@ def _watch(listener: socket.socket) -> None:
 def _end_process(signal_number: int) -> NoReturn:
     """Python's own way out would wait for threads, and take its time to free every object."""
     _ending.acquire()
-    tidying = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
+    tidying = threading.Thread(target=_tidy, daemon=True)
     try:
         tidying.start()
         tidying.join(_SECONDS_TO_TIDY)  # it may be stuck on a full pipe

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ class Data(NamedTuple):
 class Files:
     """Examples in files, to give to `fit` or `predict` in place of `X` and `y`.
 
-    `read(path)` must return `(X, y)`, as `skstruct.formats.read_conllu` does. With a client, each
-    worker reads its own files, so their paths must mean the same there.
+    `read(path)` must return `(X, y)`, as `skstruct.formats.read_conllu` does; for `predict`, `y`
+    may be `None`. With a client, each worker reads its own files, at the same absolute paths.
     """
 
     def __init__(self, paths: Iterable[StrPath], read: Callable[[Any], tuple[Any, Any]]) -> None:
@@ -60,7 +61,9 @@ def divide(X: Any, y: Any, n_workers: int) -> list[Portion]:
     """Consecutive examples or files stay together, so features are met in the same order."""
     if isinstance(X, Files):
         require(y is None, "y comes from the files; leave it out")
-        groups = np.array_split(np.array(X.paths, object), min(n_workers, len(X.paths)))
+        # Workers may run in another folder.
+        absolute = [path if "://" in path else str(Path(path).absolute()) for path in X.paths]
+        groups = np.array_split(np.array(absolute, object), min(n_workers, len(X.paths)))
         return [Portion(Files(paths, X.read)) for paths in groups]
     X, y = as_indexable(X, "X"), None if y is None else as_indexable(y, "y")
     if y is not None:

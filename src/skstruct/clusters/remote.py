@@ -1,19 +1,22 @@
 """Shards on the workers of a Dask cluster.
 
 Every value is the result of a task whose inputs the scheduler keeps, so Dask itself makes again
-whatever a dead worker held.
+whatever a dead worker held. A task depends on its own shard's values alone, so it runs beside them.
 """
 
 import pickle
 import re
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import cloudpickle
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, wait
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from skstruct.clusters.data import Data, Files, Portion, divide, join, read_data
 from skstruct.formats.errors import FormatError
@@ -22,151 +25,173 @@ from skstruct.inputs.labels import ExampleError
 from skstruct.shards import Piece, Result, Shards
 
 _SECONDS_FOR_WORKERS = 60
+_SECONDS_BETWEEN_CHECKS = 5
 
 
-def spread(client: Any, X: Any, y: Any) -> "RemoteShards[Data]":
+def spread(client: Any, X: Any, y: Any) -> Shards[Data]:
     """One shard for each worker that the cluster has now."""
-    _check(client)
-    portions = divide(X, y, len(client.nthreads()))
-    places = _Places(client, portions)
-    held = [
-        (shard, places.submit(shard, _read, cloudpickle.dumps(portion.source)))
-        for shard, portion in enumerate(portions)
-    ]
-    return RemoteShards(held, places)
-
-
-def send(client: Any, value: Any) -> "Sent":
-    """Put a value on the cluster once, to be an argument of many calls."""
-    return Sent(_submit(client, _unpickle, cloudpickle.dumps(value)))
-
-
-class Sent(NamedTuple):
-    future: Any
+    portions = divide(X, y, _count_workers(client))
+    return _place(client, [portion.source for portion in portions], portions).map(_read)
 
 
 class RemoteModel:
     """A fitted model that predicts on a cluster, and does all else here."""
 
     def __init__(self, model: Any, client: Any) -> None:
-        _check(client)
-        self._model, self._client, self._sent = model, client, send(client, model)
+        self._model, self._copies = model, _place(client, [model] * _count_workers(client), [])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
     def predict(self, X: Any) -> Any:
-        shards = spread(self._client, X, None)
-        return join(tuple(shards.gather(lambda data, model: model.predict(data.X), self._sent)))
+        portions = divide(X, None, len(self._copies.values))
+        copies = self._copies.named_after(portions)
+        return join(tuple(copies.gather(_predict, Shards([own.source for own in portions]))))
+
+
+class _Shard(NamedTuple):
+    future: Any
+    name: str | int = 0  # its files, or the number of its first example
 
 
 class RemoteShards(Shards[Piece]):
-    """Each value is a shard's number and its future."""
-
     is_remote = True
 
-    def __init__(self, values: Sequence[tuple[int, Any]], places: "_Places") -> None:
+    def __init__(self, values: Sequence[_Shard], client: Any, told: set[str] | None = None) -> None:
         super().__init__(values)
-        self._places = places
+        self._client, self._told = client, set[str]() if told is None else told
+
+    def named_after(self, portions: Sequence[Portion]) -> "RemoteShards[Piece]":
+        names = (", ".join(of.paths) if isinstance(of, Files) else first for of, first in portions)
+        pairs = zip(self.values, names, strict=False)
+        return RemoteShards(
+            [_Shard(shard.future, name) for shard, name in pairs], self._client, self._told
+        )
 
     def map(self, function: Callable[..., Result], *arguments: Any) -> "RemoteShards[Result]":
-        places = self._places
-        places.refresh()
-        shared = [None if isinstance(each, Shards | Sent) else each for each in arguments]
-        call, results = send(places.client, (function, shared)).future, []
-        for index, (shard, future) in enumerate(self.values):
-            held = {
-                place: _future_of(each, index, places.client)
-                for place, each in enumerate(arguments)
-                if isinstance(each, Shards | Sent)
-            }
-            result = places.submit(shard, _apply, call, future, held, places.names[shard])
-            results.append((shard, result))
-        return RemoteShards(results, places)
+        """It waits, since Dask would move tasks that queue, and their shards with them."""
+        shared = [None if isinstance(each, Shards) else each for each in arguments]
+        call, results = cloudpickle.dumps((function, shared)), []
+        with _talking():
+            for index, (future, name) in enumerate(self.values):
+                own = {
+                    place: _value_of(each, index)
+                    for place, each in enumerate(arguments)
+                    if isinstance(each, Shards)
+                }
+                result = self._client.submit(_apply, call, future, own, name, pure=False)
+                results.append(_Shard(result, name))
+            _await(self._client, [shard.future for shard in results])
+        return RemoteShards(results, self._client, self._told)
 
     def gather(self, function: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
-        futures = [future for _, future in self.map(function, *arguments).values]
-        while futures:
-            try:
-                yield futures.pop(0).result().value
-            except KilledWorker as error:
-                cause = "several workers in turn died on one shard; they may lack memory"
-                raise ConnectionError(cause) from error
-
-
-class _Places:
-    """Keeps each shard's work on one worker, and finds another if that one goes."""
-
-    def __init__(self, client: Any, portions: list[Portion]) -> None:
-        self.client, self._workers = client, [""] * len(portions)
-        self.names = [
-            ", ".join(source.paths) if isinstance(source, Files) else first_example
-            for source, first_example in portions
-        ]
-        self.refresh()
-
-    def refresh(self) -> None:
-        loads = Counter(dict.fromkeys(sorted(self.client.nthreads()), 0))
-        loads.update(worker for worker in self._workers if worker in loads)
-        for shard, worker in enumerate(self._workers):
-            if loads and worker not in loads:
-                self._workers[shard] = min(loads, key=loads.__getitem__)
-                loads[self._workers[shard]] += 1
-
-    def submit(self, shard: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        where = {"workers": [self._workers[shard]], "allow_other_workers": True}
-        return _submit(self.client, function, *arguments, **where)
+        shards = list(self.map(function, *arguments).values)
+        while shards:
+            with _talking():
+                held = shards.pop(0).future.result()
+            for message in held.warnings:
+                if message not in self._told:
+                    self._told.add(message)
+                    warnings.warn(message, stacklevel=1)
+            yield held.value
 
 
 @dataclass
 class _Held:
-    """Hides a value from Dask, which would walk through it to guess its size."""
+    """A value on a worker, and the warnings that were given on the way to it."""
 
     value: Any
+    warnings: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Dask may move a value while a task fills one of its caches, which upsets pickle."""
+        for _ in range(10):
+            with suppress(RuntimeError):
+                return _unpickle, (cloudpickle.dumps(self.value), self.warnings)
+        return _unpickle, (cloudpickle.dumps(self.value), self.warnings)
 
 
-def _future_of(argument: Shards[Any] | Sent, index: int, client: Any) -> Any:
-    if isinstance(argument, Sent):
-        return argument.future
-    value = argument.values[index]
-    return value[1] if argument.is_remote else send(client, value).future
+def _place(client: Any, values: list[Any], portions: Sequence[Portion]) -> RemoteShards[Any]:
+    """Tasks that arrive together go to different workers."""
+    with _talking():
+        futures = client.map(_unpickle, list(map(cloudpickle.dumps, values)), pure=False)
+    shards: RemoteShards[Any] = RemoteShards(list(map(_Shard, futures)), client)
+    return shards.named_after(portions) if portions else shards
 
 
-def _check(client: Any) -> None:
+def _value_of(shards: Shards[Any], index: int) -> Any:
+    value = shards.values[index]
+    return value.future if shards.is_remote else cloudpickle.dumps(value)
+
+
+def _count_workers(client: Any) -> int:
     require(isinstance(client, Client), f"client must be a Dask Client, not {describe(client)}")
     try:
-        client.wait_for_workers(1, timeout=_SECONDS_FOR_WORKERS)
+        with _talking():
+            client.wait_for_workers(1, timeout=_SECONDS_FOR_WORKERS)
+            return max(len(client.nthreads()), 1)
     except TimeoutError:
-        raise ConnectionError("the cluster has no workers") from None
+        raise ConnectionError(
+            f"the cluster has had no workers for {_SECONDS_FOR_WORKERS} s"
+        ) from None
 
 
-def _submit(client: Any, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _await(client: Any, futures: list[Any]) -> None:
+    while not all(future.done() for future in futures):
+        try:
+            wait(futures, timeout=_SECONDS_BETWEEN_CHECKS)
+        except TimeoutError:
+            _count_workers(client)
+    for future in futures:
+        if future.status != "finished":
+            future.result()  # raises
+
+
+@contextmanager
+def _talking() -> Iterator[None]:
+    """Say in plain words what became of the cluster."""
     with warnings.catch_warnings():
         # The advice is to scatter, but scattered data dies with its worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(function, *arguments, pure=False, **options)
+        try:
+            yield
+        except KilledWorker as error:
+            cause = "several workers in turn died on one shard; they may lack memory"
+            raise ConnectionError(cause) from error
+        except (CancelledError, CommClosedError, ClosedClientError) as error:
+            raise ConnectionError("the connection to the cluster's scheduler was lost") from error
 
 
-def _unpickle(pickled: bytes) -> _Held:
-    return _Held(pickle.loads(pickled))
+# The rest runs on workers.
 
 
-def _read(pickled: bytes) -> _Held:
-    source = pickle.loads(pickled)
-    return _Held(read_data(source) if isinstance(source, Files) else source)
+def _unpickle(pickled: bytes, given: tuple[str, ...] = ()) -> _Held:
+    return _Held(pickle.loads(pickled), given)
 
 
-def _apply(call: _Held, shard: _Held, held: dict[int, _Held], name: str | int) -> _Held:
-    function, shared = call.value
-    arguments = [held[place].value if place in held else each for place, each in enumerate(shared)]
-    try:
-        return _Held(function(shard.value, *arguments))
-    except ValueError as error:
-        raise (error if isinstance(error, FormatError) else _placed(error, name)) from None
+def _read(source: Files | Data) -> Data:
+    return read_data(source) if isinstance(source, Files) else source
+
+
+def _predict(model: Any, source: Files | Data) -> Any:
+    return model.predict(_read(source).X)
+
+
+def _apply(call: bytes, shard: _Held, own: dict[int, _Held | bytes], name: str | int) -> _Held:
+    function, arguments = pickle.loads(call)
+    for place, value in own.items():
+        arguments[place] = pickle.loads(value) if isinstance(value, bytes) else value.value
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            result = function(shard.value, *arguments)
+        except ValueError as error:
+            raise (error if isinstance(error, FormatError) else _placed(error, name)) from None
+    messages = (str(each.message) for each in caught if each.category is UserWarning)
+    return _Held(result, tuple(dict.fromkeys([*shard.warnings, *messages])))
 
 
 def _placed(error: ValueError, name: str | int) -> ValueError:
-    """A shard counts its examples from 0. `name` is its files, or its first example's number."""
+    """A shard counts its examples from 0."""
     if isinstance(name, str):
         return ValueError(f"in {name}: {error}")
     if isinstance(error, ExampleError):

@@ -138,8 +138,9 @@ class Estimator(Guarantor[T]):
     def _unfitted(self) -> Self:
         """The options alone, to send to workers."""
         blank = copy.copy(self)
-        for name in ("_task", "_weights", "_evidence", "history_", "settings_", "metadata_"):
-            blank.__dict__.pop(name, None)
+        for name in vars(self):
+            if name.endswith("_") or name in ("_task", "_weights", "_evidence"):
+                del blank.__dict__[name]
         return blank
 
     def _train(

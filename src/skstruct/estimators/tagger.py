@@ -103,7 +103,7 @@ class Tagger(Estimator[Tagging]):
         inputs, sequences, truths, restrictions = _read_training(X, y)
         labels = ordered_labels(truths)
         check_label_count(len(labels))
-        items, rows = ItemFeatures.learn(sequences)
+        items, rows = ItemFeatures.learn(sequences, is_wide=self._tags_records())
         task = self._new_task(items, labels, inputs, truths)
         problem = task.assemble(rows, sequences.lengths)
         problem = replace(problem, truths=number_labels(truths, labels))
@@ -111,7 +111,8 @@ class Tagger(Estimator[Tagging]):
 
     def _survey(self, X: Any, y: Any) -> Tagging:
         inputs, sequences, truths, _ = _read_training(X, y)
-        items = cast(ItemFeatures, ItemSurvey.of(sequences))  # which pooling makes of it
+        survey = ItemSurvey.of(sequences, is_wide=self._tags_records())
+        items = cast(ItemFeatures, survey)  # which pooling makes of it
         return self._new_task(items, ordered_labels(truths), inputs, truths)
 
     def _new_task(
@@ -152,12 +153,15 @@ class Tagger(Estimator[Tagging]):
         rote. More and longer steps against a penalty reach the weights that generalise.
         """
         advice = super()._advice(task, problem, method)
-        is_records = "contiguous" in constraining.entries_of(self.constraints)
+        is_records = self._tags_records()
         if not is_records or method.objective.name != "margin" or method.solver.name != "online":
             return advice
         norm = problem.features.typical_norm()
         l2 = 0.02 * norm**2 / len(problem)
         return replace(advice, online_l2=l2, learning_rate=9 / norm, passes=3 * advice.passes)
+
+    def _tags_records(self) -> bool:
+        return "contiguous" in constraining.entries_of(self.constraints)
 
     def _wants_exact_sums(self) -> bool:
         """Forward-backward knows only first-order constraints, so the rest wait for prediction."""

@@ -19,8 +19,8 @@ class ItemSurvey(NamedTuple):
     own: ItemFeatures | None  # the user's features alone
 
     @staticmethod
-    def of(sequences: Sequences) -> "ItemSurvey":
-        words = None if sequences.tokens is None else WordCounts.of(sequences.tokens)
+    def of(sequences: Sequences, is_wide: bool) -> "ItemSurvey":
+        words = None if sequences.tokens is None else WordCounts.of(sequences.tokens, is_wide)
         rest = sequences._replace(tokens=None)
         return ItemSurvey(
             sequences.form(), words, ItemFeatures.learn(rest)[0] if rest.form() else None

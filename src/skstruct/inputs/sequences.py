@@ -92,10 +92,10 @@ class ItemFeatures:
             require(not (self.words and self.scaler), "the model has scales but no attributes")
 
     @classmethod
-    def learn(cls, sequences: Sequences) -> tuple["ItemFeatures", Rows]:
+    def learn(cls, sequences: Sequences, is_wide: bool = False) -> tuple["ItemFeatures", Rows]:
         words = word_rows = attributes = own = None
         if sequences.tokens is not None:
-            words, word_rows = WordFeatures.learn(sequences.tokens)
+            words, word_rows = WordFeatures.learn(sequences.tokens, is_wide)
         if sequences.attributes is not None:
             attributes, own = Attributes.learn(sequences.attributes)
             own = as_matrix(own, "X")

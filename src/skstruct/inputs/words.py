@@ -17,6 +17,7 @@ from skstruct.inputs.word_views import VIEWS, views_of
 # A template is a view of the word at an offset, or the pair of that view there and at offset 0.
 # Saved models depend on these and on their order.
 _SINGLES = {0: VIEWS, -1: ("word", "suffix3"), 1: ("word", "suffix3")}
+_FAR_SINGLES = {-2: ("word",), 2: ("word",)}
 _PAIRS = (("word", -1), ("word", 1), ("shape", -1), ("shape", 1))
 
 # The first codes of every view. Values and pairs seen just once share the code for the unknown,
@@ -34,10 +35,12 @@ class WordFeatures:
     codes: Ints  # (word, view): the code of its value
     values: list[list[str]]  # for each view, the values that have a code
     pair_keys: list[Ints]  # for each pair template, the sorted pairs of codes that have a column
+    is_wide: bool = False  # whether the words two places away count too
 
     UNKNOWN = _UNKNOWN
 
     def __post_init__(self) -> None:
+        require(isinstance(self.is_wide, bool), "the width of the window is not valid")
         require_names(self.words, "the list of words")
         require(len(self.values) == len(VIEWS), "the views of words are incomplete")
         for values in self.values:
@@ -51,17 +54,19 @@ class WordFeatures:
             require((np.diff(np.concatenate(ends)) > 0).all(), "a pair of words is out of range")
 
     @classmethod
-    def learn(cls, sentences: Sequence[Sequence[str]]) -> tuple["WordFeatures", Rows]:
+    def learn(
+        cls, sentences: Sequence[Sequence[str]], is_wide: bool = False
+    ) -> tuple["WordFeatures", Rows]:
         """The features of these sentences, and a row of them for each token."""
         words, tokens = number_values(itertools.chain.from_iterable(sentences))
-        near = neighbours_of(tokens, sentences, len(words))
+        near = neighbours_of(tokens, sentences, len(words), is_wide)
         pairs = {offset: (near[offset], tokens) for offset in (-1, 1)}
-        features = cls.of(list(map(str, words)), np.bincount(tokens), pairs)
+        features = cls.of(list(map(str, words)), np.bincount(tokens), pairs, is_wide)
         return features, features._rows(_Window(features.codes, near))
 
     @classmethod
     def of(
-        cls, words: list[str], counts: Any, pairs: dict[int, tuple[Ints, Ints]]
+        cls, words: list[str], counts: Any, pairs: dict[int, tuple[Ints, Ints]], is_wide: bool
     ) -> "WordFeatures":
         """`pairs` has, for each offset, the words that were seen there and the words at 0."""
         codes, kept_values = np.empty((len(words), len(VIEWS)), np.int32), []
@@ -79,7 +84,7 @@ class WordFeatures:
             seen = window.pairs(view, *pairs[offset], n_codes)
             keys, key_counts = np.unique(seen, return_counts=True)
             pair_keys.append(keys[key_counts >= LEAST_COUNT])
-        return cls(words, codes, kept_values, pair_keys)
+        return cls(words, codes, kept_values, pair_keys, is_wide)
 
     def rows(self, sentences: Sequence[Sequence[str]]) -> Rows:
         words, tokens = number_values(itertools.chain.from_iterable(sentences))
@@ -88,13 +93,15 @@ class WordFeatures:
         new = np.flatnonzero(known < 0)
         for index, values in enumerate(views_of([words[word] for word in new.tolist()])):
             codes[new, index] = _look_up(values, self._value_codes[index], _UNKNOWN)
-        return self._rows(_Window(codes, neighbours_of(tokens, sentences, len(codes))))
+        return self._rows(
+            _Window(codes, neighbours_of(tokens, sentences, len(codes), self.is_wide))
+        )
 
     def _rows(self, window: "_Window") -> Rows:
-        n_singles = sum(map(len, _SINGLES.values()))
+        n_singles = sum(map(len, self._singles.values()))
         columns = np.empty((len(window.words[0]), n_singles + len(_PAIRS)), np.int32)
         first = 0
-        for offset, views in _SINGLES.items():
+        for offset, views in self._singles.items():
             block = slice(first, first + len(views))
             table = window.codes[:, list(map(VIEWS.index, views))] + self._starts[block]
             _gather(np.ascontiguousarray(table), window.words[offset], columns[:, block])
@@ -112,7 +119,7 @@ class WordFeatures:
 
     def columns_of(self, view: str, offset: int = 0) -> slice:
         """The columns of a single template, in the order of its codes."""
-        singles = [(name, at) for at, views in _SINGLES.items() for name in views]
+        singles = [(name, at) for at, views in self._singles.items() for name in views]
         template = singles.index((view, offset))
         return slice(int(self._starts[template]), int(self._starts[template + 1]))
 
@@ -123,7 +130,7 @@ class WordFeatures:
     def names(self) -> list[str]:
         """What each column stands for."""
         names = []
-        for offset, views in _SINGLES.items():
+        for offset, views in self._singles.items():
             for view in views:
                 names += [f"{_at(view, offset)}={value}" for value in self._texts(view)]
         for (view, offset), keys in zip(_PAIRS, self.pair_keys, strict=True):
@@ -132,6 +139,10 @@ class WordFeatures:
             pairs = (divmod(key, len(texts)) for key in keys.tolist())
             names += [f"{template}={texts[other]},{texts[own]}" for other, own in pairs]
         return names
+
+    @property
+    def _singles(self) -> dict[int, tuple[str, ...]]:
+        return _SINGLES | _FAR_SINGLES if self.is_wide else _SINGLES
 
     def _texts(self, view: str) -> list[str]:
         return _RESERVED + self.values[VIEWS.index(view)]
@@ -142,7 +153,7 @@ class WordFeatures:
     @cached_property
     def _starts(self) -> Ints:
         """The first column of each template."""
-        singles = [self._n_codes(view) for views in _SINGLES.values() for view in views]
+        singles = [self._n_codes(view) for views in self._singles.values() for view in views]
         return bounds_of(singles + [len(keys) + 1 for keys in self.pair_keys]).astype(np.int32)
 
     @cached_property
@@ -167,12 +178,16 @@ class _Window:
         return keys
 
 
-def neighbours_of(tokens: Ints, sentences: Sequence[Sequence[str]], edge: int) -> dict[int, Ints]:
+def neighbours_of(
+    tokens: Ints, sentences: Sequence[Sequence[str]], edge: int, is_wide: bool = False
+) -> dict[int, Ints]:
     """By offset, the word there from each token, or `edge` outside its sentence."""
     lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
     bounds = bounds_of(lengths[lengths > 0])
     words = {-1: np.roll(tokens, 1), 0: tokens, 1: np.roll(tokens, -1)}
     words[-1][bounds[:-1]] = words[1][bounds[1:] - 1] = edge
+    for step in (-1, 1) if is_wide else ():
+        words[2 * step] = np.where(words[step] == edge, edge, np.roll(words[step], -step))
     return words
 
 
