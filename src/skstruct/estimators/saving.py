@@ -58,7 +58,8 @@ def load(path: StrPath, estimators: Callable[[str], Any], code: Mapping[str, Any
             option = _with_code(path, name, state["params"][name], given)
             state["params"][name] = state["task"][name] = option
         model = _rebuild(state, estimators(state["estimator"]))
-        _warn_of_other_code(state.get("code", {}), model._task)
+        if code:
+            _warn_of_other_code(state["code"], model._task)
         return model
     except FormatError:
         raise
