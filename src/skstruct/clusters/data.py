@@ -68,12 +68,21 @@ def divide(X: Any, y: Any, n_workers: int) -> list[Portion]:
     X, y = as_indexable(X, "X"), None if y is None else as_indexable(y, "y")
     if y is not None:
         check_same_count(_count(X), _count(y))
-    n_shards = max(min(n_workers, _count(X)), 1)
-    bounds = (_count(X) * shard // n_shards for shard in range(n_shards + 1))
+    bounds = _even_bounds(X, n_workers)
     return [
         Portion(Data(_take(X, start, stop), _take(y, start, stop)), start)
         for start, stop in itertools.pairwise(bounds)
     ]
+
+
+def _even_bounds(X: Any, n_workers: int) -> list[int]:
+    """Where shards of about equal work start and stop. A list's work goes by its length."""
+    work = np.ones(_count(X))
+    if isinstance(X, list):
+        work[:] = [len(x) + 0.01 if isinstance(x, list) else 1 for x in X]
+    middles = np.cumsum(work) - work / 2
+    cuts = np.searchsorted(middles, np.arange(1, n_workers) * work.sum() / n_workers).tolist()
+    return [0, *sorted(set(cuts) - {0, len(work)}), len(work)]
 
 
 def as_indexable(values: Any, name: str) -> Any:

@@ -4,7 +4,6 @@ Every value is the result of a task whose inputs the scheduler keeps, so Dask it
 whatever a dead worker held. A task depends on its own shard's values alone, so it runs beside them.
 """
 
-import pickle
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,12 +12,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import cloudpickle
 from distributed import Client, KilledWorker, wait
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
 from skstruct.clusters.data import Data, Files, Portion, divide, join, read_data
+from skstruct.clusters.parcels import Parcel
 from skstruct.formats.errors import FormatError
 from skstruct.inputs.checks import describe, require
 from skstruct.inputs.labels import ExampleError
@@ -71,7 +70,7 @@ class RemoteShards(Shards[Piece]):
     def map(self, function: Callable[..., Result], *arguments: Any) -> "RemoteShards[Result]":
         """It waits, since Dask would move tasks that queue, and their shards with them."""
         shared = [None if isinstance(each, Shards) else each for each in arguments]
-        call, results = cloudpickle.dumps((function, shared)), []
+        call, results = Parcel.of((function, shared)), []
         with _talking():
             for index, (future, name) in enumerate(self.values):
                 own = {
@@ -107,21 +106,21 @@ class _Held:
         """Dask may move a value while a task fills one of its caches, which upsets pickle."""
         for _ in range(10):
             with suppress(RuntimeError):
-                return _unpickle, (cloudpickle.dumps(self.value), self.warnings)
-        return _unpickle, (cloudpickle.dumps(self.value), self.warnings)
+                return _open, (Parcel.of(self.value), self.warnings)
+        return _open, (Parcel.of(self.value), self.warnings)
 
 
 def _place(client: Any, values: list[Any], portions: Sequence[Portion]) -> RemoteShards[Any]:
     """Tasks that arrive together go to different workers."""
     with _talking():
-        futures = client.map(_unpickle, list(map(cloudpickle.dumps, values)), pure=False)
+        futures = client.map(_open, list(map(Parcel.of, values)), pure=False)
     shards: RemoteShards[Any] = RemoteShards(list(map(_Shard, futures)), client)
     return shards.named_after(portions) if portions else shards
 
 
 def _value_of(shards: Shards[Any], index: int) -> Any:
     value = shards.values[index]
-    return value.future if shards.is_remote else cloudpickle.dumps(value)
+    return value.future if shards.is_remote else Parcel.of(value)
 
 
 def _count_workers(client: Any) -> int:
@@ -165,8 +164,8 @@ def _talking() -> Iterator[None]:
 # The rest runs on workers.
 
 
-def _unpickle(pickled: bytes, given: tuple[str, ...] = ()) -> _Held:
-    return _Held(pickle.loads(pickled), given)
+def _open(parcel: Parcel, given: tuple[str, ...] = ()) -> _Held:
+    return _Held(parcel.open(), given)
 
 
 def _read(source: Files | Data) -> Data:
@@ -177,10 +176,10 @@ def _predict(model: Any, source: Files | Data) -> Any:
     return model.predict(_read(source).X)
 
 
-def _apply(call: bytes, shard: _Held, own: dict[int, _Held | bytes], name: str | int) -> _Held:
-    function, arguments = pickle.loads(call)
+def _apply(call: Parcel, shard: _Held, own: dict[int, _Held | Parcel], name: str | int) -> _Held:
+    function, arguments = call.open()
     for place, value in own.items():
-        arguments[place] = pickle.loads(value) if isinstance(value, bytes) else value.value
+        arguments[place] = value.open() if isinstance(value, Parcel) else value.value
     with warnings.catch_warnings(record=True) as caught:
         try:
             result = function(shard.value, *arguments)
