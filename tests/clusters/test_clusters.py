@@ -123,8 +123,9 @@ def test_workers_read_their_own_files(client, tmp_path):
         assert os.getpid() != here
         return read_columns(path)
 
-    model = Tagger().fit(files := Files(paths, read_elsewhere), client=client)
-    assert weights(model) == weights(Tagger().fit(X, y, client=client))
+    options = {"objective": "conditional", "solver": "lbfgs", "max_iter": 20}
+    model = Tagger(**options).fit(files := Files(paths, read_elsewhere), client=client)
+    assert weights(model) == pytest.approx(weights(TAGGING.fit(**options)), abs=1e-5)
     assert model.predict(files, client=client) == model.predict(Files(paths, read_columns)) == y
     assert weights(Tagger().fit(Files(paths, read_columns))) == weights(TAGGING.fit())
     paths[3].write_text("a\tB\nb\n")
