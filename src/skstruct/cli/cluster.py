@@ -26,7 +26,8 @@ def connected(address: str | None) -> Iterator[Any]:
         yield None
         return
     connect = remote().Client
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # faults are told in one line
+    for handler in logging.getLogger("distributed").handlers:
+        handler.setLevel(logging.CRITICAL)  # faults are told in one line
     try:
         client = connect(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
