@@ -30,14 +30,15 @@ _SECONDS_BETWEEN_CHECKS = 5
 def spread(client: Any, X: Any, y: Any) -> Shards[Data]:
     """One shard for each worker that the cluster has now."""
     portions = divide(X, y, _count_workers(client))
-    return _place(client, [portion.source for portion in portions], portions).map(_read)
+    sources = _place(client, [portion.source for portion in portions])
+    return sources.named_after(portions).map(_read)
 
 
 class RemoteModel:
     """A fitted model that predicts on a cluster, and does all else here."""
 
     def __init__(self, model: Any, client: Any) -> None:
-        self._model, self._copies = model, _place(client, [model] * _count_workers(client), [])
+        self._model, self._copies = model, _place(client, [model] * _count_workers(client))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
@@ -110,12 +111,11 @@ class _Held:
         return _open, (Parcel.of(self.value), self.warnings)
 
 
-def _place(client: Any, values: list[Any], portions: Sequence[Portion]) -> RemoteShards[Any]:
+def _place(client: Any, values: list[Any]) -> RemoteShards[Any]:
     """Tasks that arrive together go to different workers."""
     with _talking():
         futures = client.map(_open, list(map(Parcel.of, values)), pure=False)
-    shards: RemoteShards[Any] = RemoteShards(list(map(_Shard, futures)), client)
-    return shards.named_after(portions) if portions else shards
+    return RemoteShards(list(map(_Shard, futures)), client)
 
 
 def _value_of(shards: Shards[Any], index: int) -> Any:

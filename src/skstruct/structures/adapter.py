@@ -12,9 +12,7 @@ from skstruct.compiled.random import Stream
 from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
 from skstruct.spaces.scores import Scores
 from skstruct.structures.compiling import Random, compile_structure
-from skstruct.structures.own import CompiledStructure, defines
-
-_ROUNDING = 1e-9
+from skstruct.structures.own import ROUNDING, CompiledStructure, defines
 
 
 @compiled_methods
@@ -105,11 +103,11 @@ class Adapter(NamedTuple):
 
     def loss(self, truth: Ints, y: Ints) -> float:
         distortion: float = 1.0 * self.own.distortion(truth, y)  # it may be a bool
-        if not -_ROUNDING <= distortion <= 1 + _ROUNDING:
+        if not -ROUNDING <= distortion <= 1 + ROUNDING:
             raise ValueError(
                 "distortion must be from 0 to 1; check_structure shows where it is not"
             )
-        return 0.0 if distortion <= _ROUNDING else min(distortion, 1.0)
+        return 0.0 if distortion <= ROUNDING else min(distortion, 1.0)
 
     def worst_loss(self, truth: Ints) -> float:
         return 1.0

@@ -16,11 +16,9 @@ from skstruct.inputs.checks import describe, require
 from skstruct.search.exhaustive import MAX_OUTPUTS
 from skstruct.spaces.protocol import LEAST_GAIN, Ability
 from skstruct.structures.joint_features import JointFeatures, Scorer, Vector
-from skstruct.structures.own import Structure, defines, naming
+from skstruct.structures.own import ROUNDING, Structure, defines, naming
 
 Boxes = NDArray[np.object_]
-
-_ROUNDING = 1e-9
 
 
 class Box:
@@ -50,12 +48,12 @@ class Box:
 
 def distortion(structure: Structure, y_true: Any, y: Any) -> float:
     value = structure.distortion(y_true, y)
-    if not isinstance(value, Real | np.bool_) or not -_ROUNDING <= float(value) <= 1 + _ROUNDING:
+    if not isinstance(value, Real | np.bool_) or not -ROUNDING <= float(value) <= 1 + ROUNDING:
         raise ValueError(
             f"distortion must be a number from 0 to 1, but gave {describe(value)} for "
             f"{describe(y)} against {describe(y_true)}"
         )
-    return 0.0 if float(value) <= _ROUNDING else min(float(value), 1.0)
+    return 0.0 if float(value) <= ROUNDING else min(float(value), 1.0)
 
 
 @dataclass(frozen=True)

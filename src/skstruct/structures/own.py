@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+ROUNDING = 1e-9  # a distortion this close to 0 or 1 counts as that
+
 
 class Structure:
     """A structure in plain Python, whose inputs and outputs are any objects.

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from skstruct.structures.own import ROUNDING
+
 N_DRAWS = 4
 
 
@@ -35,17 +37,19 @@ class Trial:
                 fault = f"gave {value!r} for {show(y)} against {show(y_true)}"
                 is_number = isinstance(value, int | float | np.number | np.bool_)
                 self.require(is_number, "distortion", f"{fault}, which is no number")
-                self.require(-1e-9 <= value <= 1 + 1e-9, "distortion", f"{fault}, outside [0, 1]")
-                self.require(y is not y_true or value <= 1e-9, "distortion", f"{fault}, not 0")
-                self.note("distortion", value > 1e-9)
+                self.require(
+                    -ROUNDING <= value <= 1 + ROUNDING, "distortion", f"{fault}, outside [0, 1]"
+                )
+                self.require(y is not y_true or value <= ROUNDING, "distortion", f"{fault}, not 0")
+                self.note("distortion", value > ROUNDING)
 
     def check_best(self, method: str, best: Any, score: Any, others: list[Any]) -> None:
+        highest = score(best)
+        fault = f"gave {show(best)}, which scores {highest:.6g}"
         for y in others:
-            fault = f"gave {show(best)}, which scores {score(best):.6g}"
-            beaten = f"{fault}, but {show(y)} scores {score(y):.6g}"
-            self.require(
-                score(y) <= score(best) or are_close(score(y), score(best)), method, beaten
-            )
+            own = score(y)
+            beaten = f"{fault}, but {show(y)} scores {own:.6g}"
+            self.require(own <= highest or are_close(own, highest), method, beaten)
 
 
 def differ(arrays: Iterable[Any]) -> bool:
