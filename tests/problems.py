@@ -7,13 +7,13 @@ from scipy import special
 from space_cases import chain_case, dag_case, subset_case, tree_case
 
 from skstruct.compiled.threads import Threads
-from skstruct.features.nodes import NodeFeatures
-from skstruct.features.rows import Rows
-from skstruct.inputs.parts import part_features, read_part_inputs
-from skstruct.learning.methods import choose_method
-from skstruct.learning.problem import Problem
-from skstruct.learning.risks import make_risk
-from skstruct.learning.solvers import Settings
+from skstruct.linear.methods import choose_method
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.problem import Problem
+from skstruct.linear.risks import make_risk
+from skstruct.linear.rows import Rows
+from skstruct.linear.solvers import Settings
+from skstruct.structures.inputs import part_features, read_part_inputs
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Listed:
         return weights * self.problem.free_weights()
 
     def pieces(self, objective):
-        """Offsets and gradients: a rival's violation is offset + gradient @ weights."""
+        """Offsets and gradients: a candidate's violation is offset + gradient @ weights."""
         space, true_outputs = self.problem.space, self.outputs[self.truths]
         differences = self.phi - self.phi[np.arange(len(self.truths)), self.truths][:, None]
         losses = np.array([[space.loss(truth, y) for y in self.outputs] for truth in true_outputs])

@@ -17,11 +17,11 @@ from skstruct.compiled.lanes import largest, load, store, total
 
 DOT = """
 import numpy as np
-from skstruct.features.gradient import Gradient, pour
+from skstruct.linear.gradient import Gradient, flush_into
 gradient, into = Gradient.create(1, 8), np.zeros((1, 8))
 gradient.add(0, 0, 3.0)
-pour(gradient, 2.0, into)
-print(into[0, 0], sum(pour.stats.cache_hits.values()))
+flush_into(gradient, 2.0, into)
+print(into[0, 0], sum(flush_into.stats.cache_hits.values()))
 """
 
 
@@ -43,7 +43,7 @@ def test_the_cache_is_reused_and_follows_a_callee_in_another_file(tmp_path):
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path):
     run(DOT, SKSTRUCT_CACHE=tmp_path)
-    (entry,) = tmp_path.glob("*/*pour*")
+    (entry,) = tmp_path.glob("*/*flush_into*")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert run(DOT, SKSTRUCT_CACHE=tmp_path) == "6.0 0"
     assert run(DOT, SKSTRUCT_CACHE=entry / "below-a-file") == "6.0 0"

@@ -13,13 +13,13 @@ import skstruct
 # Two small kernels, and how many of them came from the cache.
 CODE = """
 import numpy as np
-from skstruct.features.gradient import Gradient, pour
+from skstruct.linear.gradient import Gradient, flush_into
 gradient = Gradient.create(1, 8)
 tables = [np.zeros((1, 8), kind) for kind in (np.float32, np.float64)]
 for into in tables:
     gradient.add(0, 0, 3.0)
-    pour(gradient, 2.0, into)
-print(np.sum(tables), sum(pour.stats.cache_hits.values()))
+    flush_into(gradient, 2.0, into)
+print(np.sum(tables), sum(flush_into.stats.cache_hits.values()))
 """
 
 

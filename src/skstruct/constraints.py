@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from skstruct.inputs.checks import describe, require
+from skstruct.validation.checks import describe, require
 
 __all__ = ["Forbid", "Restricted"]
 

@@ -27,14 +27,13 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.structuring.built_in import BuiltInTask
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
-from skstruct.inputs.parts import MAX_PAIRED_ELEMENTS
-from skstruct.learning.decoding import decode
-from skstruct.search import SEARCHES, Finder
-from skstruct.search.exhaustive import TooManyOutputsError, list_outputs
+from skstruct.estimators.structured.built_in import BuiltInTask
+from skstruct.inference.search import SEARCHES, Proposer, TooManyOutputsError, list_outputs
+from skstruct.linear.prediction import decode
 from skstruct.structures.built_in import BuiltIn, DAGs, Sets, Trees
+from skstruct.structures.inputs import MAX_PAIRED_ELEMENTS
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 __all__ = ["Synthetic", "make_dags", "make_sets", "make_trees"]
 
@@ -171,14 +170,14 @@ def _best_outputs(
     problem = task.problem(X)
     weights = problem.new_weights()
     weights.ravel()[: len(hidden)] = hidden
-    finder: Finder
+    proposer: Proposer
     try:
-        finder, is_exact = list_outputs(problem.space, problem.sizes), True
+        proposer, is_exact = list_outputs(problem.space, problem.sizes), True
     except TooManyOutputsError:
-        finder, is_exact = (
-            SEARCHES["greedy"].finder(problem.space, problem.sizes, n_restarts),
+        proposer, is_exact = (
+            SEARCHES["greedy"].proposer(problem.space, problem.sizes, n_restarts),
             False,
         )
     with Threads(1) as threads:
-        decoded = decode(problem, weights, finder, threads, seed)
+        decoded = decode(problem, weights, proposer, threads, seed)
     return task.outputs(decoded, problem.sizes), is_exact

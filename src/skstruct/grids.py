@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 __all__ = ["grid_graph"]
 

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from skstruct.formats.detection import FORMATS
-from skstruct.learning.objectives import OBJECTIVES
-from skstruct.learning.solvers import SOLVERS
-from skstruct.search import SEARCHES
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import SEARCHES
+from skstruct.linear.solvers import SOLVERS
 
 
 @pytest.mark.parametrize(

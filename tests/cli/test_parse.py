@@ -14,7 +14,7 @@ from skstruct import Parser, load
 from skstruct.cli import main
 from skstruct.cli.kinds import batches
 from skstruct.drawing import draw_tree
-from skstruct.estimators.parsing.tagging import WordTagger
+from skstruct.estimators.parser.tagging import WordTagger
 from skstruct.formats import read_treebank
 
 UPOS, HEAD, DEPREL = 3, 6, 7

@@ -165,7 +165,7 @@ def test_restrictions_pass_through_cross_validation_and_certify():
     known = [Restricted(x, fixed=dict(enumerate(tags))) for x, tags in zip(X, y, strict=True)]
     assert cross_val_score(Tagger(), known, y, cv=2).tolist() == [1, 1]
     model = Tagger().fit(known[:20], y[:20])
-    assert not model.coef_.any()  # no rival was allowed
+    assert not model.coef_.any()  # no candidate was allowed
     assert model.certify(known[20:], y[20:]).distortion == 0
 
 

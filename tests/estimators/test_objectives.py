@@ -10,8 +10,8 @@ import pytest
 from estimators.samples import CASES, as_lists, label_sets, refused, sentences, weights
 
 from skstruct import MultiLabel, StructuredModel, Tagger, load
-from skstruct.learning.methods import methods_for
-from skstruct.learning.objectives import OBJECTIVES
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.linear.methods import methods_for
 from skstruct.structures import Sets
 
 TO_THE_OPTIMUM = {"objective": "conditional", "solver": "lbfgs", "l2": 0.01, "tol": 1e-12}
@@ -95,7 +95,7 @@ def test_the_manual_lists_the_combinations_that_work_best_first(objective):
 
 
 def test_slack_fits_at_no_loss_what_margin_cannot_at_the_same_norm():
-    """Choose one of three elements. The two rivals cost 1 and 10, and their margins are w."""
+    """Choose one of three elements. The two candidates cost 1 and 10, and their margins are w."""
     x, costs, norm = np.array([[0, 0], [-1, 0], [0, -1]]), np.array([0, 1, 10]), np.sqrt(2)
 
     def fit(objective):
@@ -115,7 +115,7 @@ def test_slack_fits_at_no_loss_what_margin_cannot_at_the_same_norm():
     least = margin_loss(norm * np.column_stack([np.cos(angles), np.sin(angles)])).min()
     assert least > 8
     assert margin_loss(margin) == pytest.approx(least, abs=0.01)
-    assert margin[0] < 0.01  # all its weight goes to the costly rival, and none to the other
+    assert margin[0] < 0.01  # all its weight goes to the costly candidate, and none to the other
 
 
 def test_a_loss_that_does_not_decompose_changes_what_is_learned():

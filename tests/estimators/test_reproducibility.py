@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from estimators.samples import CASES, as_lists, weights
 
-from skstruct.learning import rivals
+from skstruct.inference import candidates
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def test_the_seed_matters(case):
 @pytest.mark.parametrize(("objective", "search"), [("margin", "uniform"), ("max-loss", "greedy")])
 def test_one_or_four_threads_learn_the_same(case, objective, search, monkeypatch):
     # Every batch is shared out, however fast the machine, and is slow enough for threads to meet.
-    monkeypatch.setattr(rivals, "_SECONDS_WORTH_THREADS", 0)
+    monkeypatch.setattr(candidates, "_SECONDS_WORTH_THREADS", 0)
     options = {"objective": objective, "search": search, "n_restarts": 500, "max_iter": 1}
     submit = ThreadPoolExecutor.submit
     with mock.patch.object(ThreadPoolExecutor, "submit", autospec=True, side_effect=submit) as spy:

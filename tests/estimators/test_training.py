@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from estimators.samples import CASES, refused, weights
 
-from skstruct.inputs.options import n_threads
+from skstruct.validation.options import n_threads
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from skstruct.cli.kinds.graphs import GraphLabels
 from skstruct.formats import FormatError
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.grids import grid_graph
-from skstruct.learning.objectives import OBJECTIVES
+from skstruct.inference.objectives import OBJECTIVES
 
 LABELS = "a", "b", "c"
 

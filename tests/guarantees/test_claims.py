@@ -12,7 +12,7 @@ from scipy import special
 
 from skstruct import StructuredModel
 from skstruct.guarantees import change_of_measure, n_random_outputs, perturbation_scale, theorem_2
-from skstruct.spaces.dag import Dag
+from skstruct.inference.dag import Dag
 from skstruct.structures import Sets, Trees
 
 seeds = st.integers(0, 2**32 - 1)

@@ -8,9 +8,9 @@ from estimators.samples import refused
 from parsing.grammar import TEST, TRAIN, forms, heads_of, is_tree
 
 from skstruct import Parser
+from skstruct.estimators.parser.inputs import read_sentences
 from skstruct.formats import Word
 from skstruct.formats.treebank import MAX_WORDS
-from skstruct.inputs.sentences import read_sentences
 
 X, Y = TRAIN
 GOOD = ["a", "b", "c"], [(2, "dep"), (0, "root"), (2, "dep")]

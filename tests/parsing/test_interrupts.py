@@ -6,9 +6,9 @@ from concurrent.futures import CancelledError
 import pytest
 from parsing.grammar import TRAIN
 
-from skstruct.estimators.parsing.stages import Trainer
-from skstruct.features import pruning
-from skstruct.inputs.atoms import Atoms
+from skstruct.estimators.parser import scorers as pruning
+from skstruct.estimators.parser.atoms import Atoms
+from skstruct.estimators.parser.stages import Trainer
 
 
 def test_other_threads_give_up_in_the_middle_of_a_job(parser_of):

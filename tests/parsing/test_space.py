@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from parsing.grammar import TEST, heads_of, is_tree, random_heads
 
 from skstruct.compiled.random import Stream
-from skstruct.features.gradient import Gradient
-from skstruct.search.randomized import Climbs
-from skstruct.spaces import dependents as kinds
-from skstruct.spaces.dependency import Dependency
-from skstruct.spaces.dependents import MOST_COUNTED, NOBODY
+from skstruct.inference.search import LocalSearch
+from skstruct.inference.tree import parts as kinds
+from skstruct.inference.tree.high_order import Dependency
+from skstruct.inference.tree.parts import MOST_COUNTED, NOBODY
+from skstruct.linear.gradient import Gradient
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # hashes, uncompiled
 
@@ -152,7 +152,7 @@ def test_restarts_find_the_best_of_all_trees(order, n):
         scores, found = RandomScores(n, seed), []
         for restart in range(20):
             stream.restart(seed, restart)
-            Climbs(1).propose(restart, y, space, scores, stream)
+            LocalSearch(1).propose(restart, y, space, scores, stream)
             found.append(y[1:].tolist())
         assert max(trees, key=lambda heads: scores.total(heads, order)) in found
 
@@ -166,7 +166,9 @@ class RootLovingScores(RandomScores):
 @orders
 def test_one_root_where_arcs_favour_two(order):
     y = rooted([0] * 5)
-    Climbs(1).propose(0, y, Dependency.create(6, order), RootLovingScores(5, 0), Stream.create())
+    LocalSearch(1).propose(
+        0, y, Dependency.create(6, order), RootLovingScores(5, 0), Stream.create()
+    )
     assert is_tree(y[1:].tolist())
     assert 0 in (y[2], y[4])
 

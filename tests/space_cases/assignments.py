@@ -3,10 +3,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skstruct.features.matches import MatchScores
-from skstruct.inputs.matchings import match_features, read_match_inputs
-from skstruct.inputs.matrices import Scaler
-from skstruct.spaces.assignment import Assignment
+from skstruct.estimators.matcher.features import MatchScores
+from skstruct.estimators.matcher.inputs import match_features, read_match_inputs
+from skstruct.inference.matching.space import Assignment
+from skstruct.validation.matrices import Scaler
 from space_cases.case import Case, random_numbers
 
 

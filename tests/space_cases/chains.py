@@ -1,6 +1,6 @@
 import itertools
 
-from skstruct.spaces.chain import Chain
+from skstruct.inference.chain.space import Chain
 from space_cases.case import Case, random_costs
 
 

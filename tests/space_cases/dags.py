@@ -1,7 +1,7 @@
 import networkx as nx
 import numpy as np
 
-from skstruct.spaces.dag import Dag
+from skstruct.inference.dag import Dag
 from space_cases.case import Case, element_parts
 
 

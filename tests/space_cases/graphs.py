@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from skstruct.compiled.lanes import table
-from skstruct.inputs.graphs import read_graphs
-from skstruct.inputs.links import link_graphs
+from skstruct.estimators.graph_labeler.features import link_graphs
+from skstruct.estimators.graph_labeler.inputs import read_graphs
 from space_cases.case import Case, random_costs, random_numbers
 
 

@@ -2,8 +2,8 @@ import itertools
 
 import numpy as np
 
-from skstruct.spaces.chain import Chain
-from skstruct.spaces.ruled_chain import RuledChain, Rules
+from skstruct.inference.chain.constrained import ConstrainedChain, Rules
+from skstruct.inference.chain.space import Chain
 from space_cases.case import Case, random_costs
 
 
@@ -28,7 +28,7 @@ def ruled_case(name, length, n_labels, *, is_contiguous, forbidden=(), allowed=(
     chain, bounds = Chain.create(random_costs(n_labels), length), np.array([0, 1, 1 + length])
     return Case(
         f"ruled-{name}",
-        RuledChain.create(chain, rules, bounds, np.array([0, *witness], np.int32)),
+        ConstrainedChain.create(chain, rules, bounds, np.array([0, *witness], np.int32)),
         length,
         range(n_labels),
         is_valid,

@@ -1,6 +1,6 @@
 import numpy as np
 
-from skstruct.spaces.subset import Subset
+from skstruct.inference.subset import Subset
 from space_cases.case import Case, element_parts
 
 

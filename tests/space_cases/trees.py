@@ -1,6 +1,6 @@
 import networkx as nx
 
-from skstruct.spaces import tree
+from skstruct.inference.tree import space as tree
 from space_cases.case import Case, element_parts
 
 

@@ -11,7 +11,7 @@ from space_cases import all_cases
 
 from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.random import Stream
-from skstruct.spaces.protocol import Ability
+from skstruct.inference.space import Ability
 
 
 def cases_with(ability):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from skstruct.compiled.jit import kernel
-from skstruct.spaces.hungarian import Hungarian
+from skstruct.inference.matching.hungarian import Hungarian
 
 sides = st.integers(0, 60)
 

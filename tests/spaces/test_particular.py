@@ -9,10 +9,10 @@ from scipy import special, stats
 from space_cases import chain_case
 
 from skstruct.compiled.random import Stream
-from skstruct.spaces.chain import Chain
-from skstruct.spaces.dag import Dag
-from skstruct.spaces.subset import Subset
-from skstruct.spaces.tree import ANY_ROOT, FIXED_ROOT, Tree
+from skstruct.inference.chain.space import Chain
+from skstruct.inference.dag import Dag
+from skstruct.inference.subset import Subset
+from skstruct.inference.tree.space import ANY_ROOT, FIXED_ROOT, Tree
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")  # random words
 

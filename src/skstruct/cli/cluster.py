@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from skstruct.clusters.access import remote
 from skstruct.clusters.data import Files, join
 from skstruct.formats.errors import STANDARD_STREAM
-from skstruct.inputs.checks import require
+from skstruct.validation.checks import require
 
 if TYPE_CHECKING:
     from skstruct.cli.kinds.base import FileKind

@@ -19,7 +19,7 @@ Training and test images are made from different handwriting samples.
 """
 _COMPARISON = """
 Both models are linear, untuned, and told to choose two digits. The baseline learns each digit
-alone. skstruct learns to rank whole sets, by finding rival sets with randomized search.
+alone. skstruct learns to rank whole sets, by finding candidate sets with randomized search.
 """
 
 

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from skstruct.cli.interrupts import if_interrupted
 from skstruct.cli.terminal import tell
-from skstruct.learning.training import Record
+from skstruct.linear.training import Record
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

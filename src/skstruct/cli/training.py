@@ -49,10 +49,10 @@ class Training:
         ),
     ] = None
     objective: Annotated[str | None, _name("What to minimise", _OBJECTIVES)] = None
-    search: Annotated[str | None, _name("How to find rivals", _SEARCHES)] = None
+    search: Annotated[str | None, _name("How to find candidates", _SEARCHES)] = None
     solver: Annotated[str | None, _name("How weights move", _SOLVERS)] = None
     epochs: Annotated[int | None, _count("The most passes over the examples.")] = None
-    restarts: Annotated[int | None, _count("Rivals that a randomized search draws.")] = None
+    restarts: Annotated[int | None, _count("Candidates that a randomized search draws.")] = None
     learning_rate: Annotated[float | None, _amount("The size of the steps.")] = None
     l1: Annotated[float | None, _amount("The penalty on the sum of absolute weights.")] = None
     l2: Annotated[float | None, _amount("The penalty on the sum of squared weights.")] = None

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing, indexable
 
 from skstruct.formats.errors import StrPath
-from skstruct.inputs.checks import as_examples, check_same_count, describe, require
+from skstruct.validation.checks import as_examples, check_same_count, describe, require
 
 
 class Data(NamedTuple):

@@ -18,10 +18,10 @@ from distributed.comm import CommClosedError
 
 from skstruct.clusters.data import Data, Files, Portion, divide, join, read_data
 from skstruct.clusters.parcels import Parcel
+from skstruct.clusters.shards import Piece, Result, Shards
 from skstruct.formats.errors import FormatError
-from skstruct.inputs.checks import describe, require
-from skstruct.inputs.labels import ExampleError
-from skstruct.shards import Piece, Result, Shards
+from skstruct.validation.checks import describe, require
+from skstruct.validation.labels import ExampleError
 
 _SECONDS_FOR_WORKERS = 60
 _SECONDS_BETWEEN_CHECKS = 5

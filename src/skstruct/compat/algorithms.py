@@ -13,13 +13,13 @@ import numpy as np
 from skstruct.compat.log import Iteration
 from skstruct.compat.parameters import Parameters
 from skstruct.compiled.threads import Threads
-from skstruct.learning.objectives import OBJECTIVES
-from skstruct.learning.problem import Problem
-from skstruct.learning.risks import make_risk
-from skstruct.learning.solvers import Epoch, Run, Settings
-from skstruct.learning.solvers.lbfgs import QuasiNewton
-from skstruct.learning.solvers.online import Online
-from skstruct.search.exact import EXACT
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import EXACT
+from skstruct.linear.problem import Problem
+from skstruct.linear.risks import make_risk
+from skstruct.linear.solvers import Epoch, Run, Settings
+from skstruct.linear.solvers.lbfgs import QuasiNewton
+from skstruct.linear.solvers.online import Online
 
 # The online solver's rates, for items of unit length.
 _CONDITIONAL_RATE = 1.0

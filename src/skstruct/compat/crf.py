@@ -24,10 +24,10 @@ from skstruct.formats.crfsuite_model import is_crfsuite_model
 from skstruct.formats.errors import StrPath
 from skstruct.formats.model_file import write_model
 from skstruct.formats.output import check_output
-from skstruct.inputs import options
-from skstruct.inputs.attributes import Attributes
-from skstruct.inputs.checks import check_some_examples, require
-from skstruct.learning.training import Trained
+from skstruct.linear.attributes import Attributes
+from skstruct.linear.training import Trained
+from skstruct.validation import options
+from skstruct.validation.checks import check_some_examples, require
 
 Fact = TypeVar("Fact")
 

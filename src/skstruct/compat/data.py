@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Ints, bounds_of
-from skstruct.features.nodes import NodeFeatures
-from skstruct.features.rows import Rows
-from skstruct.inputs.attributes import as_text
-from skstruct.inputs.checks import as_examples, describe
-from skstruct.inputs.labels import distinct_labels, read_label_sequences
-from skstruct.learning.problem import Problem
-from skstruct.spaces.chain import Chain
+from skstruct.inference.chain.space import Chain
+from skstruct.linear.attributes import as_text
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.problem import Problem
+from skstruct.linear.rows import Rows
+from skstruct.validation.checks import as_examples, describe
+from skstruct.validation.labels import distinct_labels, read_label_sequences
 
 Sequences = list[list[Any]]
 

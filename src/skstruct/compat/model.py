@@ -14,13 +14,12 @@ from skstruct.compiled.threads import Threads
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.crfsuite_model import crfsuite_size, read_crfsuite_model
 from skstruct.formats.errors import FormatError, StrPath
-from skstruct.inputs.attributes import Attributes
-from skstruct.inputs.checks import require, require_array
-from skstruct.inputs.labels import distinct_labels, label_array
-from skstruct.learning.decoding import decode
-from skstruct.learning.probabilities import marginals
-from skstruct.learning.problem import Problem
-from skstruct.search.exact import Argmax
+from skstruct.inference.search import Argmax
+from skstruct.linear.attributes import Attributes
+from skstruct.linear.prediction import decode, marginals
+from skstruct.linear.problem import Problem
+from skstruct.validation.checks import require, require_array
+from skstruct.validation.labels import distinct_labels, label_array
 
 Pairs = dict[tuple[Any, Any], float]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-from skstruct.inputs import options
+from skstruct.validation import options
 
 _ALIASES = {"averaged-perceptron": "ap", "passive-aggressive": "pa"}
 _LINE_SEARCHES = "MoreThuente", "Backtracking", "StrongBacktracking"

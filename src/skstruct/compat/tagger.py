@@ -8,8 +8,8 @@ import numpy as np
 from skstruct.compat.data import read_items, read_labels
 from skstruct.compat.model import Model, Pairs
 from skstruct.compiled.threads import Threads
-from skstruct.learning.probabilities import Marginals, marginals, scores_of
-from skstruct.learning.problem import Problem
+from skstruct.linear.prediction import Marginals, marginals, scores_of
+from skstruct.linear.problem import Problem
 
 
 class Info(NamedTuple):

@@ -16,11 +16,11 @@ from skstruct.compat.parameters import Parameters
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.task import check_label_count
-from skstruct.inputs.attributes import Attributes
-from skstruct.inputs.checks import check_some_examples, require
-from skstruct.inputs.labels import distinct_labels, number_labels
-from skstruct.learning.problem import Problem
-from skstruct.learning.training import check_loss, checked_weights
+from skstruct.linear.attributes import Attributes
+from skstruct.linear.problem import Problem
+from skstruct.linear.training import check_loss, checked_weights
+from skstruct.validation.checks import check_some_examples, require
+from skstruct.validation.labels import distinct_labels, number_labels
 
 
 class _TrainingSet(NamedTuple):

@@ -21,7 +21,7 @@ import numba
 from numba.core import caching, compiler, serialize, types
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPILED_LAYERS = ("compiled", "spaces", "search", "features", "learning")
+_COMPILED_LAYERS = ("compiled", "inference", "linear", "estimators")
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 

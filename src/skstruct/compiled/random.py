@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from skstruct.compiled.jit import compiled_methods, inline
 
-Word: TypeAlias = Any  # an unsigned 64-bit integer, whose arithmetic wraps around
+Hash: TypeAlias = Any  # an unsigned 64-bit integer, whose arithmetic wraps around
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline
-def scramble(word: Word) -> Word:
+def scramble(word: Hash) -> Hash:
     """A bijection of 64-bit words in which every bit affects every other."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -25,7 +25,7 @@ def scramble(word: Word) -> Word:
 
 
 @inline
-def combine(digest: Word, value: Word) -> Word:
+def combine(digest: Hash, value: Hash) -> Hash:
     """The hash of a sequence, given the hash of all but its last `value`."""
     return scramble(np.uint64(digest) * _STEP + np.uint64(value) + _STEP)
 
@@ -40,7 +40,7 @@ class Stream(NamedTuple):
     def create(seed: int = 0) -> "Stream":
         return Stream(np.array([seed], np.uint64))
 
-    def restart(self, seed: Word, key: Word) -> None:
+    def restart(self, seed: Hash, key: Hash) -> None:
         self.state[0] = combine(scramble(np.uint64(seed)), key)
 
     def uniform(self) -> float:

@@ -7,7 +7,7 @@ from skstruct.drawing.layout import Node
 from skstruct.drawing.svg import as_svg
 from skstruct.drawing.text import as_text
 from skstruct.escaping import printable
-from skstruct.inputs.sentences import read_sentence, read_tree
+from skstruct.estimators.parser.inputs import read_sentence, read_tree
 
 __all__ = ["Drawing", "draw_tree"]
 

@@ -12,6 +12,8 @@ import numpy as np
 
 from skstruct.clusters.access import remote
 from skstruct.clusters.data import Data, read_data
+from skstruct.clusters.problem import ShardedProblem, as_one
+from skstruct.clusters.shards import Shards
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.threads import Threads
 from skstruct.estimators import saving
@@ -26,17 +28,15 @@ from skstruct.estimators.predictor import T
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.formats.errors import StrPath
 from skstruct.guarantees.seen import Seen
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
-from skstruct.learning.decoding import decode
-from skstruct.learning.methods import Method, check_penalties, choose_method
-from skstruct.learning.objectives import OBJECTIVES
-from skstruct.learning.problem import Problem
-from skstruct.learning.risks import make_risk
-from skstruct.learning.sharded import ShardedProblem, as_one
-from skstruct.learning.solvers import Advice
-from skstruct.learning.training import Record, Trained
-from skstruct.shards import Shards
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.linear.methods import Method, check_penalties, choose_method
+from skstruct.linear.prediction import decode
+from skstruct.linear.problem import Problem
+from skstruct.linear.risks import make_risk
+from skstruct.linear.solvers import Defaults
+from skstruct.linear.training import Record, Trained
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 
 class Estimator(Guarantor[T]):
@@ -69,7 +69,7 @@ class Estimator(Guarantor[T]):
         """Add what only training needs, such as costs."""
         return problem
 
-    def _advice(self, task: T, problem: Problem, method: Method) -> Advice:
+    def _advice(self, task: T, problem: Problem, method: Method) -> Defaults:
         return task.advice(problem).for_objective(method.objective, problem)
 
     def _changed_options(self, task: T) -> list[str]:
@@ -192,7 +192,7 @@ class Estimator(Guarantor[T]):
 
     def _check_prediction(self, problem: Problem) -> None:
         """A mistake in these options should not wait until after training."""
-        self._prediction_finder(problem)
+        self._prediction_proposer(problem)
 
     def _kept_task(self) -> T:
         for name in self._changed_options(self._task):
@@ -225,10 +225,12 @@ class Estimator(Guarantor[T]):
     def _dev_scorer(
         self, task: T, problem: Problem, truths: Any, threads: Threads, seed: int
     ) -> Callable[[Floats], float]:
-        finder = self._prediction_finder(problem)
+        proposer = self._prediction_proposer(problem)
 
         def score(weights: Floats) -> float:
-            predicted = task.outputs(decode(problem, weights, finder, threads, seed), problem.sizes)
+            predicted = task.outputs(
+                decode(problem, weights, proposer, threads, seed), problem.sizes
+            )
             if self.loss is None:
                 return task.measure(truths, predicted)
             return -TaskLoss(self.loss, task).mean(truths, predicted)

@@ -3,10 +3,10 @@
 import math
 
 from skstruct.compiled.arrays import Ints
-from skstruct.spaces import tree
-from skstruct.spaces.chain import Chain
-from skstruct.spaces.protocol import Space
-from skstruct.spaces.subset import Subset
+from skstruct.inference.chain.space import Chain
+from skstruct.inference.space import Space
+from skstruct.inference.subset import Subset
+from skstruct.inference.tree import space as tree
 
 
 def known_beta(space: Space, truth: Ints, measure: str) -> float | None:

@@ -16,11 +16,11 @@ from skstruct.estimators.fitted import Dev
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.formats.output import check_output
-from skstruct.inputs.checks import describe, require
-from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Run, State
-from skstruct.learning.solvers.protocol import alike
-from skstruct.learning.training import Progress, Record, Trained, train
+from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import Run, State
+from skstruct.linear.solvers.protocol import alike
+from skstruct.linear.training import Progress, Record, Trained, train
+from skstruct.validation.checks import describe, require
 
 _WORK_PER_WRITE = 10  # writing takes at most about a tenth of the time
 _OPTIONS_WITHOUT_EFFECT = ("n_jobs", "verbose", "warm_start")

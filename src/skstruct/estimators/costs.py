@@ -10,8 +10,8 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.task import Task
-from skstruct.inputs import options
-from skstruct.inputs.checks import describe, require
+from skstruct.validation import options
+from skstruct.validation.checks import describe, require
 
 UNSAVED_LOSS = "<not saved>"  # what a model file holds in place of a function
 
@@ -73,10 +73,10 @@ class TaskLoss:
 
     def __call__(self, truth: Ints, outputs: Ints) -> Floats:
         together = np.concatenate([truth, outputs.ravel()])
-        true, *rivals = self.task.outputs(together, np.full(len(outputs) + 1, len(truth)))
+        true, *candidates = self.task.outputs(together, np.full(len(outputs) + 1, len(truth)))
         losses = np.zeros(len(outputs))
         for place in np.flatnonzero((outputs != truth).any(axis=1)).tolist():
-            losses[place] = self._between(true, rivals[place])
+            losses[place] = self._between(true, candidates[place])
         return losses
 
     def mean(self, truths: Any, predicted: Any) -> float:

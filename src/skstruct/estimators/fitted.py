@@ -6,8 +6,8 @@ from typing import Any, Generic, NamedTuple, TypeAlias
 from skstruct.estimators.evidence import Evidence
 from skstruct.estimators.predictor import T
 from skstruct.estimators.task import Task, check_held_out
-from skstruct.learning.problem import Problem
-from skstruct.learning.training import Record, Trained
+from skstruct.linear.problem import Problem
+from skstruct.linear.training import Record, Trained
 
 Callback: TypeAlias = Callable[[Record], object] | None
 

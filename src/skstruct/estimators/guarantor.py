@@ -20,9 +20,9 @@ from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
 from skstruct.guarantees.ranges import check_delta, number
 from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
-from skstruct.learning.problem import Problem
+from skstruct.linear.problem import Problem
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 _IF_FEW = "If inputs are so few that they recur by chance, use allow_repeats"
 
@@ -167,7 +167,7 @@ class Guarantor(Predictor[T]):
         return shape_like_outputs(values, self._task.outputs(decoded, sizes), sizes)
 
     def _decoder(self, problem: Problem, threads: Threads) -> Decoder:
-        return Decoder(problem, self._prediction_finder(problem), threads, self.settings_["seed"])
+        return Decoder(problem, self._prediction_proposer(problem), threads, self.settings_["seed"])
 
     def _gibbs(self, problem: Problem, n_draws: int, scale: Any, random_state: Any) -> list[Ints]:
         scale = self._evidence.scale if scale is None else scale

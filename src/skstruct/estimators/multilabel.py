@@ -12,18 +12,18 @@ from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import costs_by_label, label_cost
 from skstruct.estimators.task import check_label_count
-from skstruct.features.nodes import NodeFeatures
-from skstruct.features.rows import Rows
-from skstruct.inputs import options
-from skstruct.inputs.checks import check_some_examples, require, require_names
-from skstruct.inputs.indicators import check_set_size, read_indicator_rows
-from skstruct.inputs.matrices import Scaler, as_matrix, check_finite, check_width
-from skstruct.inputs.tables import column_names, in_column_order
-from skstruct.learning.methods import Method
-from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Advice
+from skstruct.inference.subset import Subset
+from skstruct.linear.methods import Method
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.problem import Problem
+from skstruct.linear.rows import Rows
+from skstruct.linear.solvers import Defaults
 from skstruct.metrics.label_sets import example_f1
-from skstruct.spaces.subset import Subset
+from skstruct.validation import options
+from skstruct.validation.checks import check_some_examples, require, require_names
+from skstruct.validation.indicators import check_set_size, read_indicator_rows
+from skstruct.validation.matrices import Scaler, as_matrix, check_finite, check_width
+from skstruct.validation.tables import column_names, in_column_order
 
 _SOFT_PENALTY = 0.05  # probabilities need more restraint than decisions
 
@@ -94,10 +94,10 @@ class Labelling:
     def measure(self, truths: Ints, predicted: Ints) -> float:
         return example_f1(truths, predicted)
 
-    def advice(self, problem: Problem) -> Advice:
+    def advice(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
         l2 = 0.05 * norm**2 / len(problem)
-        return Advice(l2, online_l2=l2, learning_rate=1 / norm, passes=20)
+        return Defaults(l2, online_l2=l2, learning_rate=1 / norm, passes=20)
 
     def weights_shape(self) -> tuple[int, int]:
         return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
@@ -156,7 +156,7 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         costs = np.outer([1.0, miss_cost], factors)
         return replace(problem, space=task.space(costs)) if self._uses_loss() else problem
 
-    def _advice(self, task: Labelling, problem: Problem, method: Method) -> Advice:
+    def _advice(self, task: Labelling, problem: Problem, method: Method) -> Defaults:
         advice = super()._advice(task, problem, method)
         if not method.objective.soft:
             return advice

@@ -6,10 +6,10 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
-from skstruct.learning.solvers import Settings
-from skstruct.search import SEARCHES
+from skstruct.inference.search import SEARCHES
+from skstruct.linear.solvers import Settings
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -21,7 +21,7 @@ class Options(BaseEstimator):  # type: ignore[misc]
     loss
         A function of `(y_true, y_predicted)` for one example, in place of counting mistakes.
     search, n_restarts
-        How training finds rival outputs, and how many a randomized search draws.
+        How training finds candidate outputs, and how many a randomized search draws.
     solver, max_iter, learning_rate, tol
         How the weights move, for how many passes over the data at most, and by what steps.
         Solvers that can tell stop once the objective is within about `tol` of itself.

@@ -19,11 +19,11 @@ from skstruct.guarantees.gibbs import Decoder
 from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
 from skstruct.guarantees.ranges import check_delta
 from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
-from skstruct.learning.methods import choose_prediction_search
-from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import SOLVERS
+from skstruct.linear.methods import choose_prediction_search
+from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import SOLVERS
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 if TYPE_CHECKING:
     from skstruct.estimators.base import Estimator
@@ -65,8 +65,8 @@ def fit_with_bound(
     fitted = _train_on_all(model, prior, data, dev, callback, checkpoint)
     problem, truths = held_out(task, second.X, second.y)
     with model._threads() as threads:
-        finder = model._prediction_finder(problem)
-        decoder = Decoder(problem, finder, threads, fitted.settings["seed"])
+        proposer = model._prediction_proposer(problem)
+        decoder = Decoder(problem, proposer, threads, fitted.settings["seed"])
         bound = PacBayes(decoder, truths, delta, random)
         posterior = bound.choose_posterior(prior.trained.weights, fitted.trained.weights)
         certificate = bound.certify(posterior, _scope(model, problem))

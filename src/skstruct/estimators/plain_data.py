@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.inputs.checks import describe, require
 from skstruct.structures.built_in import DAGs, Sets, Trees
+from skstruct.validation.checks import describe, require
 
 _TAG = "$"
 _LARGE = 2**12  # past this many numbers, zeros are left out of a file

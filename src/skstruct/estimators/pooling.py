@@ -6,8 +6,8 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from skstruct.inputs.checks import describe
-from skstruct.inputs.labels import ordered_labels
+from skstruct.validation.checks import describe
+from skstruct.validation.labels import ordered_labels
 
 
 def pool(values: Sequence[Any], name: str = "features") -> Any:

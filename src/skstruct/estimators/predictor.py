@@ -11,13 +11,11 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.options import Options
 from skstruct.estimators.task import Task, check_held_out
-from skstruct.inputs import options
-from skstruct.learning.decoding import decode
-from skstruct.learning.methods import choose_prediction_search
-from skstruct.learning.probabilities import marginals, scores_of
-from skstruct.learning.problem import Problem
-from skstruct.learning.ranking import best_outputs
-from skstruct.search import Finder
+from skstruct.inference.search import Proposer
+from skstruct.linear.methods import choose_prediction_search
+from skstruct.linear.prediction import best_outputs, decode, marginals, scores_of
+from skstruct.linear.problem import Problem
+from skstruct.validation import options
 
 T = TypeVar("T", bound=Task)
 
@@ -52,8 +50,8 @@ class Predictor(Options, Generic[T]):
         They are exactly the best if the prediction search is exact or exhaustive.
         """
         k, problem = options.count("k", k), self._fitted_task().problem(X)
-        finder = self._prediction_finder(problem)
-        found = best_outputs(problem, self._weights, finder, self.settings_["seed"], k)
+        proposer = self._prediction_proposer(problem)
+        found = best_outputs(problem, self._weights, proposer, self.settings_["seed"], k)
         examples = np.repeat(np.arange(len(problem)), list(map(len, found)))
         decoded = np.concatenate([np.zeros(0, np.int32), *(y for own in found for y, _ in own)])
         outputs = self._task.outputs(decoded, problem.sizes[examples])
@@ -79,9 +77,9 @@ class Predictor(Options, Generic[T]):
         return np.where(is_possible, np.minimum(log_probabilities, 0.0), -np.inf)
 
     def _predict(self, problem: Problem) -> Any:
-        finder = self._prediction_finder(problem)
+        proposer = self._prediction_proposer(problem)
         with self._threads() as threads:
-            decoded = decode(problem, self._weights, finder, threads, self.settings_["seed"])
+            decoded = decode(problem, self._weights, proposer, threads, self.settings_["seed"])
         return self._complete(problem, self._task.outputs(decoded, problem.sizes))
 
     def _complete(self, problem: Problem, outputs: Any, examples: Ints | None = None) -> Any:
@@ -91,9 +89,9 @@ class Predictor(Options, Generic[T]):
     def _check_summable(self) -> None:
         """Refuse, where the sum over all outputs can never be taken."""
 
-    def _prediction_finder(self, problem: Problem) -> Finder:
+    def _prediction_proposer(self, problem: Problem) -> Proposer:
         search = choose_prediction_search(problem.space, self.predict_search, self.search)
-        return search.finder(problem.space, problem.sizes, self._predict_restarts())
+        return search.proposer(problem.space, problem.sizes, self._predict_restarts())
 
     def _truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
         problem, truths = check_held_out(self._fitted_task(), X, y)

@@ -13,9 +13,9 @@ from skstruct.estimators.guarantor import Guarantor
 from skstruct.estimators.plain_data import from_plain, to_plain
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
-from skstruct.inputs import options
-from skstruct.inputs.checks import require, require_array
-from skstruct.learning.training import Trained
+from skstruct.linear.training import Trained
+from skstruct.validation import options
+from skstruct.validation.checks import require, require_array
 
 
 def save(model: Any, path: StrPath) -> None:

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
-from skstruct.inputs.checks import check_some_examples
-from skstruct.inputs.labels import UNKNOWN_LABEL, number_labels
-from skstruct.learning.problem import Problem
-from skstruct.learning.solvers import Advice
+from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import Defaults
+from skstruct.validation.checks import check_some_examples
+from skstruct.validation.labels import UNKNOWN_LABEL, number_labels
 
 # Every pair of labels has a weight, so memory and time grow with the square of their number.
 MAX_LABELS = 5000
@@ -44,7 +44,7 @@ class Task(Protocol):
     def measure(self, truths: Any, predicted: Any) -> float:
         """How good predictions are, for early stopping; higher is better."""
 
-    def advice(self, problem: Problem) -> Advice:
+    def advice(self, problem: Problem) -> Defaults:
         """Settings that suit this training set."""
 
     def weights_shape(self) -> tuple[int, int]: ...

@@ -10,7 +10,7 @@ from scipy import stats
 from skstruct.datasets import Truth
 from skstruct.experiment.published import MEASURES, Estimate, Estimates, published
 from skstruct.experiment.trial import PROBLEMS, Measures, run_trial
-from skstruct.inputs import options
+from skstruct.validation import options
 
 _KEYS = (*MEASURES, "train_seconds", "test_seconds")
 

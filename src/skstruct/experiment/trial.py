@@ -9,7 +9,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.datasets import Synthetic, Truth, make_dags, make_sets, make_trees
-from skstruct.estimators.structured import StructuredModel
+from skstruct.estimators.structured.estimator import StructuredModel
 from skstruct.guarantees import n_random_outputs
 
 Measures: TypeAlias = dict[str, float]

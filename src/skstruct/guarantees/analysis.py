@@ -10,8 +10,6 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.features.nodes import NodeFeatures
-from skstruct.features.parts import PartFeatures
 from skstruct.guarantees import assumptions, theorems
 from skstruct.guarantees.assumptions import Check
 from skstruct.guarantees.distortion import Truths
@@ -19,11 +17,13 @@ from skstruct.guarantees.proposals import Proposal
 from skstruct.guarantees.ranges import check_delta
 from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
-from skstruct.inputs import options
-from skstruct.learning.problem import Problem
-from skstruct.search.exhaustive import TooManyOutputsError, output_counts
-from skstruct.spaces.protocol import Space
-from skstruct.spaces.subset import Subset
+from skstruct.inference.search import TooManyOutputsError, output_counts
+from skstruct.inference.space import Space
+from skstruct.inference.subset import Subset
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.parts import PartFeatures
+from skstruct.linear.problem import Problem
+from skstruct.validation import options
 
 _USUAL_DRAWS = 1000
 _LARGEST_T = 10_000  # the theorem asks for millions once ‖w‖ is in the hundreds
@@ -78,10 +78,10 @@ class Analysis:
         encoded, examples = self._encode(outputs), self._problem.examples
         margins, distances = np.zeros((2, self.n))
         with self._proposal("greedy", 1) as proposal:
-            for example, rivals in enumerate(proposal.draws(self._weights)):
+            for example, candidates in enumerate(proposal.draws(self._weights)):
                 y = encoded[examples.span(example)]
-                rivals.outputs[0, 0, : len(y)] = y
-                rows, values = proposal.difference(rivals, -np.ones((1, 1)))
+                candidates.outputs[0, 0, : len(y)] = y
+                rows, values = proposal.difference(candidates, -np.ones((1, 1)))
                 margins[example] = (values * self._weights[rows]).sum()
                 distances[example] = np.abs(values).sum()
         return Comparison(margins, distances, self._truths.distortions(encoded, np.arange(self.n)))

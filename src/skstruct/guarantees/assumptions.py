@@ -47,8 +47,8 @@ def check_maximal_distortion(
 ) -> Check:
     limit = 1.0 if beta is None else check_beta(beta)
     shares = [
-        (proposal.distortions(rivals)[np.isfinite(rivals.margins)] < 1).mean()
-        for rivals in proposal.draws(weights)
+        (proposal.distortions(candidates)[np.isfinite(candidates.margins)] < 1).mean()
+        for candidates in proposal.draws(weights)
     ]
     share = float(max(shares))
     low, high = _interval(proposal, share, delta)
@@ -61,10 +61,10 @@ def check_maximal_distortion(
 
 def check_low_norm(proposal: Proposal, weights: Floats, delta: float) -> Check:
     largest, n = 0.0, proposal.n_examples
-    for rivals in proposal.draws(weights):
-        divisors = rivals.distances * np.isfinite(rivals.margins).sum()
+    for candidates in proposal.draws(weights):
+        divisors = candidates.distances * np.isfinite(candidates.margins).sum()
         amounts = np.divide(1, divisors, out=np.zeros_like(divisors), where=divisors > 0)
-        largest = max(largest, float(np.linalg.norm(proposal.difference(rivals, amounts)[1])))
+        largest = max(largest, float(np.linalg.norm(proposal.difference(candidates, amounts)[1])))
     # McDiarmid's inequality, for a mean of vectors in the unit ball.
     error = (1 + math.sqrt(2 * math.log(n / delta))) / math.sqrt(proposal.n_draws)
     error = 0.0 if proposal.is_exact else error
@@ -82,7 +82,10 @@ def check_ordering(proposal: Proposal, weights: Floats, sizes: Ints, delta: floa
 
     def outputs(factor: float) -> list[Ints]:
         draws = zip(proposal.draws(weights * factor), sizes, strict=True)
-        return [rivals.outputs[0, np.isfinite(rivals.margins[0]), :size] for rivals, size in draws]
+        return [
+            candidates.outputs[0, np.isfinite(candidates.margins[0]), :size]
+            for candidates, size in draws
+        ]
 
     pairs = zip(*map(outputs, _RESCALINGS), strict=True)
     share = max(float((small != large).any(axis=1).mean()) for small, large in pairs)

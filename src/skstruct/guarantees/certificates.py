@@ -9,9 +9,9 @@ from skstruct.guarantees.distortion import check_measure
 from skstruct.guarantees.gibbs import LARGEST_SCALE
 from skstruct.guarantees.kl import kl_upper_bound
 from skstruct.guarantees.ranges import check_delta, number
-from skstruct.inputs import options
-from skstruct.inputs.checks import require
-from skstruct.search import SEARCHES
+from skstruct.inference.search import SEARCHES
+from skstruct.validation import options
+from skstruct.validation.checks import require
 
 VACUOUS = "This bound is vacuous: no distortion is above 100%."
 

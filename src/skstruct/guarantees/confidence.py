@@ -10,7 +10,7 @@ from scipy import optimize
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.gibbs import Decoder, typical_weight
-from skstruct.inputs import options
+from skstruct.validation import options
 
 USUAL_DRAWS = 100
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
-from skstruct.learning.problem import Problem
+from skstruct.linear.problem import Problem
 
 MEASURES = "part-wise", "binary"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import table
-from skstruct.learning.decoding import Predictions
+from skstruct.linear.prediction import Predictions
 
 LARGEST_SCALE = 1e12  # far below where single precision overflows
 

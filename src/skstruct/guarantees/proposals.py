@@ -8,13 +8,13 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.features.gradient import pour
 from skstruct.guarantees.distortion import distortion_of
-from skstruct.learning.objectives import OBJECTIVES
-from skstruct.learning.problem import Problem
-from skstruct.learning.risks.rival import RivalRisk
-from skstruct.learning.rivals import Rivals
-from skstruct.search import SEARCHES
+from skstruct.inference.candidates import Candidates
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import SEARCHES
+from skstruct.linear.gradient import flush_into
+from skstruct.linear.problem import Problem
+from skstruct.linear.risks import CandidateRisk
 
 _PROPOSALS = ("uniform", "greedy", "augmented", "exhaustive")
 # Under `margin`, every climb of "augmented" gives the cost the same weight.
@@ -35,31 +35,31 @@ class Proposal:
         self.is_exact = SEARCHES[name].covers == "all"
         self._measure, self._seed = measure, seed
         problem = replace(problem, patience=0)  # every draw must be made
-        self._risk = RivalRisk(problem, _MEASURING, SEARCHES[name], threads, n_draws)
+        self._risk = CandidateRisk(problem, _MEASURING, SEARCHES[name], threads, n_draws)
         self._scratch = problem.new_weights()
 
-    def draws(self, weights: Floats) -> Iterator[Rivals]:
+    def draws(self, weights: Floats) -> Iterator[Candidates]:
         """A batch of one example at a time, each valid until the next is asked for."""
-        for rivals in self._risk.rivals(np.arange(self.n_examples), weights, self._seed):
-            for slot in range(len(rivals.examples)):
-                yield Rivals._make(field[slot : slot + 1] for field in rivals)
+        for candidates in self._risk.candidates(np.arange(self.n_examples), weights, self._seed):
+            for slot in range(len(candidates.examples)):
+                yield Candidates._make(field[slot : slot + 1] for field in candidates)
 
-    def distortions(self, rivals: Rivals) -> Floats:
-        return distortion_of(rivals.losses, rivals.worst_losses, self._measure)
+    def distortions(self, candidates: Candidates) -> Floats:
+        return distortion_of(candidates.losses, candidates.worst_losses, self._measure)
 
-    def difference(self, rivals: Rivals, amounts: Floats) -> tuple[Ints, Floats]:
-        """The sum of `amounts` times φ(x, rival) − φ(x, truth): some rows, and their values."""
+    def difference(self, candidates: Candidates, amounts: Floats) -> tuple[Ints, Floats]:
+        """The sum of `amounts` times φ(x, candidate) − φ(x, truth): some rows, and their values."""
         gradient = self._risk.gradient
-        self._risk.credit(rivals, amounts, gradient)
+        self._risk.credit(candidates, amounts, gradient)
         rows, values = copy.deepcopy(gradient.packed())
-        pour(gradient, 0.0, self._scratch)
+        flush_into(gradient, 0.0, self._scratch)
         return rows, values
 
     def max_loss(self, weights: Floats) -> float:
         """The mean over examples of the largest d · 1(H − m ≥ 0), as in eqs. 6 and 9."""
         losses = []
-        for rivals in self.draws(weights):
+        for candidates in self.draws(weights):
             # A tie counts, so rounding must not break it.
-            is_close = rivals.margins <= rivals.distances * (1 + 1e-9) + 1e-9
-            losses.append((self.distortions(rivals) * is_close).max())
+            is_close = candidates.margins <= candidates.distances * (1 + 1e-9) + 1e-9
+            losses.append((self.distortions(candidates) * is_close).max())
         return float(np.mean(losses))

@@ -8,7 +8,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Ints
 from skstruct.guarantees.kl import kl_lower_bound
-from skstruct.learning.problem import Problem
+from skstruct.linear.problem import Problem
 
 # Repeats are too many if they are the majority, or if their rate is above this...
 _TOLERANCE = 0.1

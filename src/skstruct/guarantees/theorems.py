@@ -6,7 +6,7 @@ from numbers import Real
 
 from skstruct.guarantees.certificates import VACUOUS
 from skstruct.guarantees.ranges import check_beta, check_delta, number
-from skstruct.inputs import options
+from skstruct.validation import options
 
 _VERDICTS = {True: "holds", False: "fails", None: "undecided"}
 

@@ -9,8 +9,8 @@ from numba.extending import overload
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import OPTIONS, compiled_methods
 from skstruct.compiled.random import Stream
-from skstruct.spaces.protocol import LEAST_GAIN, Ability, Visitor
-from skstruct.spaces.scores import Scores
+from skstruct.inference.scores import Scores
+from skstruct.inference.space import MIN_GAIN, Ability, Visitor
 from skstruct.structures.compiling import Random, compile_structure
 from skstruct.structures.own import ROUNDING, CompiledStructure, defines
 
@@ -50,7 +50,7 @@ class Adapter(NamedTuple):
 
     def improve(self, y: Ints, scores: Scores) -> float:
         gain: float = 1.0 * self.own.improve(y, scores.unary[0, : self.n_parts].reshape(self.shape))
-        return gain if gain > LEAST_GAIN else 0.0
+        return gain if gain > MIN_GAIN else 0.0
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         self.own.argmax(y, scores.unary[0, : self.n_parts].reshape(self.shape))

@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from skstruct.compiled.arrays import Ints
-from skstruct.inputs import options
-from skstruct.inputs.checks import describe, require
-from skstruct.inputs.indicators import as_indicators, check_set_size
-from skstruct.spaces import tree
-from skstruct.spaces.dag import Dag
-from skstruct.spaces.protocol import Space
-from skstruct.spaces.subset import Subset
+from skstruct.inference.dag import Dag
+from skstruct.inference.space import Space
+from skstruct.inference.subset import Subset
+from skstruct.inference.tree import space as tree
+from skstruct.validation import options
+from skstruct.validation.checks import describe, require
+from skstruct.validation.indicators import as_indicators, check_set_size
 
 
 class BuiltIn(BaseEstimator):  # type: ignore[misc]

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.inputs import options
-from skstruct.inputs.checks import (
+from skstruct.structures.compiled_checks import CompiledTrial
+from skstruct.structures.inputs import read_shaped_inputs
+from skstruct.structures.own import CompiledStructure, Structure, check_complete, defines, naming
+from skstruct.structures.plain_checks import PlainTrial
+from skstruct.validation import options
+from skstruct.validation.checks import (
     as_examples,
     check_same_count,
     check_some_examples,
     describe,
     require,
 )
-from skstruct.inputs.parts import read_shaped_inputs
-from skstruct.structures.compiled_checks import CompiledTrial
-from skstruct.structures.own import CompiledStructure, Structure, check_complete, defines, naming
-from skstruct.structures.plain_checks import PlainTrial
 
 # Faults that no single trial can show, in the order that they cause one another.
 _LIFELESS = {

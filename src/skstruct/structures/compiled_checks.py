@@ -6,7 +6,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.random import Stream
-from skstruct.spaces.protocol import LEAST_GAIN
+from skstruct.inference.space import MIN_GAIN
 from skstruct.structures.compiling import Random, compile_structure, read_output
 from skstruct.structures.own import defines
 from skstruct.structures.trials import N_DRAWS, Trial, are_close, differ, show
@@ -93,7 +93,7 @@ class CompiledTrial(Trial):
             fault = f"reported a gain of {gain:.6g} {move}, but the score changed by {change:.6g}"
             self.require(are_close(gain, change), "improve", fault)
             self.require(change > -1e-7, "improve", f"lowered the score {move}")
-            if gain <= LEAST_GAIN:
+            if gain <= MIN_GAIN:
                 break
             self.note("improve", True)
         return y

@@ -17,8 +17,8 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods, register_method
 from skstruct.compiled.random import Stream
-from skstruct.inputs.checks import describe, require
 from skstruct.structures.own import CompiledStructure
+from skstruct.validation.checks import describe, require
 
 _definitions = itertools.count()
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")

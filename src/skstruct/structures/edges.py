@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skstruct.inputs.checks import require
-from skstruct.inputs.matrices import as_matrix, check_finite
-from skstruct.inputs.parts import flatten
+from skstruct.structures.inputs import flatten
+from skstruct.validation.checks import require
+from skstruct.validation.matrices import as_matrix, check_finite
 
 _MOST_ENTRIES = 10**8
 

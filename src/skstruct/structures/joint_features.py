@@ -13,11 +13,11 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import LANES, padded
-from skstruct.compiled.random import Word
-from skstruct.features.gradient import Gradient, add_entries
-from skstruct.inputs import options
-from skstruct.inputs.checks import describe, require
+from skstruct.compiled.random import Hash
+from skstruct.linear.gradient import Gradient, add_entries
 from skstruct.structures.own import Structure
+from skstruct.validation import options
+from skstruct.validation.checks import describe, require
 
 _KINDS = "features must give a vector of numbers, or a dict of them"
 
@@ -144,7 +144,7 @@ class JointFeatures:
             values = values[columns]
         add_entries(gradient, columns // LANES, columns % LANES, amount * values)
 
-    def fingerprint(self, example: int) -> Word:
+    def fingerprint(self, example: int) -> Hash:
         """Inputs that cannot be pickled all count as the same, which only `certify` minds."""
         try:
             return np.uint64(int(joblib.hash(self.inputs[example])[:16], 16))

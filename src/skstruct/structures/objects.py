@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skstruct.compiled.random import Stream
-from skstruct.inputs.checks import describe, require
-from skstruct.search.exhaustive import MAX_OUTPUTS
-from skstruct.spaces.protocol import LEAST_GAIN, Ability
+from skstruct.inference.search import MAX_OUTPUTS
+from skstruct.inference.space import MIN_GAIN, Ability
 from skstruct.structures.joint_features import JointFeatures, Scorer, Vector
 from skstruct.structures.own import ROUNDING, Structure, defines, naming
+from skstruct.validation.checks import describe, require
 
 Boxes = NDArray[np.object_]
 
@@ -90,7 +90,7 @@ class Objects:
             start = best = self._score(y[0], scores)
             for value in self.structure.neighbours(self.x, y[0].value):
                 neighbour = Box(self.structure, value)
-                if (score := self._score(neighbour, scores)) > best + LEAST_GAIN:
+                if (score := self._score(neighbour, scores)) > best + MIN_GAIN:
                     best, y[0] = score, neighbour
         return best - start
 

@@ -11,7 +11,7 @@ import numpy as np
 from skstruct.cli.terminal import json_line
 from skstruct.compiled.arrays import Floats
 from skstruct.formats.errors import StrPath
-from skstruct.learning.objectives import OBJECTIVES
+from skstruct.inference.objectives import OBJECTIVES
 
 Examples = tuple[Any, Any]  # X and y, as the estimator takes them
 Fields = dict[str, list[Any]]  # by key of a JSON record, the value for each example of a batch

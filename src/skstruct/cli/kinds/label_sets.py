@@ -15,11 +15,11 @@ from skstruct.formats.label_choice import choose_labels, xml_beside
 from skstruct.formats.missing import column_means, fill_missing
 from skstruct.formats.sheet import Sheet
 from skstruct.formats.tables import Table, open_sheet, other_features, to_table
-from skstruct.inputs.checks import require, require_array, require_names
-from skstruct.inputs.indicators import check_set_size
-from skstruct.inputs.matrices import as_matrix, check_finite
-from skstruct.inputs.options import size_range
 from skstruct.metrics import multilabel_report
+from skstruct.validation.checks import require, require_array, require_names
+from skstruct.validation.indicators import check_set_size
+from skstruct.validation.matrices import as_matrix, check_finite
+from skstruct.validation.options import size_range
 
 _BATCH_ROWS = 2_000
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.sentences import Sentence, SentenceFile
-from skstruct.inputs.labels import ExampleError
+from skstruct.validation.labels import ExampleError
 
 
 @dataclass

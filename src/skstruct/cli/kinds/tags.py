@@ -12,15 +12,15 @@ from skstruct.cli.kinds.tag_warnings import (
     warn_of_unknown_attributes,
     warn_of_unknown_tags,
 )
-from skstruct.estimators.tagging.options import check_constraints, entries_of, name_of
+from skstruct.estimators.tagger.options import check_constraints, entries_of, name_of
 from skstruct.formats.columns import ColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
 from skstruct.formats.detection import open_sequences
 from skstruct.formats.errors import FormatError
 from skstruct.formats.sentences import Sentence, SentenceFile
 from skstruct.formats.tagged import read_tagged
-from skstruct.inputs.checks import require
 from skstruct.metrics import tagging_report
+from skstruct.validation.checks import require
 
 _CRFSUITE = "crfsuite"
 

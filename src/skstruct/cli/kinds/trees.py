@@ -20,8 +20,8 @@ from skstruct.formats.treebank import (
     words_of,
 )
 from skstruct.formats.unparsed import read_unparsed
-from skstruct.inputs.checks import require
 from skstruct.metrics import parsing_report
+from skstruct.validation.checks import require
 
 Sentences = list[list[Word]]
 

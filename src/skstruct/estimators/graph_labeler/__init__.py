@@ -1,0 +1,1 @@
+"""Labelling the nodes of graphs."""

@@ -1,0 +1,202 @@
+"""From checked graphs to the space and the features that the engine works on."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.jit import compiled_methods, outline, widened
+from skstruct.compiled.lanes import LANES, load, splat, store
+from skstruct.compiled.random import Hash, combine
+from skstruct.compiled.references import Reference, follow, refer
+from skstruct.estimators.graph_labeler.inputs import Graphs
+from skstruct.inference.chain.space import Chain
+from skstruct.inference.graph.blocks import Blocks
+from skstruct.inference.graph.links import Links, has_cycle
+from skstruct.inference.graph.space import Graph
+from skstruct.linear.gradient import Gradient
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.rows import Rows
+
+
+@compiled_methods
+class GraphFeatures(NamedTuple):
+    """After the nodes' weights come those of each edge feature: (source's label, target's label).
+
+    The features of a link are those of its edges that point up, from its lower node, summed, and
+    then those of its edges that point down.
+    """
+
+    nodes: NodeFeatures
+    links: Links
+    upward: Rows  # by kind of link
+    downward: Rows
+
+    def weights_shape(self) -> tuple[int, int]:
+        return self.first_row(self.upward.n_columns), self.nodes.n_labels
+
+    def typical_norm(self) -> float:
+        """Of all the features that a node's label bears on: its own, and its links'."""
+        squares = (self.upward.to_matrix() + self.downward.to_matrix()).astype(float).power(2)
+        of_links = squares.sum(axis=1)[self.links.faces // 2].sum() / self.nodes.bounds[-1]
+        return math.sqrt(self.nodes.typical_norm() ** 2 + of_links)
+
+    def first_row(self, edge_feature: int) -> int:
+        return self.nodes.nodes.n_columns + edge_feature * self.nodes.n_labels
+
+    def score_shared(self, weights: Floats, scores: Any) -> None:
+        for slot in range(len(scores.kept)):
+            scores.kept[slot] = -1
+
+    def score_example(self, example: int, weights: Floats, scores: Any) -> Any:
+        self.nodes.score_example(example, weights, scores)
+        return GraphScores(scores.unary, scores.pair, scores.kept, self, example, weights)
+
+    def credit_unary(
+        self, example: int, row: int, column: int, amount: float, gradient: Gradient
+    ) -> None:
+        self.nodes.credit_unary(example, row, column, amount, gradient)
+
+    def credit_pair(
+        self, example: int, first: int, second: int, amount: float, gradient: Gradient
+    ) -> None:
+        kind, lower = divmod(first, self.nodes.n_labels)
+        ways = (self.upward, lower, widened(second)), (self.downward, widened(second), lower)
+        for edges, source, target in ways:
+            for entry in edges.entries(kind):
+                row = self.first_row(edges.column(entry)) + source
+                gradient.add(row, target, amount * edges.value(entry))
+
+    def fingerprint(self, example: int) -> Hash:
+        digest = self.nodes.fingerprint(example)
+        for node in range(self.nodes.bounds[example], self.nodes.bounds[example + 1]):
+            for entry in self.links.entries(node):
+                digest = combine(digest, self.links.neighbour(entry))
+                kind = self.links.face(entry) // 2
+                for edges in (self.upward, self.downward):
+                    digest = edges.hash_rows(digest, kind, kind + 1)
+            digest = combine(digest, 0)
+        return digest
+
+
+@compiled_methods
+class GraphScores(NamedTuple):
+    """`LinkScores` that work out a table when it is first wanted, and keep it if there is room."""
+
+    unary: Floats
+    pair: Floats
+    kept: Ints
+    features: GraphFeatures
+    example: int
+    weights: Floats
+
+    def find(self, face: int) -> int:
+        kind, n_labels = face >> 1, self.features.nodes.n_labels
+        slot = kind % len(self.kept)
+        if self.kept[slot] != kind:
+            self.kept[slot] = kind
+            _tabulate(refer(self), kind, 2 * slot * n_labels)
+        return (2 * slot + (face & 1)) * n_labels
+
+    def cell(self, face: int, row: int, column: int) -> float:
+        features, score = self.features, 0.0
+        lower, upper = (column, row) if face & 1 else (row, column)
+        ways = (features.upward, lower, upper), (features.downward, upper, lower)
+        for edges, source, target in ways:
+            for entry in edges.entries(face >> 1):
+                weight = self.weights[features.first_row(edges.column(entry)) + source, target]
+                score += edges.value(entry) * float(weight)
+        return score
+
+    def spread(self, n_rows: int, width: int) -> float:
+        """A bound on how far apart the scores of two outputs can be."""
+        links, first = self.features.links, self.features.nodes.bounds[self.example]
+        spread = 0.0
+        for node in range(n_rows):
+            spread += 2 * self._largest(self.unary, node, node + 1)
+            for entry in links.entries(first + node):
+                if links.neighbour(entry) >= node:
+                    start = self.find(links.face(entry))
+                    spread += 2 * self._largest(self.pair, start, start + width)
+        return spread
+
+    def sum_edges(self, edges: Rows, kind: int, start: int) -> None:
+        for label in range(self.features.nodes.n_labels):
+            for block in range(0, self.pair.shape[1], LANES):
+                score = splat(0.0)
+                for entry in edges.entries(kind):
+                    row = self.features.first_row(edges.column(entry)) + label
+                    score += splat(edges.value(entry)) * load(self.weights, row, block)
+                store(self.pair, start + label, block, score)
+
+    def _largest(self, scores: Floats, start: int, stop: int) -> float:
+        largest = 0.0
+        for row in range(start, stop):
+            for label in range(self.features.nodes.n_labels):
+                largest = max(largest, abs(scores[row, label]))
+        return largest
+
+
+@outline
+def _tabulate(reference: Reference[GraphScores], kind: int, start: int) -> None:
+    """Each face first sums the edges that leave its node, and then takes in the other."""
+    scores = follow(reference)
+    pair, n_labels = scores.pair, scores.features.nodes.n_labels
+    scores.sum_edges(scores.features.upward, kind, start)
+    scores.sum_edges(scores.features.downward, kind, start + n_labels)
+    for lower in range(n_labels):
+        for upper in range(n_labels):
+            score = pair[start + lower, upper] + pair[start + n_labels + upper, lower]
+            pair[start + lower, upper] = pair[start + n_labels + upper, lower] = score
+
+
+def link_graphs(graphs: Graphs, n_labels: int, directed: bool) -> tuple[Graph, GraphFeatures]:
+    sizes, width = graphs.sizes, graphs.edge_features.shape[1]
+    bounds = bounds_of(sizes)
+    ends, rows = _merge_edges(graphs, directed)
+    examples = np.searchsorted(bounds, ends[:, 0], side="right") - 1
+    kinds, firsts = _find_kinds(rows, examples)
+    links, rows = Links.create(ends, kinds, sizes), rows[firsts]
+    space = Graph(
+        Chain.create(1.0 - np.eye(n_labels), 0),
+        Blocks.create(links, n_labels, int(sizes.max(initial=0))),
+        bounds,
+        max_kinds=int(np.bincount(examples[firsts]).max(initial=0)),
+        are_forests=not has_cycle(ends, int(bounds[-1])),
+    )
+    nodes = NodeFeatures(Rows.from_matrix(graphs.nodes), bounds, n_labels, pairs=False)
+    upward, downward = Rows.from_matrix(rows[:, :width]), Rows.from_matrix(rows[:, width:])
+    return space, GraphFeatures(nodes, links, upward, downward)
+
+
+def _merge_edges(graphs: Graphs, directed: bool) -> tuple[Ints, sparse.csr_array]:
+    """The ends of each link, and the summed features of its upward and its downward edges.
+
+    An edge without a direction counts half in each, which keeps the weights symmetric.
+    """
+    edges, n_nodes = graphs.edges, max(graphs.nodes.shape[0], 1)
+    keys, links = np.unique(edges.min(axis=1) * n_nodes + edges.max(axis=1), return_inverse=True)
+    upward = (edges[:, 0] <= edges[:, 1]) * 1.0 if directed else np.full(len(edges), 0.5)
+    places, shape = (links, np.arange(len(edges))), (len(keys), len(edges))
+    sums = [
+        sparse.csr_array((shares, places), shape=shape) @ graphs.edge_features
+        for shares in (upward, 1 - upward)
+    ]
+    rows = sparse.hstack(sums, format="csr", dtype=np.float32)
+    rows.sort_indices()
+    return np.column_stack(np.divmod(keys, n_nodes)), rows
+
+
+def _find_kinds(rows: sparse.csr_array, examples: Ints) -> tuple[Ints, Ints]:
+    """Each link's kind, which equal rows of one example share, and a link of each kind."""
+    projections = rows @ np.random.default_rng(0).random(rows.shape[1])
+    order = np.lexsort((projections, examples))  # which brings equal rows together
+    is_new = np.ones(len(order), bool)
+    is_new[1:] = (np.diff(examples[order]) != 0) | (np.diff(projections[order]) != 0)
+    alike = np.flatnonzero(~is_new)
+    is_new[alike] = np.diff((rows[order[alike]] != rows[order[alike - 1]]).indptr) > 0
+    kinds = np.empty(len(order), np.int64)
+    kinds[order] = np.cumsum(is_new) - 1
+    return kinds, order[is_new]

@@ -1,0 +1,1 @@
+"""Matching the items of two sets, or the nodes of two graphs."""

@@ -1,0 +1,153 @@
+"""All that a parser knows besides the weights that choose heads."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.lanes import LANES
+from skstruct.estimators.parser import annotation
+from skstruct.estimators.parser.atoms import Atoms
+from skstruct.estimators.parser.inputs import read_sentences, read_trees
+from skstruct.estimators.parser.labeller import Labeller
+from skstruct.estimators.parser.pruner import Pruner
+from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, HighOrderFeatures
+from skstruct.estimators.parser.stages import Hashing
+from skstruct.estimators.parser.tagging import WordTagger, fill_in
+from skstruct.estimators.task import share_right
+from skstruct.formats.treebank import Arc, Word
+from skstruct.inference.space import Space
+from skstruct.inference.tree.high_order import Dependency
+from skstruct.inference.tree.space import NO_PARENT, SINGLE_CHILD, Tree
+from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import Defaults
+from skstruct.validation.checks import require
+
+Heads = list[list[int]]
+
+_RESTART_PATIENCE = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParsingProblem(Problem):
+    """An output has a place for the root and one for each word; an empty sentence's has none."""
+
+    atoms: Atoms
+    # What is trained on in place of these examples, and the example that each of those is from.
+    rehearsal: tuple[Problem, Ints] | None = None
+
+
+@dataclass(frozen=True)
+class Parsing:
+    order: int
+    fields: list[str]  # of `Word`, that training had
+    hashing: Hashing
+    tagger: WordTagger | None
+    pruner: Pruner | None
+    labeller: Labeller
+
+    def __post_init__(self) -> None:
+        check_order(self.order)
+        require(set(self.fields) <= set(annotation.FIELDS), "a field of words is unknown")
+        require((self.order > 1) == (self.pruner is not None), "the pruner does not fit the order")
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> "Parsing":
+        return cls(
+            state["order"],
+            state["fields"],
+            Hashing(**state["hashing"]),
+            None if state["tagger"] is None else WordTagger.restore(state["tagger"]),
+            None if state["pruner"] is None else Pruner.restore(state["pruner"]),
+            Labeller.restore(state["labeller"]),
+        )
+
+    def tag(self, X: Any) -> list[list[Word]]:
+        given = read_sentences(X)
+        pairs = zip(given, self.as_trained(given), strict=True)
+        return [words if words is seen else fill_in(words, seen) for words, seen in pairs]
+
+    def as_trained(self, sentences: list[list[Word]]) -> list[list[Word]]:
+        """With the annotation that training had: no more, and as little less as can be."""
+        sentences = annotation.keep_fields(sentences, self.fields)
+        if self.tagger is None:
+            annotation.warn_of_missing(sentences, self.fields)
+            return sentences
+        return self.tagger.complete(annotation.keep_tags(sentences, self.tagger.tags))
+
+    def problem(self, X: Any) -> ParsingProblem:
+        atoms = Atoms(self.as_trained(read_sentences(X)))
+        if self.pruner is None:
+            return self.assemble(atoms, None)
+        return self.assemble(atoms, self.pruner.candidates(atoms.words(self.pruner.hashing.views)))
+
+    def assemble(self, atoms: Atoms, candidates: HeadCandidates | None) -> ParsingProblem:
+        words = atoms.words(self.hashing.views, bare_apart=self.tagger is not None)
+        templates = self.hashing.templates
+        features: Any = ArcFeatures(words, templates)
+        if candidates is not None:
+            features = HighOrderFeatures(words, templates, candidates)
+        sizes = np.diff(words.bounds)
+        space = space_for(self.order, int(sizes.max(initial=1)))
+        patience = _RESTART_PATIENCE if self.order > 1 else 0
+        return ParsingProblem(space, features, sizes * (sizes > 1), patience=patience, atoms=atoms)
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> Heads:
+        heads, spans = decoded.tolist(), itertools.pairwise(bounds_of(sizes).tolist())
+        return [heads[start + 1 : stop] for start, stop in spans]
+
+    def label(self, atoms: Atoms, heads: Heads, examples: Ints | None) -> list[list[Arc]]:
+        """Add relations to the heads of every sentence, or of these, which may repeat."""
+        words = atoms.words(self.labeller.hashing.views)
+        if examples is not None:
+            words, _ = words.select(examples)
+        relations = self.labeller.label(words, heads_by_row(heads))
+        return [
+            list(map(Arc, own, relations[start + 1 : start + 1 + len(own)]))
+            for own, start in zip(heads, words.bounds.tolist(), strict=False)
+        ]
+
+    def check_truths(self, y: Any, problem: Problem) -> Heads:
+        trees = read_trees(y, np.maximum(problem.sizes - 1, 0))
+        return [[arc.head for arc in tree] for tree in trees]
+
+    def encode(self, truths: Heads) -> tuple[Ints, Bools]:
+        return heads_by_row(list(filter(None, truths))), np.ones(len(truths), bool)
+
+    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+        sides = [math.isqrt(size) for size in np.diff(bounds).tolist()]
+        tables = np.split(cells, bounds[1:-1])
+        return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
+
+    def measure(self, truths: Heads, predicted: Heads) -> float:
+        return share_right(truths, predicted)
+
+    def advice(self, problem: Problem) -> Defaults:
+        norm = problem.features.typical_norm()
+        passes = min(max(round(1200 / math.sqrt(problem.sizes.sum())), 4), 20)
+        l2 = 0.2 * norm**2 / len(problem)
+        return Defaults(l2, online_l2=0.0, learning_rate=0.08 / norm, passes=passes)
+
+    def weights_shape(self) -> tuple[int, int]:
+        return 2**self.hashing.bits // LANES, LANES
+
+
+def check_order(order: Any) -> int:
+    is_known = isinstance(order, int | np.integer) and order is not True and 1 <= order <= 3
+    require(is_known, f"order must be 1, 2 or 3, not {order!r}")
+    return int(order)
+
+
+def space_for(order: int, max_nodes: int) -> Space:
+    if order == 1:
+        return Tree.create(max_nodes, rooting=SINGLE_CHILD, pairs=False)
+    return cast(Space, Dependency.create(max_nodes, order))
+
+
+def heads_by_row(heads: Heads) -> Ints:
+    """Each sentence's root and then its words, end to end."""
+    rooted = itertools.chain.from_iterable((NO_PARENT, *own) for own in heads)
+    return np.fromiter(rooted, np.int32)

@@ -1,0 +1,93 @@
+"""Prediction of any structure."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.base import Estimator
+from skstruct.estimators.structured.built_in import BuiltInTask
+from skstruct.estimators.structured.compiled import CompiledTask
+from skstruct.estimators.structured.plain import PlainTask
+from skstruct.linear.problem import Problem
+from skstruct.structures.built_in import BuiltIn
+from skstruct.structures.own import CompiledStructure, Structure
+from skstruct.validation import options
+from skstruct.validation.checks import as_examples, check_same_count, check_some_examples, describe
+
+Structuring: TypeAlias = BuiltInTask | PlainTask | CompiledTask
+
+_TASKS = {BuiltIn: BuiltInTask, Structure: PlainTask, CompiledStructure: CompiledTask}
+
+
+@dataclass(repr=False, eq=False)
+class StructuredModel(Estimator[Structuring]):
+    """Learns one vector of weights to predict a structure: ours, or your own.
+
+    structure
+        `Sets`, `Trees` or `DAGs`, or an instance of your subclass of `Structure` or
+        `CompiledStructure`, all from `skstruct.structures`. It says what one `x` and one `y` are.
+        Examples may differ in size, and features are used as given, without scaling.
+    predict_restarts
+        By default 100 for our structures, and 20 for your own.
+    """
+
+    structure: BuiltIn | Structure | CompiledStructure = field(kw_only=False)
+    predict_restarts: int | str = field(default="auto", kw_only=True)
+
+    @staticmethod
+    def _restore_task(state: dict[str, Any]) -> Structuring:
+        task: Structuring = _task_class(state["structure"]).restore(state)
+        return task
+
+    def _learn_task(self, X: Any, y: Any) -> tuple[Structuring, Problem]:
+        task_class, X, y = _task_class(self.structure), as_examples(X, "X"), as_examples(y, "y")
+        check_some_examples(len(X))
+        check_same_count(len(X), len(y))
+        task, problem = task_class.learn(self.structure, X, y)
+        truths, _ = task.encode(task.check_truths(y, problem))
+        return task, replace(problem, truths=truths)
+
+    def _predict_restarts(self) -> int:
+        usual = 100 if isinstance(self.structure, BuiltIn) else 20
+        return options.count("predict_restarts", self.predict_restarts, auto=usual)
+
+    def _changed_options(self, task: Structuring) -> list[str]:
+        return ["structure"] * (repr(self.structure) != repr(task.structure))
+
+    def _by_place(self, values: Floats, decoded: Ints, sizes: Ints) -> Any:
+        is_whole = isinstance(self._task, PlainTask)
+        return values if is_whole else super()._by_place(values, decoded, sizes)
+
+    def score(self, X: Any, y: Any) -> float:
+        """One less the mean distortion."""
+        return self._fitted_task().measure(*self._truths_and_predictions(X, y))
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights of the features; for sets, trees and DAGs, of those of single elements."""
+        width, _ = self._learned("coef_").widths()
+        return self._weights.ravel()[:width].copy()
+
+    @property
+    def pair_coef_(self) -> Floats:
+        """The weights of the features of pairs of elements."""
+        start, width = self._learned("pair_coef_").widths()
+        return self._weights.ravel()[start : start + width].copy()
+
+    @property
+    def feature_names_(self) -> list[Any]:
+        """What each of `coef_` weighs, if the structure's `features` gives dicts."""
+        task = self._learned("feature_names_")
+        if not isinstance(task, PlainTask) or task.columns.names is None:
+            raise AttributeError("feature_names_ is available only where features have names")
+        return list(task.columns.names)
+
+
+def _task_class(structure: Any) -> Any:
+    for base, task_class in _TASKS.items():
+        if isinstance(structure, base):
+            return task_class
+    raise ValueError(
+        "structure must be one such as Trees(), or an instance of your subclass of Structure or "
+        f"CompiledStructure, not {describe(structure)}"
+    )

@@ -1,1 +1,0 @@
-"""The tasks of `StructuredModel`: one for each kind of structure."""

@@ -1,0 +1,259 @@
+"""Sequence labelling."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats
+from skstruct.constraints import Restricted
+from skstruct.estimators.base import Estimator
+from skstruct.estimators.costs import cost_matrix
+from skstruct.estimators.tagger import options as constraining
+from skstruct.estimators.tagger.demands import ConstrainedProblem
+from skstruct.estimators.tagger.hmm import estimate_hmm
+from skstruct.estimators.tagger.item_survey import ItemSurvey
+from skstruct.estimators.tagger.judge import Input, feature_values
+from skstruct.estimators.tagger.rules import unwrap
+from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
+from skstruct.estimators.tagger.task import ConstrainedTagging, Tagging
+from skstruct.estimators.task import check_label_count, share_right
+from skstruct.guarantees.analysis import Analysis
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import Samples
+from skstruct.inference.space import Ability
+from skstruct.linear.methods import Method
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.prediction import propose_all
+from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import Defaults
+from skstruct.metrics import Span, entity_spans
+from skstruct.metrics.entities import are_entity_tags
+from skstruct.validation import options
+from skstruct.validation.checks import check_some_examples, require
+from skstruct.validation.labels import (
+    label_array,
+    number_labels,
+    ordered_labels,
+    read_label_sequences,
+)
+
+_ENTITY_MISS_COST = 3.0
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Tagger(Estimator[Tagging]):
+    """Gives a label to each item of a sequence, scoring items and neighbouring labels.
+
+    One `x` is a list of tokens, which get built-in features; a list of feature dicts or of
+    attribute lists; a list of `(token, attributes)` pairs, which get both; or a dense or sparse
+    matrix with a row for each item. One `y` is a list of labels.
+
+    miss_cost
+        The cost of predicting "O" where another label is true; any other mistake costs 1. Higher
+        values find more entities. By default 3 for entity tags, and otherwise 1.
+    label_costs
+        Multiplies the cost of mistakes: `{true: factor}`, or `{true: {predicted: factor}}`.
+    constraints
+        What every output must obey, or a list of such: "bio" or "iob1" for valid entity tags;
+        "contiguous" for at most one stretch of each label; a `skstruct.constraints.Forbid`; or a
+        function of `(x, y)` that says whether `y` is valid. It may be changed after `fit`.
+        To restrict the labels of one input, wrap it in `skstruct.constraints.Restricted`.
+    output_features
+        A function of `(x, y)` that gives a number or a list of numbers, each of which gets a
+        weight; or a list of such functions.
+
+    >>> tagger = Tagger().fit([["Dogs", "bark"], ["Cats", "sleep"]], [["N", "V"], ["N", "V"]])
+    >>> tagger.predict([["Cats", "bark"]])
+    [['N', 'V']]
+    """
+
+    miss_cost: float | str = "auto"
+    label_costs: Mapping[Any, Any] | None = None
+    constraints: Any = None
+    output_features: Any = None
+
+    @property
+    def _task(self) -> Tagging:
+        """What was learned, under the constraints as they are now."""
+        if "_task" not in vars(self):
+            raise AttributeError("_task")
+        learned: Tagging = vars(self)["_task"]
+        return learned.under(self.constraints)
+
+    @_task.setter
+    def _task(self, task: Tagging) -> None:
+        self.__dict__["_task"] = task.under(None)
+
+    @staticmethod
+    def _restore_task(state: dict[str, Any]) -> Tagging:
+        kind = ConstrainedTagging if "constraints" in state else Tagging
+        return kind(**{**state, "items": ItemFeatures.restore(state["items"])})
+
+    def _check_prediction_options(self) -> None:
+        """Of a model that was just read from a file."""
+        super()._check_prediction_options()
+        self.constraints = constraining.restore_constraints(self.constraints)
+        constraining.check_constraints(self.constraints)
+
+    def _learn_task(self, X: Any, y: Any) -> tuple[Tagging, Problem]:
+        inputs, sequences, truths, restrictions = _read_training(X, y)
+        labels = ordered_labels(truths)
+        check_label_count(len(labels))
+        items, rows = ItemFeatures.learn(sequences, is_wide=self._tags_records())
+        task = self._new_task(items, labels, inputs, truths)
+        problem = task.assemble(rows, sequences.lengths)
+        problem = replace(problem, truths=number_labels(truths, labels))
+        return task, task.constrain(problem, inputs, restrictions)
+
+    def _survey(self, X: Any, y: Any) -> Tagging:
+        inputs, sequences, truths, _ = _read_training(X, y)
+        survey = ItemSurvey.of(sequences, is_wide=self._tags_records())
+        items = cast(ItemFeatures, survey)  # which pooling makes of it
+        return self._new_task(items, ordered_labels(truths), inputs, truths)
+
+    def _new_task(
+        self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
+    ) -> Tagging:
+        task = Tagging(items, labels)
+        if functions := constraining.check_output_features(self.output_features):
+            first = next(index for index, truth in enumerate(truths) if truth)
+            values = feature_values(functions, Input(first, inputs[first]), truths[first])
+            task = ConstrainedTagging(items, labels, None, self.output_features, len(values))
+        return task.under(self.constraints)
+
+    def _changed_options(self, task: Tagging) -> list[str]:
+        learned = constraining.entries_of(getattr(task, "output_features", None))
+        return ["output_features"] * (learned != constraining.entries_of(self.output_features))
+
+    def _for_training(self, task: Tagging, problem: Problem) -> Problem:
+        features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
+        assert isinstance(features, NodeFeatures)
+        kept = problem.sizes > 0
+        plain = replace(
+            task.assemble(features.nodes, problem.sizes[kept], self._costs(task)),
+            truths=problem.truths,
+            importances=None if problem.importances is None else problem.importances[kept],
+            task_loss=problem.task_loss,
+            estimate=functools.partial(estimate_hmm, task.items),
+        )
+        if not isinstance(problem, ConstrainedProblem):
+            return plain
+        demands = problem.demands.of_some(np.flatnonzero(kept))
+        constrained = demands.impose(plain)  # which checks the truths against all constraints
+        if self._wants_exact_sums() and not demands.features:
+            return demands.first_order().impose(plain)
+        return constrained
+
+    def _advice(self, task: Tagging, problem: Problem, method: Method) -> Defaults:
+        """Contiguous fields make short records, whose margins a few small steps soon satisfy by
+        rote. More and longer steps against a penalty reach the weights that generalise.
+        """
+        advice = super()._advice(task, problem, method)
+        is_records = self._tags_records()
+        if not is_records or method.objective.name != "margin" or method.solver.name != "online":
+            return advice
+        norm = problem.features.typical_norm()
+        l2 = 0.02 * norm**2 / len(problem)
+        return replace(advice, online_l2=l2, learning_rate=9 / norm, passes=3 * advice.passes)
+
+    def _tags_records(self) -> bool:
+        return "contiguous" in constraining.entries_of(self.constraints)
+
+    def _wants_exact_sums(self) -> bool:
+        """Forward-backward knows only first-order constraints, so the rest wait for prediction."""
+        objective = isinstance(self.objective, str) and OBJECTIVES.get(self.objective)
+        return bool(objective and objective.soft and self.search in ("auto", "exact"))
+
+    def _own_settings(self, task: Tagging) -> dict[str, Any]:
+        usual = _ENTITY_MISS_COST if are_entity_tags(task.labels) else 1.0
+        return {"miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual)}
+
+    def _costs(self, task: Tagging) -> Floats:
+        costs = cost_matrix(self.label_costs, task.labels)
+        if "O" in task.labels:
+            costs[:, task.labels.index("O")] *= self._own_settings(task)["miss_cost"]
+        return costs if self._uses_loss() else 1.0 - np.eye(len(task.labels))
+
+    def _predict(self, problem: Problem) -> Any:
+        outputs = super()._predict(problem)
+        _warn_of_guesses(problem, "may not be the best")
+        return outputs
+
+    def analyze(
+        self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0
+    ) -> Analysis:
+        """The paper's quantities, theorems and assumptions, for this model on these examples."""
+        analysis = super().analyze(X, y, measure=measure, random_state=random_state)
+        if isinstance(problem := analysis._problem, ConstrainedProblem):
+            fault = "analyze needs uniform draws, which 'contiguous' and functions do not allow"
+            require(Ability.DRAW in problem.space.abilities(), fault)
+            self._for_training(self._task, problem)  # refuses truths that break a constraint
+        return analysis
+
+    def sample(self, X: Any, n_samples: int, *, random_state: Any = 0) -> list[list[list[Any]]]:
+        """For each input, `n_samples` label sequences drawn from p(y | x) ∝ exp score."""
+        proposer, seed = Samples(options.count("n_samples", n_samples)), options.seed(random_state)
+        problem = self._fitted_task().problem(X)
+        with self._threads() as threads:
+            draws = propose_all(problem, self._weights, proposer, threads, seed)
+        _warn_of_guesses(problem, "only roughly follow the model's probabilities")
+        by_draw = (self._task.outputs(draw, problem.sizes) for draw in draws)
+        return list(map(list, zip(*by_draw, strict=True)))
+
+    def predict_spans(self, X: Any) -> list[list[Span]]:
+        """The entities that the predicted tags of each sequence mark."""
+        return [entity_spans(tags) for tags in self.predict(X)]
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of items whose label is right."""
+        return share_right(*self._truths_and_predictions(X, y))
+
+    @property
+    def classes_(self) -> Any:
+        return label_array(self._learned("classes_").labels)
+
+    @property
+    def feature_names_(self) -> list[str]:
+        return self._learned("feature_names_").items.names()
+
+    @property
+    def coef_(self) -> Floats:
+        """(label, feature): the weights of the features, as they are after scaling."""
+        task = self._learned("coef_")
+        return self._weights[: task.items.n_columns, : len(task.labels)].T.copy()
+
+    @property
+    def transitions_(self) -> Floats:
+        """(previous label, label)."""
+        task = self._learned("transitions_")
+        return self._weights[task.items.n_columns :][: len(task.labels), : len(task.labels)].copy()
+
+    @property
+    def output_coef_(self) -> Floats:
+        """The weight of each number that `output_features` gives."""
+        task = self._learned("output_coef_")
+        return self._weights[task.items.n_columns + len(task.labels) :, 0].copy()
+
+
+def _read_training(
+    X: Any, y: Any
+) -> tuple[list[Any], Sequences, list[list[Any]], dict[int, Restricted]]:
+    inputs, restrictions = unwrap(X)
+    sequences = read_sequences(inputs)
+    truths = read_label_sequences(y, sequences.lengths)
+    check_some_examples(len(truths))
+    require(sequences.lengths.any(), "every sequence is empty")
+    return inputs, sequences, truths, restrictions
+
+
+def _warn_of_guesses(problem: Problem, consequence: str) -> None:
+    if isinstance(problem, ConstrainedProblem) and (count := problem.ruled.guessed[0].sum()):
+        warnings.warn(
+            f"exact search under the constraints was cut short on {count:,} of {len(problem):,} "
+            f"examples; their outputs are valid, but {consequence}",
+            stacklevel=3,
+        )

@@ -1,1 +1,0 @@
-"""The constraints of a tagger."""

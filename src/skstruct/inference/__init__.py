@@ -1,0 +1,1 @@
+"""Scores of parts in; outputs, losses and counts of parts out. No weights or features."""

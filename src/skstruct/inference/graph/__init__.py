@@ -1,0 +1,1 @@
+"""Labellings of a graph's nodes."""

@@ -1,0 +1,75 @@
+"""Objectives. Each one's gradient is a weighted sum of φ(x, y) − φ(x, truth) over candidates y.
+
+A candidate's *violation* is offset − slope · margin. An example's loss is the largest violation, or
+their soft maximum, with the true output counting as a violation of 0.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats
+from skstruct.inference.candidates import Candidates
+
+Terms: TypeAlias = tuple[Floats, Floats]  # offsets and slopes, each (batch, candidate)
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    terms: Callable[[Candidates], Terms]
+    searches: tuple[str, ...]  # those that serve it, best first
+    # If the violation is the score plus this many times the part-wise cost, less a constant,
+    # dynamic programming can find its maximum or its sum.
+    cost_scale: float | None = None
+    soft: bool = False
+    joint: bool = False  # whether the sum runs over inputs too
+    needs_distances: bool = False
+    # Beside `margin`: how many times the passes, the step size and the weights that suit it.
+    slowness: int = 1
+    pace: float = 1.0
+    reach: float = 1.0
+
+    @property
+    def uses_loss(self) -> bool:
+        return self.cost_scale != 0
+
+
+def _margin(candidates: Candidates) -> Terms:
+    """l(y) − m(y): the margin must be as large as the loss (M3N)."""
+    return candidates.losses, np.ones_like(candidates.losses)
+
+
+def _slack(candidates: Candidates) -> Terms:
+    """l(y) · (1 − m(y)): a margin of 1 is enough, and a shortfall costs by the loss (SVM-ISO)."""
+    return candidates.losses, candidates.losses
+
+
+def _max_loss(candidates: Candidates) -> Terms:
+    """d(y) · (1 + H(y) − m(y)): the paper's eqs. 6 and 9, with a hinge."""
+    distortions = candidates.losses / np.maximum(candidates.worst_losses, 1e-300)[:, None]
+    return distortions * (1.0 + candidates.distances), distortions
+
+
+def _score(candidates: Candidates) -> Terms:
+    """−m(y): the true output must score highest."""
+    return np.zeros_like(candidates.losses), np.ones_like(candidates.losses)
+
+
+_RANDOMIZED = ("augmented", "greedy", "uniform")
+_ANY = ("exact", *_RANDOMIZED, "exhaustive")
+_COMPLETE = ("exact", "exhaustive")
+
+OBJECTIVES = {
+    objective.name: objective
+    for objective in (
+        Objective("margin", _margin, _ANY, cost_scale=1.0),
+        Objective("slack", _slack, _ANY[1:], slowness=2, pace=0.4),
+        Objective("max-loss", _max_loss, _ANY[1:], needs_distances=True, slowness=2),
+        Objective("conditional", _score, _ANY, cost_scale=0.0, soft=True, slowness=2, reach=3.0),
+        Objective("generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, reach=3),
+        Objective("perceptron", _score, ("exact", "greedy", "uniform", "exhaustive"), cost_scale=0),
+    )
+}

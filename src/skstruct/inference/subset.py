@@ -1,0 +1,220 @@
+"""Subsets whose size lies in a range, with scores on pairs of elements."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.exponentials import log_add, share
+from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.random import Stream
+from skstruct.inference.elements import follow_gains, list_members, score_members, visit_indicators
+from skstruct.inference.scores import Scores
+from skstruct.inference.space import MIN_GAIN, Ability, Visitor
+
+
+@compiled_methods
+class SubsetSums(NamedTuple):
+    """Forward-backward over the number of elements taken so far."""
+
+    # Without an upper limit, counting stops at the least size: the last count means "or more".
+    open_ended: bool
+    forward: Floats  # scratch: (elements seen, count), the log of the summed weight
+    reaching: Floats  # scratch: the probability of each count at the element in hand
+
+    @staticmethod
+    def create(n_elements: int, least: int, most: int | None) -> "SubsetSums":
+        open_ended = most is None or most >= n_elements
+        n_counts = min(least if open_ended or most is None else most, n_elements) + 1
+        return SubsetSums(open_ended, np.zeros((n_elements + 1, n_counts)), np.zeros(n_counts))
+
+    def marginals(self, size: int, least: int, scores: Scores, into: Scores) -> float:
+        top = len(self.reaching) - 1
+        for count in range(top + 1):
+            self.forward[0, count] = -np.inf if count else 0.0
+        for element in range(size):
+            for count in range(top + 1):
+                skipped, entered, stayed = self._ways(element, count, scores)
+                self.forward[element + 1, count] = log_add(skipped, log_add(entered, stayed))
+        log_partition = -np.inf
+        for count in range(least, top + 1):
+            log_partition = log_add(log_partition, self.forward[size, count])
+        for count in range(top + 1):
+            ending = self.forward[size, count] if count >= least else -np.inf
+            self.reaching[count] = share(ending, log_partition)
+        into.clear(1, size)
+        for element in range(size - 1, -1, -1):
+            into.unary[0, element] = min(self._step_back(element, scores), 1.0)
+        return log_partition
+
+    def _ways(self, element: int, count: int, scores: Scores) -> tuple[float, float, float]:
+        """To reach a count: skip the element, take it from one below, or take it at the top."""
+        skipped, score = self.forward[element, count], scores.unary[0, element]
+        entered = self.forward[element, count - 1] + score if count else -np.inf
+        is_top = self.open_ended and count == len(self.reaching) - 1
+        return skipped, entered, skipped + score if is_top else -np.inf
+
+    def _step_back(self, element: int, scores: Scores) -> float:
+        """Move `reaching` to before an element, and return the probability of taking it."""
+        taken = 0.0
+        for count in range(len(self.reaching)):
+            _, entered, stayed = self._ways(element, count, scores)
+            whole, mass = self.forward[element + 1, count], self.reaching[count]
+            moved = mass * share(entered, whole)
+            taken += moved + mass * share(stayed, whole)
+            if count:
+                self.reaching[count] -= moved
+                self.reaching[count - 1] += moved
+        return taken
+
+
+@compiled_methods
+class Subset(NamedTuple):
+    """`y[element]` is 1 if the element is chosen. A move adds, drops or swaps one element."""
+
+    least: int
+    most: int
+    pairs: bool
+    costs: Floats  # (2, element): of choosing it wrongly, and of missing it
+    size_odds: Floats  # scratch: in proportion to the number of subsets of each size
+    members: Ints  # scratch
+    sums: SubsetSums
+
+    @staticmethod
+    def create(costs: Floats, *, least: int = 0, most: int | None = None, pairs: bool) -> "Subset":
+        n_elements = costs.shape[1]
+        return Subset(
+            least=int(least),
+            most=n_elements if most is None else int(most),
+            pairs=bool(pairs),
+            costs=np.array(costs, np.float64, order="C"),
+            size_odds=np.zeros(n_elements + 1),
+            members=np.zeros(n_elements, np.int32),
+            sums=SubsetSums.create(0 if pairs else n_elements, least, most),
+        )
+
+    def draw(self, y: Ints, random: Stream) -> None:
+        count = self._draw_count(len(y), random)
+        for element in range(len(y)):
+            y[element] = 0
+            self.members[element] = element
+        random.shuffle(self.members[: len(y)], count)
+        for place in range(count):
+            y[self.members[place]] = 1
+
+    def _draw_count(self, n_elements: int, random: Stream) -> int:
+        """Binomial coefficients are taken relative to the largest, so that none overflows."""
+        most = min(self.most, n_elements)
+        commonest = min(max(n_elements // 2, self.least), most)
+        odds = self.size_odds
+        odds[commonest] = 1.0
+        for count in range(commonest, most):
+            odds[count + 1] = odds[count] * (n_elements - count) / (count + 1)
+        for count in range(commonest, self.least, -1):
+            odds[count - 1] = odds[count] * count / (n_elements - count + 1)
+        return self.least + random.choose(odds[self.least : most + 1])
+
+    def begin(self, y: Ints, scores: Scores) -> None:
+        follow_gains(self.members[: list_members(y, self.members)], scores)
+
+    def improve(self, y: Ints, scores: Scores) -> float:
+        gained = self._add_and_drop(y, scores)
+        return gained if gained > 0 else self._best_swap(y, scores)
+
+    def _add_and_drop(self, y: Ints, scores: Scores) -> float:
+        count = list_members(y, self.members)
+        gained = 0.0
+        for element in range(len(y)):
+            sign = -1 if y[element] else 1
+            gain = sign * scores.gain(element)
+            if gain > MIN_GAIN and self.least <= count + sign <= self.most:
+                y[element] += sign
+                count += sign
+                gained += gain
+                scores.toggle(element, float(sign))
+        return gained
+
+    def _best_swap(self, y: Ints, scores: Scores) -> float:
+        best, best_old, best_new = MIN_GAIN, -1, -1
+        for old in range(len(y)):
+            for new in range(len(y) if y[old] else 0):
+                gain = scores.swap_gain(old, new)
+                if gain > best and not y[new]:
+                    best, best_old, best_new = gain, old, new
+        if best_old < 0:
+            return 0.0
+        y[best_old], y[best_new] = 0, 1
+        scores.swap(best_old, best_new)
+        return best
+
+    def score(self, y: Ints, scores: Scores) -> float:
+        return score_members(self.members[: list_members(y, self.members)], scores)
+
+    def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
+        visit_indicators(y, other, self.members, self.pairs, amount, visitor)
+
+    def loss(self, truth: Ints, y: Ints) -> float:
+        loss = 0.0
+        for element in range(len(y)):
+            if y[element] != truth[element]:
+                loss += self.costs[truth[element], element]
+        return loss
+
+    def worst_loss(self, truth: Ints) -> float:
+        """Missing every true element and adding as many others as fit: 2b for sets of size b."""
+        missed = added = dearest = 0.0
+        for element in range(len(truth)):
+            if truth[element]:
+                missed += self.costs[1, element]
+            else:
+                added += self.costs[0, element]
+                dearest = max(dearest, self.costs[0, element])
+        return missed + min(added, self.most * dearest)
+
+    def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
+        for element in range(len(truth)):
+            cost = scale * self.costs[truth[element], element]
+            scores.unary[0, element] += -cost if truth[element] else cost
+
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        scores.unary[0, place] += amount if value else -amount
+
+    def extent(self, size: int) -> tuple[int, int]:
+        return 1, size
+
+    def argmax(self, y: Ints, scores: Scores) -> None:
+        """Take the elements that gain, then add or drop the nearest to it until the size fits."""
+        count = 0
+        for element in range(len(y)):
+            y[element] = scores.unary[0, element] > 0
+            count += y[element]
+        sign = 1 if count < self.least else -1
+        for _ in range(max(self.least - count, count - self.most)):
+            best = -1
+            for element in range(len(y)):
+                is_better = (
+                    best < 0 or sign * scores.unary[0, element] > sign * scores.unary[0, best]
+                )
+                if is_better and y[element] == (sign < 0):
+                    best = element
+            y[best] += sign
+
+    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
+        return self.sums.marginals(size, self.least, scores, into)
+
+    def abilities(self) -> Ability:
+        return Ability.USUAL if self.pairs else Ability.EXACT
+
+    def new_scores(self) -> Scores:
+        return Scores.for_elements(len(self.members), self.pairs)
+
+    def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
+        for count in range(self.least, self.most + 1):
+            for members in itertools.combinations(range(size), count):
+                yield tuple(int(element in members) for element in range(size))
+
+    def n_outputs(self, size: int) -> float:
+        return sum(math.comb(size, count) for count in range(self.least, self.most + 1))

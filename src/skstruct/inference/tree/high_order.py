@@ -1,0 +1,211 @@
+"""Dependency trees with parts of a higher order than arcs, for which exact search is NP-hard."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods, inline, outline, widened
+from skstruct.compiled.random import Stream
+from skstruct.compiled.references import Reference, follow, refer
+from skstruct.estimators.parser.scorers import PartCache
+from skstruct.inference.scores import Scores
+from skstruct.inference.space import MIN_GAIN, Ability
+from skstruct.inference.tree.parts import NOBODY, Forest, Part, PartVisitor
+from skstruct.inference.tree.space import SINGLE_CHILD, Tree
+
+ROOT = 0
+_ODDS_WORTH_TWO_MOVES = 0.3  # trying less likely heads too takes a tenth longer, and gains nothing
+
+
+class Scorer(PartVisitor, Protocol):
+    """Scores the parts of one sentence on demand, and names the heads worth trying."""
+
+    @property
+    def extra(self) -> Scores:
+        """What has been added to the scores of arcs, laid out as for `Tree`."""
+
+    def n_candidates(self, word: int) -> int: ...
+
+    def candidate(self, word: int, rank: int) -> int:
+        """The candidates of rank 0 form a tree."""
+
+    def odds(self, word: int, rank: int) -> float:
+        """How often a climb should start with this candidate, relative to the first."""
+
+
+@compiled_methods
+class _Indirect(NamedTuple):
+    """A scorer or visitor, held by reference so that it is cheap to pass on."""
+
+    target: Reference[Any]
+
+    def part(self, kind: int, words: Part, amount: float) -> float:
+        return _part(self.target, kind, words, amount)
+
+    def n_candidates(self, word: int) -> int:
+        return int(follow(self.target).n_candidates(word))
+
+    def candidate(self, word: int, rank: int) -> int:
+        return int(follow(self.target).candidate(word, rank))
+
+
+@outline
+def _part(visitor: Reference[PartVisitor], kind: int, words: Part, amount: float) -> float:
+    return follow(visitor).part(kind, words, amount)
+
+
+@compiled_methods
+class Dependency(NamedTuple):
+    """The trees of `Tree` with a single child under the root, climbed among candidate heads.
+
+    A move gives a word another head. Where that would make a cycle or a second root, the word that
+    is in the way moves too.
+    """
+
+    tree: Tree
+    forest: Forest
+    random: Stream
+    odds: Floats  # scratch
+
+    @staticmethod
+    def create(max_nodes: int, order: int) -> "Dependency":
+        tree = Tree.create(max_nodes, rooting=SINGLE_CHILD, pairs=True)
+        forest = Forest.create(max_nodes + 1, int(order))
+        return Dependency(tree, forest, Stream.create(), np.zeros(max_nodes))
+
+    def draw(self, y: Ints, random: Stream) -> None:
+        self.tree.draw(y, random)
+        self.random.restart(random.below(2**53), 0)
+
+    def begin(self, y: Ints, scores: Scorer) -> None:
+        """Replace `y` by a random tree of candidates: a uniform one is far from any good tree."""
+        self.forest.clear(len(y))
+        for word in range(1, len(y)):
+            self.forest.attach(word, scores.candidate(word, 0))
+        for word in range(1, len(y)):
+            for rank in range(scores.n_candidates(word)):
+                self.odds[rank] = scores.odds(word, rank)
+            rank = self.random.choose(self.odds[: scores.n_candidates(word)])
+            head = scores.candidate(word, rank)
+            if rank > 0 and _obstacle(self.forest, word, head) == NOBODY:
+                self.forest.detach(word)
+                self.forest.attach(word, head)
+            y[word] = self.forest.heads[word]
+
+    def improve(self, y: Ints, scores: Scorer) -> float:
+        """Sweep from the leaves up. Double moves cost more, so they wait until single ones fail."""
+        self.tree.order_from_leaves(y)
+        gained, scorer = 0.0, _Indirect(refer(scores))
+        words = self.tree.order[: max(len(y) - 1, 0)]  # the root comes last
+        for word in words:
+            if scores.n_candidates(word) > 1:
+                gained += _move(self.forest, widened(word), scorer)
+        for word in words[: 0 if gained else len(words)]:
+            for rank in range(scores.n_candidates(word)):
+                if scores.odds(word, rank) >= _ODDS_WORTH_TWO_MOVES:
+                    head = scores.candidate(word, rank)
+                    gained += _move_two(self.forest, widened(word), head, scorer)
+        for word in range(1, len(y)):
+            y[word] = self.forest.heads[word]
+        return gained
+
+    def score(self, y: Ints, scores: Scorer) -> float:
+        return self.visit(y, y[:0], 1.0, scores)
+
+    def visit(self, y: Ints, other: Ints, amount: float, visitor: PartVisitor) -> float:
+        """The parts of `y`, less those of the forest that it shares with `other`."""
+        self.forest.clear(len(y))
+        for word in range(1, len(other)):
+            if y[word] == other[word]:
+                self.forest.attach(word, widened(y[word]))
+        total, indirect = 0.0, _Indirect(refer(visitor))
+        for word in range(1, len(y)):
+            if self.forest.heads[word] == NOBODY:
+                total += self.forest.visit_attachment(word, widened(y[word]), amount, indirect)
+                self.forest.attach(word, widened(y[word]))
+        return total
+
+    def loss(self, truth: Ints, y: Ints) -> float:
+        return self.tree.loss(truth, y)
+
+    def worst_loss(self, truth: Ints) -> float:
+        return self.tree.worst_loss(truth)
+
+    def add_cost(self, truth: Ints, scores: Scorer, scale: float) -> None:
+        self.tree.add_cost(truth, scores.extra, scale)
+
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scorer) -> None:
+        self.tree.favour(size, place, value, amount, scores.extra)
+
+    def extent(self, size: int) -> tuple[int, int]:
+        return self.tree.extent(size)
+
+    def abilities(self) -> Ability:
+        return Ability.USUAL
+
+    def new_scores(self) -> PartCache:
+        return PartCache.create(len(self.odds))
+
+    def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
+        return self.tree.outputs(size)
+
+    def n_outputs(self, size: int) -> float:
+        return self.tree.n_outputs(size)
+
+
+@inline
+def _move(forest: Forest, word: int, scores: _Indirect) -> float:
+    old = int(forest.heads[word])
+    forest.detach(word)
+    head, best, kept = _best_head(forest, word, old, scores)
+    forest.attach(word, head if best > kept + MIN_GAIN else old)
+    return best - kept if best > kept + MIN_GAIN else 0.0
+
+
+@inline
+def _move_two(forest: Forest, word: int, head: int, scores: _Indirect) -> float:
+    other = _obstacle(forest, word, head)
+    if other in (NOBODY, word) or scores.n_candidates(other) == 1:
+        return 0.0
+    old, others_old = int(forest.heads[word]), int(forest.heads[other])
+    forest.detach(word)
+    gain = -forest.visit_attachment(word, old, 1.0, scores)
+    forest.detach(other)
+    gain -= forest.visit_attachment(other, others_old, 1.0, scores)
+    gain += forest.visit_attachment(word, head, 1.0, scores)
+    forest.attach(word, head)
+    others_new, best, _ = _best_head(forest, other, NOBODY, scores)
+    if gain + best > MIN_GAIN:
+        forest.attach(other, others_new)
+        return gain + best
+    forest.detach(word)
+    forest.attach(word, old)
+    forest.attach(other, others_old)
+    return 0.0
+
+
+@inline
+def _best_head(forest: Forest, word: int, old: int, scores: _Indirect) -> tuple[int, float, float]:
+    """The best head that makes a tree again, what it adds, and what `old` would add."""
+    best_head, best, kept = NOBODY, -np.inf, -np.inf
+    for rank in range(scores.n_candidates(word)):
+        head = scores.candidate(word, rank)
+        if _obstacle(forest, word, head) == NOBODY:
+            gain = forest.visit_attachment(word, head, 1.0, scores)
+            if gain > best:
+                best_head, best = head, gain
+            if head == old:
+                kept = gain
+    return best_head, best, kept
+
+
+@inline
+def _obstacle(forest: Forest, word: int, head: int) -> int:
+    """The word that must move for `word` to take this head: the top, or a dependent."""
+    if head == ROOT:
+        return int(forest.nearest[ROOT, 1])
+    while head != NOBODY and forest.heads[head] != word:
+        head = int(forest.heads[head])
+    return head

@@ -1,1 +1,0 @@
-"""From what users bring (tokens, attributes, matrices, options) to checked values and arrays."""

@@ -1,1 +1,0 @@
-"""Objectives, which weigh rival outputs, and solvers, which move weights, for any structure."""

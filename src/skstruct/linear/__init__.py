@@ -1,0 +1,1 @@
+"""Linear models: scorers over features, solvers, and the training loop."""

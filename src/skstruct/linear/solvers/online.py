@@ -1,0 +1,50 @@
+"""The online solver: passes of AdaGrad, on one machine or mixed over a cluster."""
+
+import numpy as np
+
+from skstruct.clusters.mixing import make_mixed_pass
+from skstruct.clusters.risk import ShardedRisk
+from skstruct.compiled.arrays import Floats
+from skstruct.linear.risks import Risk
+from skstruct.linear.solvers.adagrad import OnlineState, make_pass
+from skstruct.linear.solvers.protocol import Defaults, Epoch, Run, Settings, Solver, State
+
+
+class Online(Run):
+    def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
+        super().__init__(risk, settings, start)
+        self._state = OnlineState.create(risk.problem)
+        self._state.weights[:] = start
+
+    def advance(self, number: int) -> Epoch:
+        risk, arguments = self.risk, (self.settings, self._state, number)
+        if isinstance(risk, ShardedRisk):
+            return Epoch(make_mixed_pass(risk, *arguments))
+        return Epoch(make_pass(risk, *arguments))
+
+    def weights(self) -> Floats:
+        average = self.risk.problem.new_weights(np.float32)
+        self._state.average(self.settings.l1 > 0, average)
+        return average
+
+    def state(self) -> State:
+        return self._state._asdict()
+
+
+def _defaults(advice: Defaults, n_examples: int) -> Settings:
+    return Settings(
+        l1=advice.online_l1,
+        l2=advice.online_l2,
+        learning_rate=advice.learning_rate,
+        max_iter=advice.passes,
+        patience=5,
+    )
+
+
+ONLINE = Solver(
+    "online",
+    Online,
+    _defaults,
+    suits=lambda objective, search, problem: not objective.joint,
+    distributes=True,
+)

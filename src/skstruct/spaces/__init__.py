@@ -1,1 +1,0 @@
-"""Spaces of outputs, one file a structure. They know nothing of features, weights or files."""

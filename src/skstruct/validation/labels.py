@@ -1,0 +1,89 @@
+"""Sequences of labels, which may be any hashable values."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Ints
+from skstruct.validation.checks import as_examples, check_same_count, describe
+
+UNKNOWN_LABEL = -1
+
+
+class ExampleError(ValueError):
+    """A fault of one example, which the command line can trace to a line of a file."""
+
+    def __init__(self, cause: str, example: int, item: int | None = None) -> None:
+        self.cause, self.example, self.item = cause, example, item
+        super().__init__(cause, example, item)  # pickle calls the class with these
+
+    def __str__(self) -> str:
+        item = "" if self.item is None else f", item {self.item}"
+        return f"example {self.example}{item}: {self.cause}"
+
+
+def read_label_sequences(y: Any, lengths: Ints) -> list[list[Any]]:
+    """A list of labels for each example, as many as it has items."""
+    sequences = as_examples(y, "y")
+    for index, labels in enumerate(sequences):
+        if type(labels) is list:
+            continue
+        if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
+            raise ValueError(
+                f"example {index}: y must hold a list of labels for each example, "
+                f"not {describe(labels)}"
+            )
+        sequences[index] = list(labels)
+    check_same_count(len(lengths), len(sequences))
+    for index in np.flatnonzero(lengths != list(map(len, sequences))).tolist():
+        raise ValueError(
+            f"example {index} has {lengths[index]} items but {len(sequences[index])} labels"
+        )
+    return sequences
+
+
+def distinct_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
+    """The labels that occur, in order of first sight."""
+    with suppress(TypeError):
+        labels = list(dict.fromkeys(itertools.chain.from_iterable(sequences)))
+        if all(map(_is_label, labels)):
+            return labels
+    index, position, value = next(
+        (index, position, value)
+        for index, values in enumerate(sequences)
+        for position, value in enumerate(values)
+        if not _is_label(value)
+    )
+    raise ValueError(f"example {index}, item {position}: {describe(value)} cannot be a label")
+
+
+def ordered_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
+    """The labels that occur, sorted unless they are of types that have no order."""
+    labels = distinct_labels(sequences)
+    with suppress(TypeError):
+        labels = sorted(labels)
+    return labels
+
+
+def number_labels(sequences: Sequence[Sequence[Any]], labels: Sequence[Any]) -> Ints:
+    """Each label's place in `labels`, or `UNKNOWN_LABEL`, with the sequences end to end."""
+    numbers = {label: number for number, label in enumerate(labels)}
+    flat = itertools.chain.from_iterable(sequences)
+    return np.fromiter(map(numbers.get, flat, itertools.repeat(UNKNOWN_LABEL)), np.int32)
+
+
+def label_array(labels: Sequence[Any]) -> Any:
+    """An array of objects, so that labels keep their types and tuples stay whole."""
+    return np.fromiter(labels, object, len(labels))
+
+
+def _is_label(value: Any) -> bool:
+    """Missing values are not: `None`, and those that differ from themselves."""
+    try:
+        hash(value)
+        return value is not None and bool(value == value)
+    except TypeError:
+        return False
