@@ -57,7 +57,7 @@ EXACT = Search(
 )
 
 
-# LocalSearch end by themselves long before this, unless scores are so large that rounding passes for
+# Searches end by themselves long before this, unless scores are so large that rounding passes for
 # a gain. Compiled code cannot be interrupted, so it must not be able to loop for ever.
 _MOST_ROUNDS = 10_000
 
