@@ -1,89 +1,151 @@
 """The disk cache of compiled kernels.
 
 Numba's own cache notices a change to a kernel's file but not to its callees, and its shared index
-is unsafe when two processes compile at once. This one is keyed by every source of the package and
-keeps each signature in a file of its own. It is only ever an optimisation: whatever cannot be read
-or written is compiled again. A checksum shows up a file that is not whole, so there are no
-temporary files to be left behind.
+is unsafe when two processes compile at once. Here each kernel and signature has a folder, with a
+file for each version of the sources that it can depend on. Those are the kernel's module, the
+modules of the classes in its signature, and all that these import from the package. So an
+`overload` must be in the module of the function or type that it is for.
+
+Whatever cannot be read or written is compiled again. A checksum detects an incomplete file, so
+there are no temporary files to be left behind.
 """
 
 import functools
 import hashlib
 import os
 import pickle
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
+import numpy as np
+import platformdirs
 from numba.core import caching, compiler, serialize, types
 
 _PACKAGE = Path(__file__).parents[1]
-_COMPILED_LAYERS = ("compiled", "inference", "linear", "estimators")
+_VERSIONS_KEPT = 10
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
+_PLAIN_TYPES = (types.Array, types.Number, types.Boolean, types.NoneType, types.Omitted)
+# Much faster than parsing. The linter allows only absolute imports, and one on a line.
+_IMPORT = re.compile(r"(?:from|import) (skstruct[\w.]*)(?: import (\([^)]*\)|.*))?")
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:24]
 
 
 @functools.cache
-def cache_folder() -> Path:
-    """The folder for this exact code, under `SKSTRUCT_CACHE` or the user's cache folder."""
-    digest = hashlib.sha256(f"{sys.version}{numba.__version__}{numba.config.BOUNDSCHECK}".encode())
-    for layer in _COMPILED_LAYERS:
-        for source in sorted((_PACKAGE / layer).rglob("*.py")):
-            digest.update(source.read_bytes())
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or "~/.cache"
-    root = os.environ.get("SKSTRUCT_CACHE") or Path(user_cache, "skstruct")
-    return Path(root).expanduser() / digest.hexdigest()[:16]
+def _read_module(name: str) -> tuple[str, list[str]] | None:
+    """The digest of a module of the package, and the names that it imports from the package."""
+    package, *parts = name.split(".")
+    if package != _PACKAGE.name:
+        return None
+    place = _PACKAGE.joinpath(*parts)
+    path = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
+    if not path.is_file():
+        return None
+    source, imported = path.read_text(encoding="utf-8"), []
+    for module, members in _IMPORT.findall(source):
+        imported.append(module)
+        if _PACKAGE.joinpath(*module.split(".")[1:]).is_dir():  # the members may be modules
+            imported += [f"{module}.{member}" for member in re.findall(r"\w+", members)]
+    return _digest(source), imported
 
 
-def _is_ours(numba_type: Any) -> bool:
-    """Whether a type is built only from classes whose source the cache key covers."""
-    if not isinstance(numba_type, types.BaseTuple):
-        return True
-    if isinstance(numba_type, types.BaseNamedTuple):
-        package, _, rest = numba_type.instance_class.__module__.partition(".")
-        if package != _PACKAGE.name or rest.partition(".")[0] not in _COMPILED_LAYERS:
-            return False
-    return all(_is_ours(member) for member in numba_type)
+def read_sources(*modules: str) -> dict[str, str]:
+    """A digest for each of these modules of the package, and for all that they import from it.
+
+    A file is read once in a process. The decorators call this on import, so that the digest is
+    that of the running code even if the file is edited later.
+    """
+    digests, waiting = {}, list(modules)
+    while waiting:
+        name = waiting.pop()
+        if name not in digests and (module := _read_module(name)):
+            digests[name], imported = module
+            waiting += imported
+    return digests
+
+
+def _types_within(numba_types: Iterable[Any]) -> Iterator[Any]:
+    """These types and, at any depth, the types of their members."""
+    for numba_type in numba_types:
+        yield numba_type
+        if isinstance(numba_type, types.BaseTuple):
+            yield from _types_within(numba_type)
+
+
+def _is_ours(definition: Any) -> bool:
+    """Whether a function or class is defined at the top level of a module of the package."""
+    name = definition.__module__
+    return bool(_read_module(name)) and definition.__qualname__ in vars(sys.modules[name])
 
 
 def _checksum(path: Path, code: bytes) -> bytes:
-    """It covers the place too, for another kernel's code would crash the process."""
+    """It covers the file's name too, because another kernel's code would crash the process."""
     return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + code).digest()
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """Stores the machine code of one kernel, for the package's own types only."""
+    """Stores the machine code of one kernel, for the package's own types only.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = f"{function.__module__}.{function.__qualname__}"
+    `methods` holds each compiled method by class and name, whichever module registered it.
+    """
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        key = hashlib.sha256(f"{signature}{codegen.magic_tuple()}".encode()).hexdigest()
-        return cache_folder() / f"{self._name}-{key[:24]}"
+    def __init__(self, function: Callable[..., Any], methods: dict[tuple[type, str], Any]) -> None:
+        self._function = function
+        self._methods = methods
+
+    def _path(self, signature: Any, codegen: Any) -> Path | None:
+        """The file for this signature, or None if it involves code from outside the package."""
+        members = list(_types_within(signature))
+        classes = [each.instance_class for each in members if hasattr(each, "instance_class")]
+        methods = [method for (cls, _), method in self._methods.items() if cls in classes]
+        modules = [definition.__module__ for definition in (self._function, *classes, *methods)]
+        if not (
+            all(isinstance(each, (types.BaseTuple, *_PLAIN_TYPES)) for each in members)
+            and all(map(_is_ours, (self._function, *classes)))
+            and all(map(_read_module, modules))
+        ):
+            return None
+        root = os.environ.get("SKSTRUCT_CACHE") or platformdirs.user_cache_dir(
+            "skstruct", appauthor=False, opinion=False
+        )
+        variant = _digest(f"{signature}{classes}{codegen.magic_tuple()}{numba.config.BOUNDSCHECK}")
+        version = _digest((_TOOLS, sorted(read_sources(*modules).items())))
+        name = f"{self._function.__module__}.{self._function.__name__}"
+        return Path(root, f"{name}-{variant}", version).expanduser()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if not all(map(_is_ours, signature)):
-            return None
-        context.refresh()
         try:
-            path = self._path(signature, context.codegen())
+            if not (path := self._path(signature, context.codegen())):
+                return None
             stored = path.read_bytes()
         except (OSError, RuntimeError):  # RuntimeError: there is no home folder
             return None
         checksum, code = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
         if _checksum(path, code) != checksum:
             return None
+        with suppress(OSError):
+            os.utime(path)  # marks it as recently used
+        context.refresh()
         return compiler.CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        if not all(map(_is_ours, signature)) or result.library.has_dynamic_globals:
-            return
-        code = serialize.dumps(result._reduce())
         with suppress(OSError, RuntimeError):
             path = self._path(signature, result.codegen)
+            if not path or result.library.has_dynamic_globals:
+                return
+            code = serialize.dumps(result._reduce())
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.unlink(missing_ok=True)
             with path.open("xb") as file:  # so two processes never write to the same one
                 file.write(_checksum(path, code) + code)
+            for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_VERSIONS_KEPT]:
+                old.unlink()

@@ -17,7 +17,7 @@ from numba.core import types
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
-from skstruct.compiled.cache import KernelCache
+from skstruct.compiled.cache import KernelCache, read_sources
 from skstruct.compiled.linking import LinkOnlyCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -31,9 +31,10 @@ _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    read_sources(function.__module__)
     dispatcher = numba.njit(function, nogil=True, **OPTIONS)
     if not numba.config.DISABLE_JIT:
-        dispatcher._cache = KernelCache(function)
+        dispatcher._cache = KernelCache(function, _methods)
     return cast(Function, dispatcher)
 
 
@@ -52,8 +53,10 @@ def compiled_methods(cls: Class) -> Class:
 
     A method is compiled when a kernel first calls it, so the others may use any Python.
     """
+    read_sources(cls.__module__)
     for name, member in vars(cls).items():
-        if isinstance(member, FunctionType) and not name.startswith("__"):
+        is_generated = name.startswith("__") or name in ("_asdict", "_replace")
+        if isinstance(member, FunctionType) and not is_generated:
             register_method(cls, name, inline(member))
     return cls
 
