@@ -6,7 +6,7 @@ import numpy as np
 from skstruct.estimators.matcher.features import MatchScores
 from skstruct.estimators.matcher.inputs import match_features, read_match_inputs
 from skstruct.inference.matching.space import Assignment
-from skstruct.validation.matrices import Scaler
+from skstruct.linear.scaling import Scaler
 from space_cases.case import Case, random_numbers
 
 

@@ -24,11 +24,11 @@ from skstruct.estimators.task import LabelsItems, check_label_count, share_right
 from skstruct.guarantees.confidence import USUAL_DRAWS
 from skstruct.inference.graph.space import Graph
 from skstruct.linear.problem import Problem
+from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, check_some_examples, require
 from skstruct.validation.labels import distinct_labels, label_array, number_labels, ordered_labels
-from skstruct.validation.matrices import Scaler
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from skstruct.estimators.matcher.inputs import (
 from skstruct.estimators.task import share_right
 from skstruct.inference.matching.space import Assignment
 from skstruct.linear.problem import Problem
+from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import as_examples, check_same_count, check_some_examples, require
-from skstruct.validation.matrices import Scaler
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from skstruct.estimators.matcher.features import MatchFeatures
 from skstruct.inference.matching.hungarian import UNMATCHED
 from skstruct.inference.matching.space import GraphPairs
 from skstruct.linear.rows import Rows
+from skstruct.linear.scaling import Scaler
 from skstruct.validation.checks import as_examples, describe, require
-from skstruct.validation.matrices import Scaler, as_matrix, check_finite, check_width
+from skstruct.validation.matrices import as_matrix, check_finite, check_width
 
 
 class Graph(NamedTuple):

@@ -9,8 +9,8 @@ from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences
 from skstruct.estimators.tagger.word_counts import WordCounts
 from skstruct.estimators.tagger.words import number_values
 from skstruct.linear.attributes import Attributes
+from skstruct.linear.scaling import Scaler
 from skstruct.validation.checks import require
-from skstruct.validation.matrices import Scaler
 
 
 class ItemSurvey(NamedTuple):

@@ -13,8 +13,9 @@ from skstruct.estimators.tagger.words import WordFeatures
 from skstruct.formats.limits import MAX_PASSAGE_LINES
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.rows import Rows
+from skstruct.linear.scaling import Scaler
 from skstruct.validation.checks import as_examples, describe, require, require_names
-from skstruct.validation.matrices import Scaler, as_matrix, check_finite, check_width
+from skstruct.validation.matrices import as_matrix, check_finite, check_width
 from skstruct.validation.tables import column_names, in_column_order
 
 _MARKERS = ["<bias>", "<first>", "<last>"]
