@@ -5,8 +5,8 @@ from typing import Any
 
 from skstruct.guarantees.certificates import PacBayesCertificate
 from skstruct.guarantees.gibbs import LARGEST_SCALE
-from skstruct.guarantees.ranges import number
 from skstruct.guarantees.seen import Seen
+from skstruct.validation.options import number
 
 
 @dataclass(frozen=True)

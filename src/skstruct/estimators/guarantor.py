@@ -9,20 +9,20 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.betas import known_beta
 from skstruct.estimators.evidence import Evidence
 from skstruct.estimators.predictor import Predictor, T
 from skstruct.estimators.task import Task, check_held_out, shape_like_outputs
 from skstruct.guarantees import confidence
 from skstruct.guarantees.analysis import Analysis
+from skstruct.guarantees.betas import known_beta
 from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
-from skstruct.guarantees.ranges import check_delta, number
 from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
 from skstruct.linear.problem import Problem
 from skstruct.validation import options
 from skstruct.validation.checks import require
+from skstruct.validation.options import check_delta, number
 
 _IF_FEW = "If inputs are so few that they recur by chance, use allow_repeats"
 

@@ -22,9 +22,14 @@ from skstruct.linear.solvers import Defaults
 from skstruct.metrics.label_sets import example_f1
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require, require_names
-from skstruct.validation.indicators import check_set_size, read_indicator_rows
-from skstruct.validation.matrices import as_matrix, check_finite, check_width
-from skstruct.validation.tables import column_names, in_column_order
+from skstruct.validation.labels import check_set_size, read_indicator_rows
+from skstruct.validation.matrices import (
+    as_matrix,
+    check_finite,
+    check_width,
+    column_names,
+    in_column_order,
+)
 
 _SOFT_PENALTY = 0.05  # probabilities need more restraint than decisions
 

@@ -17,13 +17,13 @@ from skstruct.estimators.guarantor import held_out
 from skstruct.estimators.predictor import T
 from skstruct.guarantees.gibbs import Decoder
 from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
-from skstruct.guarantees.ranges import check_delta
 from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
 from skstruct.linear.methods import choose_prediction_search
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import SOLVERS
 from skstruct.validation import options
 from skstruct.validation.checks import require
+from skstruct.validation.options import check_delta
 
 if TYPE_CHECKING:
     from skstruct.estimators.base import Estimator

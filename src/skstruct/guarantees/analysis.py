@@ -14,7 +14,6 @@ from skstruct.guarantees import assumptions, theorems
 from skstruct.guarantees.assumptions import Check
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.proposals import Proposal
-from skstruct.guarantees.ranges import check_delta
 from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
 from skstruct.inference.search import TooManyOutputsError, output_counts
@@ -24,6 +23,7 @@ from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.parts import PartFeatures
 from skstruct.linear.problem import Problem
 from skstruct.validation import options
+from skstruct.validation.options import check_delta
 
 _USUAL_DRAWS = 1000
 _LARGEST_T = 10_000  # the theorem asks for millions once ‖w‖ is in the hundreds

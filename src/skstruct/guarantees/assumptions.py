@@ -8,7 +8,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.guarantees.kl import kl_lower_bound, kl_upper_bound
 from skstruct.guarantees.proposals import Proposal
-from skstruct.guarantees.ranges import check_beta, number
+from skstruct.validation.options import check_beta, number
 
 _RESCALINGS = 2.0**-4, 2.0**4  # powers of two, which change no rounding
 

@@ -8,10 +8,10 @@ from skstruct.compiled.arrays import Floats
 from skstruct.guarantees.distortion import check_measure
 from skstruct.guarantees.gibbs import LARGEST_SCALE
 from skstruct.guarantees.kl import kl_upper_bound
-from skstruct.guarantees.ranges import check_delta, number
 from skstruct.inference.search import SEARCHES
 from skstruct.validation import options
 from skstruct.validation.checks import require
+from skstruct.validation.options import check_delta, number
 
 VACUOUS = "This bound is vacuous: no distortion is above 100%."
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from skstruct.compiled.arrays import Floats
-from skstruct.guarantees.ranges import number
+from skstruct.validation.options import number
 
 
 def kl_upper_bound(mean: float, budget: float) -> float:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from numbers import Real
 
 from skstruct.guarantees.certificates import VACUOUS
-from skstruct.guarantees.ranges import check_beta, check_delta, number
 from skstruct.validation import options
+from skstruct.validation.options import check_beta, check_delta, number
 
 _VERDICTS = {True: "holds", False: "fails", None: "undecided"}
 

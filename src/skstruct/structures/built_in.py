@@ -16,7 +16,7 @@ from skstruct.inference.subset import Subset
 from skstruct.inference.tree import space as tree
 from skstruct.validation import options
 from skstruct.validation.checks import describe, require
-from skstruct.validation.indicators import as_indicators, check_set_size
+from skstruct.validation.labels import as_indicators, check_set_size
 
 
 class BuiltIn(BaseEstimator):  # type: ignore[misc]

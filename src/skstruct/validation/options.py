@@ -1,13 +1,13 @@
-"""Checks on the options of estimators."""
+"""Checks on options: counts, amounts, seeds, and the numbers that bounds are computed from."""
 
 import math
 from numbers import Integral, Real
 from typing import Any
 
 import joblib
-from sklearn.utils import check_random_state
+import numpy as np
 
-# Each thread has a workspace, so an absurd `n_jobs` must not be taken at its word.
+# Each thread has its own buffers, so a huge `n_jobs` is capped.
 _MOST_THREADS_A_CORE = 4
 
 
@@ -16,6 +16,7 @@ def is_auto(value: Any) -> bool:
 
 
 def count(name: str, value: Any, *, auto: int | None = None, least: int = 1) -> int:
+    """A whole number of at least `least`. If `auto` is given, "auto" stands for it."""
     if auto is not None and is_auto(value):
         return auto
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
@@ -61,10 +62,36 @@ def n_threads(n_jobs: Any) -> int:
 
 
 def seed(random_state: Any) -> int:
-    try:
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    except ValueError:
+    """A seed drawn from `random_state`. As in scikit-learn, `None` is NumPy's global generator."""
+    generator = np.random if random_state is None else random_state
+    if isinstance(generator, Integral) and 0 <= int(generator) < 2**32:
+        generator = np.random.RandomState(int(generator))
+    if generator is not np.random and not isinstance(generator, np.random.RandomState):
         raise ValueError(
             "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
             f"not {random_state!r}"
-        ) from None
+        )
+    return int(generator.randint(2**31 - 1))
+
+
+def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
+    """A finite number from `low` to `high`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and math.isfinite(value)):
+        span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} must be a number {span}, not {value!r}")
+    return float(value)
+
+
+def check_delta(delta: Any, name: str = "delta") -> float:
+    """The chance that a bound is allowed to fail."""
+    if not isinstance(delta, Real) or not 0 < float(delta) < 1:
+        raise ValueError(f"{name} must be a number above 0 and below 1, not {delta!r}")
+    return float(delta)
+
+
+def check_beta(beta: Any) -> float:
+    """The constant of the paper's Assumption A."""
+    if not isinstance(beta, Real) or not 0 <= float(beta) < 1:
+        raise ValueError(f"beta must be a number of at least 0 and below 1, not {beta!r}")
+    return float(beta)

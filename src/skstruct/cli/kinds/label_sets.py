@@ -17,7 +17,7 @@ from skstruct.formats.sheet import Sheet
 from skstruct.formats.tables import Table, open_sheet, other_features, to_table
 from skstruct.metrics import multilabel_report
 from skstruct.validation.checks import require, require_array, require_names
-from skstruct.validation.indicators import check_set_size
+from skstruct.validation.labels import check_set_size
 from skstruct.validation.matrices import as_matrix, check_finite
 from skstruct.validation.options import size_range
 

@@ -15,8 +15,13 @@ from skstruct.linear.attributes import Attributes
 from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
 from skstruct.validation.checks import as_examples, describe, require, require_names
-from skstruct.validation.matrices import as_matrix, check_finite, check_width
-from skstruct.validation.tables import column_names, in_column_order
+from skstruct.validation.matrices import (
+    as_matrix,
+    check_finite,
+    check_width,
+    column_names,
+    in_column_order,
+)
 
 _MARKERS = ["<bias>", "<first>", "<last>"]
 
