@@ -13,6 +13,7 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.risks import make_risk
 from skstruct.linear.rows import Rows
 from skstruct.linear.solvers import Settings
+from skstruct.linear.training import train
 from skstruct.structures.inputs import part_features, read_part_inputs
 
 
@@ -60,12 +61,11 @@ class Listed:
         return make_risk(self.problem, method.objective, method.search, restarts, Threads(1))
 
     def solve(self, objective, search, solver, start=0.0, **settings):
-        """The weights that a solver ends with, and its epochs."""
+        """The weights that a solver ends with, and its history."""
         begin = choose_method(self.problem, objective, search, solver).solver.begin
         start = self.problem.new_weights() + start
         run = begin(self.risk(objective, search), Settings(**settings), start)
-        epochs = list(run.epochs())
-        return run.weights(), epochs
+        return train(run)[:2]
 
 
 def listed_chains(n=6):

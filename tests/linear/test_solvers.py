@@ -80,7 +80,7 @@ def test_reaches_the_optimum(name, objective, search, solver, l1, epochs, tolera
     best, _ = optimum(name, objective, l1)
     assert objective_at(listed, objective, weights, l1) == pytest.approx(best, rel=tolerance)
     if solver in ("frank-wolfe", "exponentiated"):
-        duals = [epoch.extras["objective"] - epoch.extras["duality_gap"] for epoch in history]
+        duals = [epoch["objective"] - epoch["duality_gap"] for epoch in history]
         assert np.diff(duals).min() > -1e-9
         assert best * (1 - tolerance) < duals[-1] < best + 1e-7
 
@@ -98,13 +98,13 @@ def test_l1_gives_exact_zeros_where_the_optimum_has_them(solver):
 @pytest.mark.parametrize("solver", ["frank-wolfe", "exponentiated"])
 def test_dual_solvers_stop_at_the_tolerance(solver):
     _, history = LISTED["chains"].solve("margin", "exact", solver, l2=L2, max_iter=999, tol=0.05)
-    gaps = [epoch.extras["duality_gap"] / epoch.extras["objective"] for epoch in history]
+    gaps = [epoch["duality_gap"] / epoch["objective"] for epoch in history]
     assert gaps[-1] <= 0.05 < min(gaps[:-1])
 
 
 def test_an_approximate_search_claims_no_gap():
     _, history = LISTED["chains"].solve("margin", "augmented", "frank-wolfe", l2=L2, max_iter=2)
-    assert [epoch.extras for epoch in history] == [{}, {}]
+    assert [sorted(epoch) for epoch in history] == [["epoch", "loss", "seconds"]] * 2
 
 
 @pytest.mark.parametrize("solver", ["lbfgs", "online"])

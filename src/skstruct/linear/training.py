@@ -1,4 +1,4 @@
-"""The loop over epochs: history, early stopping and progress."""
+"""The one loop over epochs: history, early stopping and progress."""
 
 import time
 from collections.abc import Callable
@@ -43,21 +43,27 @@ class Progress:
 
 def train(
     run: Run,
-    progress: Progress,
+    progress: Progress | None = None,
     *,
-    dev_score: Callable[[Floats], float] | None,
-    report: Callable[[Record], None],
+    dev_score: Callable[[Floats], float] | None = None,
+    should_stop: Callable[[Record], bool] = lambda record: False,
+    report: Callable[[Record], None] = lambda record: None,
 ) -> Trained:
-    """Take a run from where `progress` stands to its end, or until the development score stalls.
+    """Run epochs until the solver converges, `max_iter` is reached, or training is stopped early.
 
-    Whenever `report` is called, the run and `progress` can be saved.
+    `progress` is where an earlier run stood, and is updated in place. `dev_score` rates a table of
+    weights: the best table is returned, and `patience` epochs without a better one end training.
+    After each epoch, its record goes to `should_stop` and then to `report`, during which the run
+    and `progress` can be saved.
     """
+    progress = progress or Progress()
     history, settings = progress.history, run.settings
     started = time.perf_counter() - (history[-1]["seconds"] if history else 0.0)
     while not progress.is_finished:
         number = len(history) + 1
         epoch = run.advance(number)
-        check_loss(epoch.loss, number)
+        if not np.isfinite(epoch.loss):
+            raise ValueError(f"the loss is not finite in epoch {number}; {_REMEDY}")
         record = {"epoch": number, "loss": float(epoch.loss), **epoch.extras}
         if dev_score is not None:
             weights = run.weights()
@@ -67,21 +73,12 @@ def train(
                 progress.best_weights, progress.best_epoch = weights, number
         record["seconds"] = time.perf_counter() - started
         history.append(record)
-        is_last = epoch.has_converged or number >= settings.max_iter
+        is_last = should_stop(record) or epoch.has_converged or number >= settings.max_iter
         progress.is_finished = is_last or progress.has_stalled(settings.patience)
         if progress.is_finished and progress.best_weights is None:
             progress.best_weights, progress.best_epoch = run.weights(), number
         report(dict(record))
     assert progress.best_weights is not None
-    return Trained(checked_weights(progress.best_weights), history, progress.best_epoch)
-
-
-def check_loss(loss: float, epoch: int) -> None:
-    if not np.isfinite(loss):
-        raise ValueError(f"the loss is not finite in epoch {epoch}; {_REMEDY}")
-
-
-def checked_weights(weights: Floats) -> Floats:
-    if not np.isfinite(weights).all():
+    if not np.isfinite(progress.best_weights).all():
         raise ValueError(f"the weights are not finite; {_REMEDY}")
-    return weights
+    return Trained(progress.best_weights, history, progress.best_epoch)

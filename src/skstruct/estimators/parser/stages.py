@@ -20,6 +20,7 @@ from skstruct.linear.prediction import decode
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import make_risk
 from skstruct.linear.solvers import Settings
+from skstruct.linear.training import train
 from skstruct.validation import options
 from skstruct.validation.checks import require, require_array
 
@@ -94,9 +95,7 @@ class Trainer:
         settings = Settings(learning_rate=learning_rate, max_iter=passes, seed=self._seed)
         risk = make_risk(problem, method.objective, method.search, 1, Threads(1))
         run = method.solver.begin(risk, settings, problem.new_weights(np.float32))
-        for _ in run.epochs():
-            pass
-        return run.weights()
+        return train(run).weights
 
 
 def best_outputs(problem: Problem, weights: Floats) -> Ints:

@@ -1,8 +1,7 @@
 """Solvers. Each minimises the mean loss + l1‖w‖₁ + l2‖w‖²."""
 
 from skstruct.linear.solvers.counting import COUNTING
-from skstruct.linear.solvers.exponentiated import EXPONENTIATED
-from skstruct.linear.solvers.frank_wolfe import FRANK_WOLFE
+from skstruct.linear.solvers.dual import EXPONENTIATED, FRANK_WOLFE
 from skstruct.linear.solvers.lbfgs import LBFGS
 from skstruct.linear.solvers.online import ONLINE
 from skstruct.linear.solvers.protocol import Defaults, Epoch, Run, Settings, Solver, State

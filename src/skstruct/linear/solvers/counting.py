@@ -3,7 +3,7 @@
 from skstruct.compiled.arrays import Floats
 from skstruct.linear.prediction import scores_of
 from skstruct.linear.risks import Risk
-from skstruct.linear.solvers.protocol import Epoch, Run, Settings, Solver, State
+from skstruct.linear.solvers.protocol import Epoch, Need, Run, Settings, Solver, State
 
 
 class _Counting(Run):
@@ -28,10 +28,8 @@ class _Counting(Run):
 COUNTING = Solver(
     "counting",
     _Counting,
-    defaults=lambda advice, n_examples: Settings(max_iter=1),
-    suits=lambda objective, search, problem: (
-        objective.joint and search.covers == "best" and problem.estimate is not None
-    ),
+    defaults=lambda defaults, n_examples: Settings(max_iter=1),
+    needs=Need.CLOSED_FORM,
     warm_starts=False,
     penalties={},
 )

@@ -7,7 +7,7 @@ from skstruct.clusters.risk import ShardedRisk
 from skstruct.compiled.arrays import Floats
 from skstruct.linear.risks import Risk
 from skstruct.linear.solvers.adagrad import OnlineState, make_pass
-from skstruct.linear.solvers.protocol import Defaults, Epoch, Run, Settings, Solver, State
+from skstruct.linear.solvers.protocol import Defaults, Epoch, Need, Run, Settings, Solver, State
 
 
 class Online(Run):
@@ -45,6 +45,6 @@ ONLINE = Solver(
     "online",
     Online,
     _defaults,
-    suits=lambda objective, search, problem: not objective.joint,
+    needs=Need.SEPARABLE,
     distributes=True,
 )

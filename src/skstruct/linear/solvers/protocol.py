@@ -1,8 +1,9 @@
-"""What training asks of a solver."""
+"""The interface of a solver: what it needs, its settings, and a run of it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from skstruct.compiled.arrays import Floats
 from skstruct.inference.objectives import Objective
 from skstruct.inference.search import Search
+from skstruct.inference.space import Ability
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import Risk
 
@@ -19,7 +21,7 @@ State: TypeAlias = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Defaults:
-    """What suits a training set, for `margin`."""
+    """The settings that an estimator suggests for its training set, under `margin`."""
 
     l2: float  # for a solver that runs to the optimum
     online_l2: float  # few passes and averaging hold the weights back too
@@ -28,6 +30,7 @@ class Defaults:
     online_l1: float = 0.0
 
     def for_objective(self, objective: Objective, problem: Problem) -> "Defaults":
+        """The same, rescaled for the size of another objective's weights and gradients."""
         shrinkage = objective.reach**2
         if objective.needs_distances and problem.task_loss is None:
             shrinkage *= problem.typical(Problem.typical_worst_loss)  # which divides the distortion
@@ -42,6 +45,8 @@ class Defaults:
 
 @dataclass(frozen=True)
 class Settings:
+    """The numeric options of one run, with every "auto" resolved."""
+
     l1: float = 0.0
     l2: float = 0.0
     learning_rate: float = 1.0
@@ -94,13 +99,6 @@ class Run:
         for name, own in self.state().items():
             own[...] = alike(state[name], own)
 
-    def epochs(self) -> Iterator[Epoch]:
-        """Every pass, for those who need none of what `learning.training.train` adds."""
-        for number in range(1, self.settings.max_iter + 1):
-            yield (epoch := self.advance(number))
-            if epoch.has_converged:
-                return
-
 
 def alike(stored: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:
     """A stored array, once it is known that compiled code can use it in place of `own`."""
@@ -109,13 +107,45 @@ def alike(stored: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:
     return stored
 
 
+class Need(Flag):
+    """What a solver may need of the objective, the search and the problem."""
+
+    NOTHING = 0
+    SEPARABLE = auto()  # the objective is a sum over examples
+    SMOOTH = auto()  # it has a soft maximum
+    PIECEWISE_LINEAR = auto()  # it has a hard one
+    NONZERO_OPTIMUM = auto()  # weights of 0 do not minimise it, as they do the perceptron's
+    EXACT_SEARCH = auto()  # it is the same function from one evaluation to the next
+    MARGINALS = auto()  # expectations over all outputs can be computed
+    CLOSED_FORM = auto()  # the problem has a formula for the weights
+
+    @classmethod
+    def met_by(cls, objective: Objective, search: Search, problem: Problem) -> "Need":
+        has_formula = objective.joint and search.covers == "best" and problem.estimate is not None
+        is_met = {
+            cls.SEPARABLE: not objective.joint,
+            cls.SMOOTH: objective.soft,
+            cls.PIECEWISE_LINEAR: not objective.soft,
+            cls.NONZERO_OPTIMUM: objective.soft or objective.uses_loss,
+            cls.EXACT_SEARCH: search.covers != "nothing",
+            cls.MARGINALS: search.covers == "all" or Ability.MARGINALS in problem.space.abilities(),
+            cls.CLOSED_FORM: has_formula,
+        }
+        return cls(sum(need.value for need in is_met if is_met[need]))
+
+
 @dataclass(frozen=True)
 class Solver:
+    """A way to minimise the objective, with what it needs and what it supports."""
+
     name: str
     begin: Callable[[Risk, Settings, Floats], Run]  # from the weights to start at
     defaults: Callable[[Defaults, int], Settings]  # what "auto" is, for this many examples
-    suits: Callable[[Objective, Search, Problem], bool]
+    needs: Need = Need.NOTHING
     warm_starts: bool = True  # whether it can start from weights other than 0
     distributes: bool = False  # whether it works on a cluster
     # The penalties that it takes, each with whether it must be positive.
     penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})
+
+    def suits(self, objective: Objective, search: Search, problem: Problem) -> bool:
+        return self.needs in Need.met_by(objective, search, problem)

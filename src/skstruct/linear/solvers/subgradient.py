@@ -35,7 +35,6 @@ class _Subgradient(Run):
 SUBGRADIENT = Solver(
     "subgradient",
     _Subgradient,
-    defaults=lambda advice, n_examples: Settings(l2=1 / n_examples),
-    suits=lambda objective, search, problem: True,
+    defaults=lambda defaults, n_examples: Settings(l2=1 / n_examples),
     distributes=True,
 )
