@@ -15,7 +15,7 @@ from scipy import stats
 from skstruct import StructuredModel
 from skstruct.datasets import make_dags, make_sets, make_trees
 from skstruct.experiment.plot import check_plot, saved_figure
-from skstruct.experiment.trial import N_EXAMPLES, PAPER_SOLVER
+from skstruct.experiment.table import N_EXAMPLES, PAPER_SOLVER
 
 PROBLEMS = {
     "trees of 30 nodes": partial(make_trees, n_nodes=30, density=0.02),

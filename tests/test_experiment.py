@@ -3,8 +3,7 @@ import pytest
 from scipy import stats
 
 from skstruct.experiment.published import published
-from skstruct.experiment.table import summarise
-from skstruct.experiment.trial import PROBLEMS, compare_weights, learners, run_trial
+from skstruct.experiment.table import PROBLEMS, compare_weights, learners, run_trial, summarise
 
 
 def test_the_numbers_of_random_outputs_follow_the_papers_betas():

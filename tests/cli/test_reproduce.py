@@ -1,3 +1,4 @@
+import functools
 import json
 import re
 import sys
@@ -5,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from skstruct.experiment import table, trial
+from skstruct.experiment import table
+from skstruct.experiment.table import run_trial
 
 METHODS = ["All", "Random", "Random/All", "Margin", "Conditional"]
 
@@ -14,10 +16,7 @@ METHODS = ["All", "Random", "Random/All", "Margin", "Conditional"]
 def few_examples(monkeypatch):
     """The real trials, on fewer examples."""
 
-    def run_trial(problem, truth, seed, n_examples=3):
-        return trial.run_trial(problem, truth, seed, n_examples)
-
-    monkeypatch.setattr(table, "run_trial", run_trial)
+    monkeypatch.setattr(table, "run_trial", functools.partial(run_trial, n_examples=3))
 
 
 @pytest.fixture

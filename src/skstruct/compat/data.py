@@ -49,7 +49,10 @@ def lengths_of(sequences: Sequences) -> Ints:
 
 
 def chain_problem(items: sparse.csr_array, lengths: Ints, n_labels: int) -> Problem:
-    """A chain over these rows as they are: CRFsuite neither scales features nor adds any."""
+    """Chains of these `lengths` over `items`, of shape (all items, attributes).
+
+    The features are used as they are: CRFsuite neither scales them nor adds any.
+    """
     rows = Rows.from_matrix(items)
     if (rows.values == 1).all():
         rows = rows._replace(values=np.empty(0, np.float32))

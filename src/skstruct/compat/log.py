@@ -8,7 +8,7 @@ from itertools import chain, compress
 from typing import Any, NamedTuple
 
 from skstruct.compat.data import Sequences
-from skstruct.metrics.counts import precision_recall_f1
+from skstruct.metrics.reports import precision_recall_f1
 
 Iteration = dict[str, Any]
 
@@ -26,6 +26,8 @@ class LabelScore(NamedTuple):
 
 @dataclass
 class TrainingLog:
+    """What `CRF.training_log_` holds."""
+
     featgen_num_features: int
     featgen_seconds: float
     training_seconds: float = 0.0
@@ -41,8 +43,8 @@ def as_line(iteration: Iteration) -> str:
     return f"Iter {iteration['num']:<3} {' '.join(figures)}"
 
 
-def held_out_figures(truths: Sequences, predicted: Sequences, labels: list[Any]) -> Iteration:
-    """Labels that are never true count as 0 in the averages, as they do in CRFsuite."""
+def dev_figures(truths: Sequences, predicted: Sequences, labels: list[Any]) -> Iteration:
+    """The scores on development data. As in CRFsuite, a label that is never true averages as 0."""
     true, found = list(chain(*truths)), list(chain(*predicted))
     matches = Counter(compress(true, map(operator.eq, true, found)))
     n_true, n_found = Counter(true), Counter(found)

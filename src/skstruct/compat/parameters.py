@@ -16,7 +16,7 @@ _LINE_SEARCHES = "MoreThuente", "Backtracking", "StrongBacktracking"
 
 @dataclass(frozen=True)
 class Parameters:
-    """Those that have an effect. Where an algorithm lacks one, its value here turns it off."""
+    """The parameters that have an effect. The defaults turn off those an algorithm lacks."""
 
     algorithm: str
     min_freq: float = 0.0
@@ -100,11 +100,11 @@ _EFFECTIVE = {field.name for field in fields(Parameters)}
 
 
 def read_parameters(estimator: object) -> Parameters:
-    """Check an estimator's arguments, fill in those that are `None`, and warn of idle ones."""
+    """Check an estimator's arguments, fill in those that are `None`, and warn of ignored ones."""
     algorithm = _algorithm(vars(estimator)["algorithm"])
     given = _checked(algorithm, vars(estimator))
-    if idle := [name for name in given if name not in _EFFECTIVE]:
-        warnings.warn(f"these arguments have no effect here: {', '.join(idle)}", stacklevel=3)
+    if ignored := [name for name in given if name not in _EFFECTIVE]:
+        warnings.warn(f"these arguments have no effect here: {', '.join(ignored)}", stacklevel=3)
     values = _DEFAULTS[algorithm] | {name: given[name] for name in given.keys() & _EFFECTIVE}
     if values.get("max_iterations") == 0:
         if algorithm != "lbfgs":

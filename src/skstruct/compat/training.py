@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compat.data import chain_problem, lengths_of, read_items, read_labels
-from skstruct.compat.log import Iteration, TrainingLog, as_line, held_out_figures
+from skstruct.compat.log import Iteration, TrainingLog, as_line, dev_figures
 from skstruct.compat.model import Model, best_labels
 from skstruct.compat.parameters import Parameters
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
@@ -62,6 +62,7 @@ def fit_model(
     threads: Threads,
     verbose: bool,
 ) -> tuple[Model, TrainingLog]:
+    """`data` and `dev` are pairs (X, y). Development data only adds figures to the log."""
     started = time.perf_counter()
     attributes, labels, problem = known = _training_set(*data, parameters)
     evaluate = None if dev is None else _dev_evaluator(*dev, known, threads)
@@ -131,7 +132,7 @@ def _dev_evaluator(
         problem = chain_problem(known.attributes.matrix(sequences), lengths, len(known.labels))
     except ValueError as error:
         raise ValueError(f"in the development data: {error}") from None
-    return lambda weights: held_out_figures(
+    return lambda weights: dev_figures(
         truths, best_labels(problem, weights, known.labels, threads), known.labels
     )
 

@@ -1,6 +1,5 @@
 """What every fitted estimator can say of its own mistakes."""
 
-import functools
 import warnings
 from dataclasses import replace
 from typing import Any, Self
@@ -12,9 +11,8 @@ from skstruct.compiled.threads import Threads
 from skstruct.estimators.evidence import Evidence
 from skstruct.estimators.predictor import Predictor, T
 from skstruct.estimators.task import Task, check_held_out, shape_like_outputs
-from skstruct.guarantees import confidence
+from skstruct.guarantees import gibbs
 from skstruct.guarantees.analysis import Analysis
-from skstruct.guarantees.betas import known_beta
 from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
 from skstruct.guarantees.distortion import Truths
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
@@ -46,12 +44,12 @@ class Guarantor(Predictor[T]):
         keys = problem.examples.keys[truths.examples]
         _refuse_seen(self._evidence.trained_on, keys, "trained", "calibration", allow_repeats)
         with self._threads() as threads:
-            scale = confidence.fit_scale(self._decoder(problem, threads), self._weights, truths)
+            scale = gibbs.fit_scale(self._decoder(problem, threads), self._weights, truths)
         tuned_on = self._evidence.tuned_on.adding(keys)
         self._evidence = replace(self._evidence, scale=scale, tuned_on=tuned_on)
         return self
 
-    def predict_confidence(self, X: Any, *, n_draws: int = confidence.USUAL_DRAWS) -> Any:
+    def predict_confidence(self, X: Any, *, n_draws: int = gibbs.USUAL_DRAWS) -> Any:
         """For each entry of what `predict` gives, an estimate of the chance that it is right.
 
         It is the share of `n_draws` of the Gibbs decoder that agree. Call `calibrate` first.
@@ -63,7 +61,7 @@ class Guarantor(Predictor[T]):
         with self._threads() as threads:
             decoder = self._decoder(problem, threads)
             predicted = decoder.decode(self._weights, everything)
-            shares = confidence.agreement(decoder, self._weights, scale, everything, n_draws)
+            shares = gibbs.agreement(decoder, self._weights, scale, everything, n_draws)
         return self._by_place(shares, predicted, problem.sizes)
 
     def sample_gibbs(
@@ -85,7 +83,7 @@ class Guarantor(Predictor[T]):
         *,
         scale: float | None = None,
         measure: str = "part-wise",
-        n_draws: int = confidence.USUAL_DRAWS,
+        n_draws: int = gibbs.USUAL_DRAWS,
         random_state: Any = 0,
     ) -> float:
         """The mean distortion of the Gibbs decoder on these examples (the paper's eq. 3)."""
@@ -145,7 +143,6 @@ class Guarantor(Predictor[T]):
             _weights=self._weights,
             _trained_on=self._evidence.trained_on,
             _encode=lambda others: _encode_possible(task, task.check_truths(others, problem)),
-            _known_beta=functools.partial(known_beta, measure=measure),
             _threads=self._threads,
             _seed=options.seed(random_state),
         )

@@ -19,7 +19,7 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics.label_sets import example_f1
+from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require, require_names
 from skstruct.validation.labels import check_set_size, read_indicator_rows

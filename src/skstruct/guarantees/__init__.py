@@ -6,7 +6,7 @@ Estimators apply these to data: see their `certify`, `predict_confidence` and `a
 from skstruct.guarantees.analysis import Analysis
 from skstruct.guarantees.assumptions import Check, change_of_measure
 from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
-from skstruct.guarantees.confidence import calibration_error
+from skstruct.guarantees.gibbs import calibration_error
 from skstruct.guarantees.kl import kl_upper_bound
 from skstruct.guarantees.theorems import (
     TheoremBound,

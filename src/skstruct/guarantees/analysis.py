@@ -1,4 +1,4 @@
-"""The paper's quantities, for one model on one data set."""
+"""The quantities of Honorio and Jaakkola (2016), for one model on one data set."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,26 +11,27 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.guarantees import assumptions, theorems
-from skstruct.guarantees.assumptions import Check
+from skstruct.guarantees.assumptions import Check, Proposal
 from skstruct.guarantees.distortion import Truths
-from skstruct.guarantees.proposals import Proposal
 from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
+from skstruct.inference.chain.space import Chain
 from skstruct.inference.search import TooManyOutputsError, output_counts
 from skstruct.inference.space import Space
 from skstruct.inference.subset import Subset
+from skstruct.inference.tree import space as tree
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.parts import PartFeatures
 from skstruct.linear.problem import Problem
 from skstruct.validation import options
 from skstruct.validation.options import check_delta
 
-_USUAL_DRAWS = 1000
+_DEFAULT_DRAWS = 1000
 _LARGEST_T = 10_000  # the theorem asks for millions once ‖w‖ is in the hundreds
 
 
 class Comparison(NamedTuple):
-    """Of an output with the true one, for each example."""
+    """An output beside the true one. Each field has shape (examples,)."""
 
     margin: Floats  # m: the true output's score less the other's
     hamming: Floats  # H: the L1 distance between their feature vectors
@@ -49,8 +50,7 @@ class Analysis:
     _truths: Truths
     _weights: Floats
     _trained_on: Seen
-    _encode: Callable[[Any], Ints]  # a user's outputs
-    _known_beta: Callable[[Space, Ints], float | None]  # of a true output, where there is a formula
+    _encode: Callable[[Any], Ints]  # from a user's outputs to the engine's, end to end
     _threads: Callable[[], Threads]
     _seed: int
 
@@ -92,12 +92,12 @@ class Analysis:
         *,
         fixed_features: bool = False,
         delta: float = 0.05,
-        n_draws: int = _USUAL_DRAWS,
+        n_draws: int = _DEFAULT_DRAWS,
     ) -> TheoremBound:
         """Only "exhaustive" finds the maximum that a guarantee needs.
 
         Give `fixed_features` if no vocabulary or scaling was learned from these examples. It is
-        overruled where the model knows better.
+        ignored if the model learned its features from them.
         """
         with self._proposal(proposal, n_draws) as outputs:
             return theorems.theorem_1(
@@ -105,7 +105,7 @@ class Analysis:
                 **self._sizes(),
                 delta=delta,
                 exact_maximum=outputs.is_exact,
-                fixed_features=fixed_features and not self._shaped_the_features(),
+                fixed_features=fixed_features and not self._features_came_from_these(),
             )
 
     def theorem_2(
@@ -138,22 +138,22 @@ class Analysis:
         *,
         beta: float | None = None,
         delta: float = 0.05,
-        n_draws: int = _USUAL_DRAWS,
+        n_draws: int = _DEFAULT_DRAWS,
     ) -> Check:
         """The chance that a draw has a distortion below 1 must be at most `beta`, or below 1."""
         with self._proposal(proposal, n_draws) as outputs:
             delta = check_delta(delta)
-            return assumptions.check_maximal_distortion(outputs, self._weights, beta, delta)
+            return assumptions.check_a(outputs, self._weights, beta, delta)
 
     def assumption_b(
-        self, proposal: str = "greedy", *, delta: float = 0.05, n_draws: int = _USUAL_DRAWS
+        self, proposal: str = "greedy", *, delta: float = 0.05, n_draws: int = _DEFAULT_DRAWS
     ) -> Check:
         """‖E μ(φ(x, truth) − φ(x, draw))‖₂ must be at most 1/(2√n), and ‖w‖² at most n."""
         with self._proposal(proposal, n_draws) as outputs:
-            return assumptions.check_low_norm(outputs, self._weights, check_delta(delta))
+            return assumptions.check_b(outputs, self._weights, check_delta(delta))
 
     def assumption_c(
-        self, proposal: str = "greedy", *, delta: float = 0.05, n_draws: int = _USUAL_DRAWS
+        self, proposal: str = "greedy", *, delta: float = 0.05, n_draws: int = _DEFAULT_DRAWS
     ) -> Check:
         """The chance that rescaling the weights changes a draw must be 0.
 
@@ -161,12 +161,12 @@ class Analysis:
         """
         with self._proposal(proposal, n_draws) as outputs:
             sizes = self._problem.sizes
-            return assumptions.check_ordering(outputs, self._weights, sizes, check_delta(delta))
+            return assumptions.check_c(outputs, self._weights, sizes, check_delta(delta))
 
     def uniform_beta(self) -> float:
         """The true β of the uniform proposal: by formula if one is known, or else by listing."""
         betas = [
-            self._known_beta(self._problem.space_of(example), truth)
+            _known_beta(self._problem.space_of(example), truth, self._truths.measure)
             for example, truth in enumerate(self._truths.outputs)
         ]
         known = [beta for beta in betas if beta is not None]
@@ -177,7 +177,7 @@ class Analysis:
         except TooManyOutputsError as error:
             raise ValueError(f'{error}; assumption_a("uniform") estimates β by drawing') from None
 
-    def _shaped_the_features(self) -> bool:
+    def _features_came_from_these(self) -> bool:
         """Features of parts are used as the user gave them. All others are learned in training."""
         features: object = self._problem.features
         is_learned = not isinstance(features, PartFeatures)
@@ -191,3 +191,26 @@ class Analysis:
         n_draws, measure = options.count("n_draws", n_draws), self._truths.measure
         with self._threads() as threads:
             yield Proposal(self._problem, name, n_draws, measure, threads, self._seed)
+
+
+def _known_beta(space: Space, truth: Ints, measure: str) -> float | None:
+    """The share of outputs whose distortion from `truth` is below 1, if a formula gives it."""
+    n_outputs = space.n_outputs(len(truth))
+    if measure == "binary" or n_outputs == 1:
+        return 1 / n_outputs
+    n_farthest = _count_farthest(space, truth)
+    return None if n_farthest is None else (n_outputs - n_farthest) / n_outputs
+
+
+def _count_farthest(space: object, truth: Ints) -> int | None:
+    """The number of outputs at distortion 1 from `truth`."""
+    size = len(truth)
+    if isinstance(space, Chain):
+        return int((space.n_labels() - 1) ** size)
+    if isinstance(space, tree.Tree) and space.rooting == tree.ANY_ROOT:
+        return int((size - 1) ** (size - 1))
+    if isinstance(space, Subset):  # none of the true elements, and as many others as fit
+        n_others = size - int(truth.sum())
+        n_chosen = min(n_others, space.most)
+        return math.comb(n_others, n_chosen) if n_chosen >= space.least else 0
+    return None

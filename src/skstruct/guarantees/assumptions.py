@@ -1,16 +1,75 @@
-"""Checks of the paper's Assumptions A, B and C, for one set of weights."""
+"""The paper's proposal distribution R(w, x), and checks of its Assumptions A, B and C."""
 
+import copy
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.threads import Threads
+from skstruct.guarantees.distortion import distortion_of
 from skstruct.guarantees.kl import kl_lower_bound, kl_upper_bound
-from skstruct.guarantees.proposals import Proposal
+from skstruct.inference.candidates import Candidates
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import SEARCHES
+from skstruct.linear.gradient import flush_into
+from skstruct.linear.problem import Problem
+from skstruct.linear.risks import CandidateRisk
 from skstruct.validation.options import check_beta, number
 
 _RESCALINGS = 2.0**-4, 2.0**4  # powers of two, which change no rounding
+_PROPOSALS = ("uniform", "greedy", "augmented", "exhaustive")
+# Under `margin`, every local search of "augmented" gives the cost the same weight.
+_MEASURING = replace(OBJECTIVES["margin"], needs_distances=True)
+
+
+class Proposal:
+    """Independent draws of a search, each measured against the true output.
+
+    "exhaustive" lists the outputs that "uniform" draws from.
+    """
+
+    def __init__(
+        self, problem: Problem, name: str, n_draws: int, measure: str, threads: Threads, seed: int
+    ) -> None:
+        if not isinstance(name, str) or name not in _PROPOSALS:
+            raise ValueError(f"proposal must be one of {', '.join(_PROPOSALS)}, not {name!r}")
+        if not SEARCHES[name].suits(problem.space):
+            raise ValueError(f"this structure does not allow the proposal {name!r}; use 'greedy'")
+        self.n_examples, self.n_draws = len(problem), n_draws
+        self.is_exact = SEARCHES[name].covers == "all"
+        self._measure, self._seed = measure, seed
+        problem = replace(problem, patience=0)  # every draw must be made
+        self._risk = CandidateRisk(problem, _MEASURING, SEARCHES[name], threads, n_draws)
+        self._scratch = problem.new_weights()
+
+    def draws(self, weights: Floats) -> Iterator[Candidates]:
+        """A batch of one example at a time, each valid until the next is asked for."""
+        for candidates in self._risk.candidates(np.arange(self.n_examples), weights, self._seed):
+            for slot in range(len(candidates.examples)):
+                yield Candidates._make(field[slot : slot + 1] for field in candidates)
+
+    def distortions(self, candidates: Candidates) -> Floats:
+        return distortion_of(candidates.losses, candidates.worst_losses, self._measure)
+
+    def difference(self, candidates: Candidates, amounts: Floats) -> tuple[Ints, Floats]:
+        """The sum of `amounts` times φ(x, candidate) − φ(x, truth): some rows, and their values."""
+        gradient = self._risk.gradient
+        self._risk.credit(candidates, amounts, gradient)
+        rows, values = copy.deepcopy(gradient.packed())
+        flush_into(gradient, 0.0, self._scratch)
+        return rows, values
+
+    def max_loss(self, weights: Floats) -> float:
+        """The mean over examples of the largest d · 1(H − m ≥ 0), as in eqs. 6 and 9."""
+        losses = []
+        for candidates in self.draws(weights):
+            # A tie counts, so rounding must not break it.
+            is_close = candidates.margins <= candidates.distances * (1 + 1e-9) + 1e-9
+            losses.append((self.distortions(candidates) * is_close).max())
+        return float(np.mean(losses))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +101,8 @@ def change_of_measure(beta: float, total_variation: float) -> float:
     return changed
 
 
-def check_maximal_distortion(
-    proposal: Proposal, weights: Floats, beta: float | None, delta: float
-) -> Check:
+def check_a(proposal: Proposal, weights: Floats, beta: float | None, delta: float) -> Check:
+    """Assumption A: the chance of a draw with distortion below 1."""
     limit = 1.0 if beta is None else check_beta(beta)
     shares = [
         (proposal.distortions(candidates)[np.isfinite(candidates.margins)] < 1).mean()
@@ -59,7 +117,8 @@ def check_maximal_distortion(
     return Check(estimate=share, low=low, high=high, limit=limit, conditions=conditions)
 
 
-def check_low_norm(proposal: Proposal, weights: Floats, delta: float) -> Check:
+def check_b(proposal: Proposal, weights: Floats, delta: float) -> Check:
+    """Assumption B: the norm of the mean of the draws' L1-normalised feature differences."""
     largest, n = 0.0, proposal.n_examples
     for candidates in proposal.draws(weights):
         divisors = candidates.distances * np.isfinite(candidates.margins).sum()
@@ -77,8 +136,8 @@ def check_low_norm(proposal: Proposal, weights: Floats, delta: float) -> Check:
     return Check(estimate=largest, low=low, high=high, limit=limit, conditions=conditions)
 
 
-def check_ordering(proposal: Proposal, weights: Floats, sizes: Ints, delta: float) -> Check:
-    """Rescaling keeps every ordering, so with the same random numbers it must keep every draw."""
+def check_c(proposal: Proposal, weights: Floats, sizes: Ints, delta: float) -> Check:
+    """Assumption C: rescaled weights order outputs alike, so must give the same seeded draws."""
 
     def outputs(factor: float) -> list[Ints]:
         draws = zip(proposal.draws(weights * factor), sizes, strict=True)
@@ -95,7 +154,7 @@ def check_ordering(proposal: Proposal, weights: Floats, sizes: Ints, delta: floa
 
 
 def _interval(proposal: Proposal, share: float, delta: float) -> tuple[float, float]:
-    """For the largest of the examples' chances, given the largest share seen."""
+    """A confidence interval for the largest of the examples' chances, from the largest share."""
     if proposal.is_exact:
         return share, share
     budget = math.log(2 * proposal.n_examples / delta) / proposal.n_draws

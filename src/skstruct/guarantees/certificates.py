@@ -1,4 +1,4 @@
-"""What is bounded, how surely, and on what assumptions."""
+"""Bounds on distortion, with their confidence and their assumptions."""
 
 import math
 from dataclasses import dataclass

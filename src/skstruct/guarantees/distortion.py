@@ -17,14 +17,17 @@ def check_measure(measure: Any) -> str:
 
 
 def distortion_of(losses: Floats, worst_losses: Floats, measure: str) -> Floats:
-    """From losses with unit costs. Where nothing can be wrong, the distortion is 0."""
+    """Distortions from losses with unit costs. An output that cannot be wrong has 0."""
     if measure == "binary":
         return (losses > 0).astype(float)
     return np.minimum(losses / np.maximum(worst_losses, 1e-300), 1.0)
 
 
 class Truths:
-    """The true outputs of a problem. They are kept out of it, so that no search can see them."""
+    """The true outputs of a problem, kept apart from it so that no search can use them.
+
+    `outputs` are end to end. `is_possible`, of shape (examples,), says which the model can give.
+    """
 
     def __init__(self, problem: Problem, outputs: Ints, is_possible: Bools, measure: str) -> None:
         self.measure, self.is_possible = check_measure(measure), is_possible
@@ -36,7 +39,7 @@ class Truths:
         )
 
     def distortions(self, decoded: Ints, examples: Ints) -> Floats:
-        """Of these examples' outputs, given end to end. An impossible truth counts as 1."""
+        """Shape (examples,), for outputs given end to end. An impossible truth counts as 1."""
         outputs = np.split(decoded, bounds_of(self._sizes[examples])[1:-1])
         pairs = zip(examples.tolist(), outputs, strict=True)
         losses = np.array([self._space_of(i).loss(self.outputs[i], y) for i, y in pairs])

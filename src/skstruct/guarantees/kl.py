@@ -30,6 +30,7 @@ def kl_upper_bound(mean: float, budget: float) -> float:
 
 
 def kl_lower_bound(mean: float, budget: float) -> float:
+    """The least p with kl(mean‖p) ≤ budget."""
     return 1 - kl_upper_bound(1 - mean, budget)
 
 

@@ -3,7 +3,7 @@
 The prior is N(w₀, σ²I) and the posterior N(w, σ²I). Nothing of the prior may depend on the examples
 that the bound is measured on, so σ comes from a grid that w₀ alone sets, at a cost of the log of
 its size. The posterior may depend on anything: w is the point between w₀ and the weights trained
-on all the data that promises the least bound, which pulls any solver towards the prior.
+on all the data with the least estimated bound.
 """
 
 import math
@@ -46,7 +46,7 @@ def split(examples: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
 
 
 class PacBayes:
-    """Works on the examples that the prior did not see."""
+    """Chooses a posterior and bounds it, on the examples that the prior did not see."""
 
     def __init__(
         self, decoder: Decoder, truths: Truths, delta: float, random: np.random.Generator
@@ -54,7 +54,10 @@ class PacBayes:
         self._decoder, self._truths, self._delta, self._random = decoder, truths, delta, random
 
     def choose_posterior(self, prior: Floats, trained: Floats) -> Posterior:
-        """Every candidate meets the same examples and noise, so that few draws can rank them."""
+        """The step from `prior` towards `trained`, and the scale, with the least estimated bound.
+
+        All candidates are tried on the same examples and noise, so that few draws can rank them.
+        """
         examples = self._random.permutation(self._truths.examples)[:_TRIAL_EXAMPLES]
         noise = list(self._decoder.recycled_noise(self._random, _TRIAL_DRAWS))
         scales = (typical_weight(prior) * _SCALES).tolist()
@@ -103,5 +106,5 @@ class PacBayes:
 
     def _bound(self, distortion: float, divergence: float) -> float:
         n, delta = len(self._truths.examples), (1 - _MONTE_CARLO_SHARE) * self._delta
-        price = math.log(2 * math.sqrt(n) * len(_SCALES)) - math.log(delta)
-        return kl_upper_bound(distortion, (divergence + price) / n)
+        confidence_term = math.log(2 * math.sqrt(n) * len(_SCALES)) - math.log(delta)
+        return kl_upper_bound(distortion, (divergence + confidence_term) / n)

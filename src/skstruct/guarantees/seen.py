@@ -10,10 +10,8 @@ from skstruct.compiled.arrays import Bools, Ints
 from skstruct.guarantees.kl import kl_lower_bound
 from skstruct.linear.problem import Problem
 
-# Repeats are too many if they are the majority, or if their rate is above this...
-_TOLERANCE = 0.1
-# ...so clearly that a sample with that rate would show so many less often than this.
-_FALSE_ALARMS = 1e-3
+_TOLERATED_RATE = 0.1
+_SIGNIFICANCE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +42,7 @@ class Seen:
     def covers(self, keys: Ints) -> bool:
         """Whether too many of these were seen.
 
-        Repeats among the seen examples excuse nothing, because they may be copies themselves.
+        The rate of repeats in training is no guide to this, because those may be copies.
         """
         return are_too_many(int(self.holds(keys).sum()), len(keys))
 
@@ -58,5 +56,6 @@ def count_duplicates(keys: Ints) -> int:
 
 
 def are_too_many(n_repeats: int, n_examples: int) -> bool:
-    share, budget = n_repeats / n_examples, -math.log(_FALSE_ALARMS) / n_examples
-    return share > 0.5 or kl_lower_bound(share, budget) > _TOLERANCE
+    """Whether repeats are the majority, or significantly above the tolerated rate."""
+    share, budget = n_repeats / n_examples, -math.log(_SIGNIFICANCE) / n_examples
+    return share > 0.5 or kl_lower_bound(share, budget) > _TOLERATED_RATE

@@ -35,7 +35,7 @@ class TheoremBound:
         return self.theorem == 1 and all(self.conditions.values())
 
     def __str__(self) -> str:
-        lines = [f"Theorem {self.theorem} gives {self.value:.6g}. {self._standing()}"]
+        lines = [f"Theorem {self.theorem} gives {self.value:.6g}. {self._status()}"]
         lines += [VACUOUS] if self.is_vacuous else []
         if self.scale is not None:
             lines += [f"The Gibbs decoder's noise has a scale of 1/α = {self.scale:.6g}."]
@@ -43,7 +43,7 @@ class TheoremBound:
         lines += [f"  {name}: {_VERDICTS[holds]}" for name, holds in self.conditions.items()]
         return "\n".join(lines)
 
-    def _standing(self) -> str:
+    def _status(self) -> str:
         if self.is_guarantee:
             return (
                 f"With {100 * self.confidence:.10g}% confidence, this bounds the distortion of the "
@@ -67,7 +67,7 @@ def n_random_outputs(*, squared_norm: float, n: int, beta: float) -> int:
     >>> n_random_outputs(squared_norm=1, n=100, beta=0.5)
     74
     """
-    return math.ceil(_rarity(squared_norm, beta) * math.log(options.count("n", n)) / 2)
+    return math.ceil(_draws_factor(squared_norm, beta) * math.log(options.count("n", n)) / 2)
 
 
 def theorem_1(
@@ -116,7 +116,7 @@ def theorem_2(
     log_orderings = sparsity * (math.log(n_weights) + 2 * (math.log(n) + math.log(n_outputs)))
     terms = {
         "sampling": math.sqrt(1 / n),
-        "Rademacher": _rarity(squared_norm, beta) * math.sqrt(capacity / n),
+        "Rademacher": _draws_factor(squared_norm, beta) * math.sqrt(capacity / n),
         "orderings": 3 * math.sqrt((log_orderings + math.log(4 / delta)) / n),
     }
     is_sparse = {"3 ≤ s ≤ 9/20 √(ℓ + 1)": bool(3 <= sparsity <= 9 / 20 * math.sqrt(n_weights + 1))}
@@ -152,7 +152,7 @@ def _shared_bound(
     )
 
 
-def _rarity(squared_norm: float, beta: float) -> float:
-    """max(1/log(1/β), 32‖w‖²): about how many draws the paper expects a worst output to take."""
+def _draws_factor(squared_norm: float, beta: float) -> float:
+    """max(1/log(1/β), 32‖w‖²), a factor of the size of T and of the Rademacher term."""
     by_distortion = -1 / math.log(beta) if check_beta(beta) else 0.0
     return max(by_distortion, 32 * number("squared_norm", squared_norm))

@@ -66,7 +66,7 @@ def may_follow(previous: str, tag: str, scheme: str) -> bool:
 
 
 def scheme_of(tags: Iterable[str]) -> str:
-    """The scheme that a set of tags belongs to. IOB1 has the tags of IOB2, so it is never told."""
+    """The scheme that a set of tags belongs to. IOB1 has the same tags as IOB2, and gives that."""
     prefixes = {tag[0] for tag in tags}
     if prefixes.isdisjoint(_CLOSES):
         return "IOB2"

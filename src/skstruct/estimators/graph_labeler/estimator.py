@@ -21,7 +21,7 @@ from skstruct.estimators.graph_labeler.inputs import (
     read_node_labels,
 )
 from skstruct.estimators.task import LabelsItems, check_label_count, share_right
-from skstruct.guarantees.confidence import USUAL_DRAWS
+from skstruct.guarantees.gibbs import USUAL_DRAWS
 from skstruct.inference.graph.space import Graph
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler

@@ -26,7 +26,7 @@ from skstruct.estimators.task import check_held_out
 from skstruct.formats.treebank import Arc, Word
 from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
-from skstruct.metrics.parsing import parsing_report
+from skstruct.metrics.reports import parsing_report
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, check_some_examples, require
 

@@ -15,7 +15,7 @@ from skstruct.estimators.parser.syntax import Words
 from skstruct.estimators.task import check_label_count
 from skstruct.inference.chain.space import Chain
 from skstruct.linear.problem import Problem
-from skstruct.metrics.parsing import universal
+from skstruct.metrics.reports import universal
 from skstruct.validation.checks import require, require_names
 from skstruct.validation.labels import label_array, number_labels
 

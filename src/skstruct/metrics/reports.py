@@ -1,0 +1,194 @@
+"""Reports on predicted tag sequences, label sets and dependency trees."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skstruct.metrics.entities import Span, are_entity_tags, entity_spans
+
+_Bools = NDArray[np.bool_]
+Trees = Sequence[Sequence[tuple[int, str]]]
+
+
+def tagging_report(
+    y_true: Iterable[Iterable[Hashable]], y_pred: Iterable[Iterable[Hashable]]
+) -> dict[str, Any]:
+    """Compare predicted tag sequences with the true ones. The result is ready for JSON.
+
+    Its keys are ``accuracy`` (of tokens), ``sequence_accuracy`` (of non-empty sequences) and
+    ``labels``, which gives each label's ``precision``, ``recall``, ``f1`` and ``support``.
+    Entity tags add ``entity_precision``, ``entity_recall``, ``entity_f1``, and ``entities``
+    with the same four figures for each type of entity.
+    """
+    true, predicted = _aligned_tags(y_true, y_pred)
+    true_tags, predicted_tags = list(chain(*true)), list(chain(*predicted))
+    correct = [a for a, b in zip(true_tags, predicted_tags, strict=True) if a == b]
+    report = {
+        "accuracy": len(correct) / len(true_tags),
+        "sequence_accuracy": sum(a == b for a, b in zip(true, predicted, strict=True)) / len(true),
+        "labels": _by_label(correct, true_tags, predicted_tags),
+    }
+    if are_entity_tags(chain(true_tags, predicted_tags)):
+        report |= _entity_report(_entities(true), _entities(predicted))
+    return report
+
+
+def _aligned_tags(
+    y_true: Iterable[Iterable[Hashable]], y_pred: Iterable[Iterable[Hashable]]
+) -> tuple[list[list[Any]], list[list[Any]]]:
+    """Check that both have the same shape, and drop the empty sequences."""
+    true, predicted = _as_lists(y_true, "y_true"), _as_lists(y_pred, "y_pred")
+    if len(true) != len(predicted):
+        raise ValueError(f"y_true has {len(true)} sequences, but y_pred has {len(predicted)}")
+    for index, (a, b) in enumerate(zip(true, predicted, strict=True)):
+        if len(a) != len(b):
+            raise ValueError(f"example {index} has {len(a)} true tags, but {len(b)} predicted")
+    if not any(true):
+        raise ValueError("there are no tags to compare")
+    return list(filter(None, true)), list(filter(None, predicted))
+
+
+def _as_lists(sequences: Iterable[object], name: str) -> list[list[Any]]:
+    lists = []
+    for index, tags in enumerate(sequences):
+        if isinstance(tags, str | bytes) or not isinstance(tags, Iterable):
+            raise ValueError(f"example {index} of {name} is {tags!r}, not a list of tags")
+        lists.append(list(tags))
+    return lists
+
+
+def _entities(sequences: list[list[str]]) -> set[tuple[int, Span]]:
+    return {(index, span) for index, tags in enumerate(sequences) for span in entity_spans(tags)}
+
+
+def _entity_report(true: set[tuple[int, Span]], predicted: set[tuple[int, Span]]) -> dict[str, Any]:
+    correct = true & predicted
+    overall = precision_recall_f1(correct=len(correct), true=len(true), predicted=len(predicted))
+    types = ([span.label for _, span in entities] for entities in (correct, true, predicted))
+    return {
+        "entity_precision": overall["precision"],
+        "entity_recall": overall["recall"],
+        "entity_f1": overall["f1"],
+        "entities": _by_label(*types),
+    }
+
+
+def multilabel_report(
+    Y_true: Any, Y_pred: Any, *, label_names: Iterable[str] | None = None
+) -> dict[str, Any]:
+    """Compare two dense or sparse 0/1 matrices, a row an example. The result is ready for JSON.
+
+    Its keys are ``hamming_loss``, ``exact_match``, ``example_f1``, ``micro_f1``, ``macro_f1``
+    and ``labels``, which gives each label's ``precision``, ``recall``, ``f1`` and ``support``.
+    An example with no true and no predicted label has F1 1. A label that is never true and
+    never predicted has F1 0, as in scikit-learn.
+    """
+    true, predicted = _aligned_sets(Y_true, Y_pred)
+    correct = true & predicted
+    labels = {
+        name: _figures(correct[:, column], true[:, column], predicted[:, column])
+        for column, name in enumerate(_names(label_names, true.shape[1]))
+    }
+    return {
+        "hamming_loss": float(np.mean(true != predicted)),
+        "exact_match": float(np.mean((true == predicted).all(axis=1))),
+        "example_f1": example_f1(true, predicted),
+        "micro_f1": _figures(correct, true, predicted)["f1"],
+        "macro_f1": sum(figures["f1"] for figures in labels.values()) / len(labels),
+        "labels": labels,
+    }
+
+
+def example_f1(Y_true: Any, Y_pred: Any) -> float:
+    """The mean F1 of the examples, where two empty sets have F1 1."""
+    true, predicted = _aligned_sets(Y_true, Y_pred)
+    sizes = true.sum(axis=1) + predicted.sum(axis=1)
+    overlaps = (true & predicted).sum(axis=1)
+    return float(np.divide(2 * overlaps, sizes, out=np.ones(len(sizes)), where=sizes > 0).mean())
+
+
+def _figures(correct: _Bools, true: _Bools, predicted: _Bools) -> dict[str, float]:
+    return precision_recall_f1(
+        correct=int(correct.sum()), true=int(true.sum()), predicted=int(predicted.sum())
+    )
+
+
+def _names(label_names: Iterable[str] | None, n_labels: int) -> list[str]:
+    names = [str(name) for name in (range(n_labels) if label_names is None else label_names)]
+    if not len(names) == len(set(names)) == n_labels:
+        raise ValueError(f"label_names must be {n_labels} distinct names, one for each column")
+    return names
+
+
+def _aligned_sets(Y_true: Any, Y_pred: Any) -> tuple[_Bools, _Bools]:
+    true, predicted = _indicators(Y_true, "Y_true"), _indicators(Y_pred, "Y_pred")
+    if true.shape != predicted.shape:
+        raise ValueError(f"Y_true has shape {true.shape}, but Y_pred has {predicted.shape}")
+    return true, predicted
+
+
+def _indicators(Y: Any, name: str) -> _Bools:
+    matrix = np.asarray(Y.toarray() if hasattr(Y, "toarray") else Y)
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise ValueError(f"{name} must have shape (examples, labels), not {matrix.shape}")
+    invalid = (matrix != 0) & (matrix != 1)
+    if invalid.any():
+        row, column = np.argwhere(invalid)[0]
+        raise ValueError(f"{name}[{row}, {column}] is {matrix.item(row, column)!r}, not 0 or 1")
+    return matrix.astype(np.bool_)
+
+
+def universal(relation: str) -> str:
+    """A relation without its subtype: "nmod" for "nmod:poss"."""
+    return relation.partition(":")[0]
+
+
+def parsing_report(true_trees: Trees, predicted_trees: Trees) -> dict[str, Any]:
+    """Compare trees, each a (head, relation) for every word. The result is ready for JSON.
+
+    ``uas`` is the share of words with the right head, and ``las`` of those with the right head and
+    universal relation; punctuation counts, as in the CoNLL 2018 shared task. ``relations`` gives
+    each one's ``precision``, ``recall``, ``f1`` and ``support``.
+    """
+    if list(map(len, true_trees)) != list(map(len, predicted_trees)):
+        raise ValueError("the true and the predicted trees differ in their numbers of words")
+    true, predicted = (
+        [(head, universal(relation)) for head, relation in chain(*trees)]
+        for trees in (true_trees, predicted_trees)
+    )
+    if not true:
+        raise ValueError("there are no words to score")
+    correct = [a for a, b in zip(true, predicted, strict=True) if a == b]
+    relations = ([relation for _, relation in arcs] for arcs in (correct, true, predicted))
+    return {
+        "uas": sum(a[0] == b[0] for a, b in zip(true, predicted, strict=True)) / len(true),
+        "las": len(correct) / len(true),
+        "relations": _by_label(*relations),
+    }
+
+
+def precision_recall_f1(*, correct: int, true: int, predicted: int) -> dict[str, float]:
+    """Return the three figures and the support. A ratio with nothing to count is 0."""
+    return {
+        "precision": correct / max(predicted, 1),
+        "recall": correct / max(true, 1),
+        "f1": 2 * correct / max(true + predicted, 1),
+        "support": true,
+    }
+
+
+def _by_label(
+    correct: Iterable[Hashable], true: Iterable[Hashable], predicted: Iterable[Hashable]
+) -> dict[str, dict[str, float]]:
+    """Each label's figures, from the labels of the correct, the true and the predicted items."""
+    n_correct, n_true, n_predicted = Counter(correct), Counter(true), Counter(predicted)
+    return {
+        str(label): precision_recall_f1(
+            correct=n_correct[label], true=n_true[label], predicted=n_predicted[label]
+        )
+        for label in sorted(n_true | n_predicted, key=str)
+    }
