@@ -51,7 +51,7 @@ def file_to_file(name, parse):
 def our_row(name, title, model, seconds):
     def parse(source, target):
         """The command line, with the model already loaded."""
-        with mock.patch("skstruct.cli.kinds.load", return_value=model):
+        with mock.patch("skstruct.cli.adapters.load", return_value=model):
             assert skstruct.cli.main(["predict", __file__, str(source), "-o", str(target)]) == 0
 
     X, y = load(name, "test")

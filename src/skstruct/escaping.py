@@ -1,11 +1,11 @@
-"""Spelling out the characters that would act on a terminal, or that XML cannot hold."""
+"""Escaping the characters that a terminal would interpret, or that XML cannot hold."""
 
 import re
 
 # Control characters, line separators, changes of direction, lone surrogates and non-characters.
-ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+CONTROL_CHARACTER = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str, *, keep: str = "") -> str:
-    """The text with its control characters spelled out, except those in `keep`."""
-    return ACTIVE.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
+    """The text with its control characters written as escapes, except those in `keep`."""
+    return CONTROL_CHARACTER.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from skstruct.cli import digits
+from skstruct.cli import demo
 
 
 def exact_match(out, name):
@@ -33,7 +33,7 @@ def test_kept_files_give_the_same_figures_and_the_suggestions_run(shell):
 
 def test_images_show_their_labels_and_no_sample_is_on_both_sides():
     pixels, labels = load_digits(return_X_y=True)
-    train, test = digits.train_and_test()
+    train, test = demo.train_and_test()
     assert set(train.sources.flat).isdisjoint(test.sources.flat)
     for image, row, (top, bottom) in zip(*test, strict=True):
         assert (image == np.maximum(pixels[top], pixels[bottom])).all()

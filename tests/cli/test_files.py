@@ -9,7 +9,7 @@ from parsing.grammar import TEST, conllu
 
 from skstruct import load
 from skstruct.formats import read_treebank
-from skstruct.formats.detection import open_sequences
+from skstruct.formats.tagged import open_sentences
 
 SAMPLES = ["a.conllu", "a.tsv", "a.csv", "a.arff"]
 VARIANTS = {
@@ -37,7 +37,7 @@ def test_a_variant_gives_the_result_of_the_clean_file(shell, sample, variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variants_of_treebanks_and_of_crfsuites_format(shell, variant):
     def attributes(path):
-        return open_sequences(path, encoding=None).read_annotated()
+        return open_sentences(path).read_annotated()
 
     for read, text in (read_treebank, conllu(*TEST)), (attributes, "A\tw=ö\tx:2\nB\tw=b\n\n" * 2):
         assert read(shell.write("in", VARIANTS[variant](text))) == read(shell.write("clean", text))

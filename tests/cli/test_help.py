@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from skstruct.formats.detection import FORMATS
+from skstruct.formats.tagged import FORMATS
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.search import SEARCHES
 from skstruct.linear.solvers import SOLVERS

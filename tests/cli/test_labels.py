@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score, hamming_loss
 
 from skstruct import load
-from skstruct.cli.kinds import label_sets
+from skstruct.cli.adapters import multilabel
 from skstruct.formats import read_arff, read_csv
 
 XML = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="wet"/></labels>'
@@ -14,7 +14,7 @@ XML = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="wet"/></
 
 @pytest.mark.parametrize("sample", ["a.csv", "a.arff"])
 def test_predict_fills_in_the_labels(shell, sample, monkeypatch):
-    monkeypatch.setattr(label_sets, "_BATCH_ROWS", 5)
+    monkeypatch.setattr(multilabel, "_BATCH_ROWS", 5)
     blanked = re.sub(r"(?m),\d,\d$", ",?,?", shell.read(sample))
     assert shell.ok("predict", shell.train(sample), shell.write("in", blanked)) == shell.read(
         sample

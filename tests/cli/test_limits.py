@@ -9,8 +9,7 @@ from contextlib import suppress
 import pytest
 from parsing.grammar import TEST, TRAIN, conllu
 
-from skstruct.cli.kinds import batches
-from skstruct.formats import lines, sheet
+from skstruct.formats import lines
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs caps on memory and time")
 
@@ -124,8 +123,8 @@ def trained_for(shell, sample):
 def test_predict_streams_in_constant_memory(shell, monkeypatch, sample):
     header, rows = trained_for(shell, sample)
     expected = shell.ok("predict", "model", shell.write("in", header + rows))[len(header) :]
-    monkeypatch.setattr(batches, "_BATCH_LINES", 150)
-    monkeypatch.setattr(sheet, "_PART_LINES", 150)
+    monkeypatch.setattr("skstruct.formats.sentences._BATCH_LINES", 150)
+    monkeypatch.setattr("skstruct.formats.table_file._CHUNK_LINES", 150)
     peaks = []
     for copies in (20, 200):
         shell.write("in", header + rows * copies)

@@ -12,7 +12,6 @@ from udtools.validator import Validator
 
 from skstruct import Parser, load
 from skstruct.cli import main
-from skstruct.cli.kinds import batches
 from skstruct.drawing import draw_tree
 from skstruct.estimators.parser.tagging import WordTagger
 from skstruct.formats import read_treebank
@@ -165,7 +164,7 @@ def test_a_sentence_past_the_limit_is_refused_before_its_end(shell, model, row):
 def test_predict_streams_and_tags_each_sentence_once(shell, model, monkeypatch):
     given = with_cells(GOLD, "_", UPOS, 5)
     whole, tagged, tag = shell.ok("predict", model, shell.write("in", given)), [], WordTagger.tag
-    monkeypatch.setattr(batches, "_BATCH_LINES", 50)
+    monkeypatch.setattr("skstruct.formats.sentences._BATCH_LINES", 50)
     monkeypatch.setattr(WordTagger, "tag", lambda self, X: tagged.extend(X) or tag(self, X))
     assert shell.ok("predict", model, "in") == whole
     assert forms(tagged) == forms(TEST[0])

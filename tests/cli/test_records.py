@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from skstruct import load
-from skstruct.cli.kinds import batches, label_sets
+from skstruct.cli.adapters import multilabel
 from skstruct.formats import read_csv
 
 
@@ -41,7 +41,7 @@ def test_marginals_of_tags_are_sums_over_the_list_of_all_outputs(shell):
 def test_marginals_of_labels_are_sums_over_the_list_of_all_sets(shell, monkeypatch, flags):
     model = shell.train("a.csv", "--objective", "conditional", *flags)
     assert load(model).pairs == (not flags)
-    monkeypatch.setattr(label_sets, "_BATCH_ROWS", 5)
+    monkeypatch.setattr(multilabel, "_BATCH_ROWS", 5)
     found = records(shell, model, "a.csv", "--marginals", "--k-best", 5, "--scores")
     table = read_csv("a.csv", labels=2)
     assert [record["line"] for record in found] == list(range(2, 38))
@@ -66,7 +66,7 @@ def test_each_flag_adds_its_own_key(shell):
 
 def test_records_stream_and_an_uncalibrated_model_warns_once(shell, monkeypatch):
     model = shell.train("a.tsv")
-    monkeypatch.setattr(batches, "_BATCH_LINES", 5)
+    monkeypatch.setattr("skstruct.formats.sentences._BATCH_LINES", 5)
     whole = shell.run("predict", model, "a.tsv", "--marginals", "-q")
     assert whole.err.count("objective 'margin' does not fit probabilities") == 1
     broken = shell.write("in", shell.read("a.tsv") + "broken\n")

@@ -4,7 +4,6 @@ import pytest
 from seqeval.metrics import f1_score
 
 from skstruct import Tagger, load
-from skstruct.cli.kinds import batches
 from skstruct.formats import read_columns, read_conllu
 
 
@@ -70,7 +69,7 @@ def test_odd_tokens_are_kept_and_comments_are_not_tagged(shell):
 
 def test_predict_writes_each_batch_before_it_reads_on(shell, monkeypatch):
     model, gold = shell.train("a.tsv"), shell.read("a.tsv")
-    monkeypatch.setattr(batches, "_BATCH_LINES", 5)
+    monkeypatch.setattr("skstruct.formats.sentences._BATCH_LINES", 5)
     assert shell.ok("predict", model, "a.tsv") == gold
     status, out, _ = shell.run("predict", model, shell.write("in", gold + "broken\n"))
     assert status == 1

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skstruct import Tagger
-from skstruct.formats.csv_sheet import csv_line
+from skstruct.formats.csv import csv_line
 
 ODD = "[/b][link=x]\x1b]0;t\x07\x9b2J\u202e"
 SHOWN = "[/b][link=x]"

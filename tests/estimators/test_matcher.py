@@ -9,7 +9,7 @@ from scipy import optimize, sparse, special
 from sklearn.base import clone
 
 from skstruct import Matcher, load
-from skstruct.cli.kinds.matchings import Matchings
+from skstruct.cli.adapters.python_only import MatcherAdapter
 from skstruct.formats import FormatError
 
 
@@ -230,8 +230,8 @@ def test_a_damaged_file_is_refused(model, tmp_path):
 
 
 def test_inspect_names_the_weights(model):
-    kind = Matchings(model)
-    assert kind.facts()["edge_features"] == 2
-    shown = {row[:2]: row[2] for table in kind.weights() for row in table.strongest(20, None)}
+    adapter = MatcherAdapter(model)
+    assert adapter.summary()["edge_features"] == 2
+    shown = {row[:2]: row[2] for table in adapter.weights() for row in table.largest(20, None)}
     assert shown["pair", "x2"] == model.coef_[2]
     assert shown["edge", "x1 distance"] == model.edge_coef_[1, 0]

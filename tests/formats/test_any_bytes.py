@@ -17,10 +17,9 @@ from skstruct.formats import (
     read_csv,
     read_treebank,
 )
-from skstruct.formats.detection import open_sequences
-from skstruct.formats.tables import open_sheet
-from skstruct.formats.treebank import Arc, with_tree, words_of
-from skstruct.formats.unparsed import read_unparsed
+from skstruct.formats.tables import open_table
+from skstruct.formats.tagged import open_sentences
+from skstruct.formats.treebank import Arc, read_unparsed, with_tree, words_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -56,11 +55,11 @@ def with_xml(path):
 
 
 def attributes(path):
-    return open_sequences(path, stated="crfsuite", encoding=None).read_annotated()
+    return open_sentences(path, format="crfsuite").read_annotated()
 
 
 def tagged_again(path):
-    file = open_sequences(path, encoding=None)
+    file = open_sentences(path)
     return [file.render(each, file.column_index(None), ["T"] * len(each.tokens)) for each in file]
 
 
@@ -70,10 +69,10 @@ def parsed_again(path):
 
 
 def labelled_again(path):
-    sheet, labels = open_sheet(path), ["a", "new"]
-    text = list(sheet.render_header(labels))
-    for part in sheet.parts():
-        text += part.render_part(labels, np.ones((len(part.row_lines), 2)))
+    file, labels = open_table(path), ["a", "new"]
+    text = list(file.render_header(labels))
+    for chunk in file.chunks():
+        text += chunk.render_chunk(labels, np.ones((len(chunk.row_lines), 2)))
     return text
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from skstruct.formats import FormatError
 from skstruct.formats.crfsuite_text import CrfsuiteFile
-from skstruct.formats.detection import FORMATS, open_sequences
+from skstruct.formats.tagged import FORMATS, open_sentences
 
 WORDS = [f"word{index}" for index in range(12)]
 CONLLU = "1\ta=b\t_\tX\t_\tCase=Nom\t0\troot\t_\t_\n"
@@ -96,12 +96,12 @@ def test_labels_alone_are_refused():
     ],
 )
 def test_detection(write, text, name, expected):
-    file = open_sequences(write(text, name), encoding=None)
+    file = open_sentences(write(text, name))
     assert type(file) is FORMATS[expected]
 
 
 def test_detection_loses_no_line(write):
-    X, y = open_sequences(write(rows("{1}\tw={0}\n") * 50), encoding=None).read_annotated()
+    X, y = open_sentences(write(rows("{1}\tw={0}\n") * 50)).read_annotated()
     assert (X, y) == ([[[f"w={word}"] for word in WORDS] * 50], [["A", "B"] * 300])
 
 
@@ -112,6 +112,6 @@ def test_detection_loses_no_line(write):
 def test_an_unclear_file_needs_its_format_named(write, text, name):
     path = write(text)
     with pytest.raises(FormatError, match=r"--format columns .* --format crfsuite"):
-        open_sequences(path, encoding=None)
-    assert type(open_sequences(path, stated=name, encoding=None)) is FORMATS[name]
-    assert type(open_sequences(path, usual=name, encoding=None)) is FORMATS[name]
+        open_sentences(path)
+    assert type(open_sentences(path, format=name)) is FORMATS[name]
+    assert type(open_sentences(path, expected=name)) is FORMATS[name]

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import importlib
 import io
 import lzma
 import pickle
@@ -11,6 +12,10 @@ import pytest
 from skstruct.formats import FormatError, lines
 from skstruct.formats.lines import read_lines
 
+zstd = importlib.import_module(
+    "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+)
+
 TEXT = "Köln\tB\n\nCafé\tO\n"
 LINES = [(1, "Köln\tB"), (2, ""), (3, "Café\tO")]
 SAVED = {
@@ -21,6 +26,10 @@ SAVED = {
     "crcrlf": TEXT.replace("\n", "\r\r\n").encode(),
     "unfinished": TEXT.rstrip().encode(),
     "gzip": gzip.compress(TEXT.encode(), mtime=0),
+    "joined gzip": b"".join(gzip.compress(each.encode()) for each in TEXT.partition("\n")),
+    "bz2": bz2.compress(TEXT.encode()),
+    "xz": lzma.compress(TEXT.encode()),
+    "zst": zstd.compress(TEXT.encode()),
     "utf-16-le": ("\ufeff" + TEXT).encode("utf-16-le"),
     "utf-16-be": ("\ufeff" + TEXT).encode("utf-16-be"),
     "utf-32": TEXT.encode("utf-32"),
@@ -34,6 +43,23 @@ def test_every_way_of_saving_gives_the_same_lines(write, monkeypatch, form):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAVED[form])))
     assert list(read_lines("-")) == LINES
     assert not sys.stdin.closed
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_pipe_may_give_one_byte_at_a_time(monkeypatch, form):
+    class Pipe(io.BytesIO):
+        def readinto1(self, buffer):
+            return self.readinto(memoryview(buffer)[:1])
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(SAVED[form])))
+    assert list(read_lines("-")) == LINES
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma, zstd])
+def test_expansion_is_limited(write, monkeypatch, module):
+    monkeypatch.setattr(lines, "_BLOCK_SIZE", 2**22)
+    with pytest.raises(FormatError, match="expands past the limit of 500 times"):
+        next(read_lines(write(module.compress(b"\n" * 2**23))))
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "cp1252", "utf-16-le"])
@@ -59,8 +85,10 @@ def test_only_line_feeds_and_returns_end_lines(write):
     [
         (SAVED["gzip"][:-9], None, "gzip data is truncated"),
         (b"PK\x03\x04", None, "zip archive"),
-        (bz2.compress(b"a"), None, "not with gzip"),
-        (lzma.compress(b"a"), None, "not with gzip"),
+        *((SAVED[form][:-9], None, "data is truncated") for form in ("bz2", "xz", "zst")),
+        *((SAVED[form][:6] + bytes(range(99)), None, "damaged") for form in ("bz2", "xz", "zst")),
+        (b"7z\xbc\xaf", None, "7z archive"),
+        (bz2.compress(SAVED["xz"]), None, "compressed twice"),
         (gzip.compress(SAVED["gzip"], mtime=0), None, "compressed twice"),
         (b"\xd0\xcf\x11\xe0", None, "workbook"),
         (b"a", "klingon", "no text encoding named 'klingon'"),

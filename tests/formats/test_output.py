@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import os
 
 import pytest
@@ -24,9 +26,25 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(write, name, failure):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_gz_name_is_compressed(tmp_path):
-    save(tmp_path / "out.gz", "Köln\n")
-    assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == "Köln\n".encode()
+@pytest.mark.parametrize(
+    ("suffix", "module"), [("gz", gzip), ("GZ", gzip), ("bz2", bz2), ("xz", lzma)]
+)
+def test_the_name_chooses_the_compression(tmp_path, suffix, module):
+    save(tmp_path / f"out.{suffix}", "Köln\n")
+    assert module.decompress((tmp_path / f"out.{suffix}").read_bytes()) == "Köln\n".encode()
+
+
+def test_gzip_output_holds_neither_a_name_nor_a_time(tmp_path):
+    save(tmp_path / "out.gz", "text")
+    assert (tmp_path / "out.gz").read_bytes()[3:8] == bytes(5)  # the header's flags and time
+
+
+def test_an_abandoned_temporary_file_is_removed_but_one_in_use_is_not(write, tmp_path):
+    with atomic_text(tmp_path / "first") as stream:
+        stream.write("text")
+        write("", f".skstruct-{'0' * 32}.tmp")
+        save(tmp_path / "second", "text")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["first", "second"]
 
 
 def test_permissions_are_the_usual_ones_or_those_of_the_old_file(write, tmp_path):

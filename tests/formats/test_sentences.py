@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from skstruct.formats import FormatError, read_columns, read_conllu, read_treebank
-from skstruct.formats.tagged import open_sentences, read_tagged
+from skstruct.formats.tagged import open_sentences
 
 CONLLU = """\
 # sent_id = 1
@@ -49,7 +49,7 @@ def test_conllu_column_by_name_or_number(write, column):
 )
 def test_the_format_is_told_from_standard_input(monkeypatch, text, tags):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-    assert read_tagged(open_sentences("-"))[1] == tags
+    assert open_sentences("-").read_annotated()[1] == tags
 
 
 def test_predictions_change_one_conllu_column(write):
@@ -94,7 +94,7 @@ def test_unannotated_conllu_is_for_prediction_only(write):
 )
 def test_faults_name_their_line(write, text, message):
     with pytest.raises(FormatError, match=message):
-        read_tagged(open_sentences(write(text)))
+        open_sentences(write(text)).read_annotated()
 
 
 @pytest.mark.parametrize("gap", ["\t", " ", "   "])

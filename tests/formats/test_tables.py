@@ -6,11 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from skstruct.formats import FormatError, read_arff, read_csv
-from skstruct.formats import sheet as sheets
-from skstruct.formats.feature_columns import feature_matrix
-from skstruct.formats.missing import column_means, fill_missing
-from skstruct.formats.tables import open_sheet, to_table
+from skstruct.formats import FormatError, read_arff, read_csv, table_file
+from skstruct.formats.table_features import column_means, feature_matrix, fill_missing
+from skstruct.formats.tables import open_table, to_table
 
 HEADER = """\
 % A comment, isn't it
@@ -54,19 +52,23 @@ def binary_arff(relation):
     return f"@relation '{relation}'\n{attributes}@data\n0,1,0\n"
 
 
-def in_parts(path, features):
-    return np.vstack([dense(feature_matrix(part, features)) for part in open_sheet(path).parts()])
+def in_chunks(path, features):
+    return np.vstack(
+        [dense(feature_matrix(chunk, features)) for chunk in open_table(path).chunks()]
+    )
 
 
 def rendered(path, names, labels):
-    sheet, rows = open_sheet(path), iter(np.array(labels))
-    parts = (part.render_part(names, islice(rows, len(part.row_lines))) for part in sheet.parts())
-    return "".join(chain(sheet.render_header(names), chain.from_iterable(parts)))
+    file, rows = open_table(path), iter(np.array(labels))
+    chunks = (
+        chunk.render_chunk(names, islice(rows, len(chunk.row_lines))) for chunk in file.chunks()
+    )
+    return "".join(chain(file.render_header(names), chain.from_iterable(chunks)))
 
 
 @pytest.mark.parametrize("form", TABLES)
 def test_every_form_gives_the_same_table(write, form):
-    table = to_table(open_sheet(write(TABLES[form])), labels=2)
+    table = to_table(open_table(write(TABLES[form])), labels=2)
     assert (table.feature_names, table.label_names) == (FEATURES, ["a", "b"])
     assert getattr(table.X, "format", None) == ("csr" if form == "sparse" else None)
     assert_array_equal(dense(table.X), X)
@@ -152,7 +154,7 @@ def test_labels_are_never_guessed(write):
 )
 def test_faults_name_their_place(write, text, message):
     with pytest.raises(FormatError, match=message):
-        to_table(open_sheet(write(text)), labels=2)
+        to_table(open_table(write(text)), labels=2)
 
 
 def test_the_index_that_pandas_writes_is_not_a_feature(write):
@@ -161,25 +163,25 @@ def test_the_index_that_pandas_writes_is_not_a_feature(write):
 
 @pytest.mark.filterwarnings("ignore:.*was not in the training data")
 def test_a_test_table_is_matched_by_name(write):
-    sheet = open_sheet(write("b,flag,id,colour,a,the size\n1,0,x,it's 5%,0,7\n0,1,y,new,0,8\n"))
-    table = to_table(sheet, labels=["a", "b"], feature_names=FEATURES)
+    file = open_table(write("b,flag,id,colour,a,the size\n1,0,x,it's 5%,0,7\n0,1,y,new,0,8\n"))
+    table = to_table(file, labels=["a", "b"], feature_names=FEATURES)
     assert table.X.tolist() == [[7, 0, 1, 0], [8, 0, 0, 1]]
     assert table.Y.tolist() == [[0, 1], [0, 0]]
     with pytest.raises(FormatError, match="no column for the feature 'weight'"):
-        feature_matrix(sheet, ["weight"])
+        feature_matrix(file, ["weight"])
 
 
 @pytest.mark.parametrize("form", TABLES)
 def test_predictions_are_filled_in_or_added(write, form):
     names, labels = ["b", "=it's new", "a"], [[1, 1, 0], [0, 0, 1], [1, 0, 1]]
-    table = to_table(open_sheet(write(rendered(write(TABLES[form]), names, labels))), labels=names)
+    table = to_table(open_table(write(rendered(write(TABLES[form]), names, labels))), labels=names)
     assert_array_equal(dense(table.X), X)
     assert table.Y.tolist() == labels
 
 
 def test_arff_keeps_its_comments_and_spelling(write):
     path = write(HEADER + "% note\n1.50,?,1,?,? % why\n{0 2,3 ?,4 ?}\n")
-    assert feature_matrix(open_sheet(path).read_whole(), ["the size"]).toarray().tolist() == [
+    assert feature_matrix(open_table(path).read_whole(), ["the size"]).toarray().tolist() == [
         [1.5],
         [2],
     ]
@@ -201,23 +203,23 @@ def test_missing_values_take_the_mean(container):
 
 
 @pytest.mark.parametrize("form", TABLES)
-def test_reading_in_parts_changes_nothing(write, monkeypatch, form):
+def test_reading_in_chunks_changes_nothing(write, monkeypatch, form):
     path, labels = write(TABLES[form]), [[0, 1], [1, 1], [1, 0]]
     whole = rendered(path, ["a", "b"], labels)
-    monkeypatch.setattr(sheets, "in_batches", lambda records, *_: ([each] for each in records))
+    monkeypatch.setattr(table_file, "in_batches", lambda records, *_: ([each] for each in records))
     assert rendered(path, ["a", "b"], labels) == whole
-    assert_array_equal(dense(to_table(open_sheet(path), labels=2).X), X)
-    assert_array_equal(in_parts(path, FEATURES), X)
+    assert_array_equal(dense(to_table(open_table(path), labels=2).X), X)
+    assert_array_equal(in_chunks(path, FEATURES), X)
 
 
-def test_later_parts_keep_the_decimal_mark_and_do_not_warn_again(write, monkeypatch):
-    monkeypatch.setattr(sheets, "in_batches", lambda records, *_: ([each] for each in records))
-    assert in_parts(write("x;y\n1;0\n0,5;0\n"), ["x"]).tolist() == [[1], [0.5]]
+def test_later_chunks_keep_the_decimal_mark_and_do_not_warn_again(write, monkeypatch):
+    monkeypatch.setattr(table_file, "in_batches", lambda records, *_: ([each] for each in records))
+    assert in_chunks(write("x;y\n1;0\n0,5;0\n"), ["x"]).tolist() == [[1], [0.5]]
     for text in ("x;y\n0,5;0\n1.5;0\n", "x;y\n1.5;0\n0,5;0\n"):
         with pytest.raises(FormatError, match=r":3: .*not a finite number"):
-            in_parts(write(text), ["x"])
+            in_chunks(write(text), ["x"])
     with pytest.warns(UserWarning, match=":3: 'b' in column 'c'") as caught:
-        in_parts(write("c\na\nb\nc\n"), ["c=a"])
+        in_chunks(write("c\na\nb\nc\n"), ["c=a"])
     assert len(caught) == 1
 
 

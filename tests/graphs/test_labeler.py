@@ -9,7 +9,7 @@ from scipy import sparse, special
 from sklearn.base import clone
 
 from skstruct import GraphLabeler, load
-from skstruct.cli.kinds.graphs import GraphLabels
+from skstruct.cli.adapters.python_only import GraphLabelerAdapter
 from skstruct.formats import FormatError
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.grids import grid_graph
@@ -195,11 +195,11 @@ def test_a_saved_model_is_whole_and_is_checked(model, tmp_path):
 
 
 def test_inspection_names_the_strongest_edge_weight(model):
-    kind, weights = GraphLabels(model), model.edge_coef_
+    adapter, weights = GraphLabelerAdapter(model), model.edge_coef_
     source, target, feature = np.unravel_index(abs(weights).argmax(), weights.shape)
     partner = f"{LABELS[target]}, {['x0', 'x1', 'bias'][feature]}"
-    assert kind.weights()[1].strongest(1, None)[0][:2] == (LABELS[source], partner)
-    assert (kind.facts()["node_features"], kind.facts()["edge_features"]) == (9, 2)
+    assert adapter.weights()[1].largest(1, None)[0][:2] == (LABELS[source], partner)
+    assert (adapter.summary()["node_features"], adapter.summary()["edge_features"]) == (9, 2)
 
 
 NODES = np.zeros((2, 9))

@@ -56,7 +56,7 @@ def test_pac_bayes(shell, files):
 
 
 def test_confidence_of_tags(shell, files, monkeypatch):
-    monkeypatch.setattr("skstruct.cli.kinds.batches._BATCH_LINES", 100)
+    monkeypatch.setattr("skstruct.formats.sentences._BATCH_LINES", 100)
     model = shell.train("train.tsv", "--dev", "dev.tsv")
     lines = shell.ok("predict", model, "test.tsv", "--confidence").splitlines()
     expected = [row.tolist() for row in skstruct.load(model).predict_confidence(X[150:])]

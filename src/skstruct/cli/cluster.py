@@ -12,9 +12,9 @@ from skstruct.formats.errors import STANDARD_STREAM
 from skstruct.validation.checks import require
 
 if TYPE_CHECKING:
-    from skstruct.cli.kinds.base import FileKind
+    from skstruct.cli.adapters.base import FileAdapter
 
-K = TypeVar("K", bound="FileKind")
+A = TypeVar("A", bound="FileAdapter")
 
 _SECONDS_TO_CONNECT = 10
 
@@ -27,7 +27,7 @@ def connected(address: str | None) -> Iterator[Any]:
         return
     connect = remote().Client
     for handler in logging.getLogger("distributed").handlers:
-        handler.setLevel(logging.CRITICAL)  # faults are told in one line
+        handler.setLevel(logging.CRITICAL)  # errors are reported in one line instead
     try:
         client = connect(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
@@ -37,32 +37,32 @@ def connected(address: str | None) -> Iterator[Any]:
 
 
 @contextmanager
-def predicting_on(address: str | None, kind: "FileKind") -> Iterator[None]:
-    """Have the kind's model predict on the cluster, if there is one."""
+def predicting_on(address: str | None, adapter: "FileAdapter") -> Iterator[None]:
+    """Make the adapter's model predict on the cluster, if there is one."""
     with connected(address) as client:
         if client is not None:
-            kind.model = remote().RemoteModel(kind.model, client)
+            adapter.model = remote().RemoteModel(adapter.model, client)
         yield
 
 
-def read_training(kind: K, paths: Sequence[str], client: Any) -> tuple[K, Any, Any]:
-    """The kind, once it knows the layout of the first file, and then `X` and `y` for `fit`.
+def read_training(adapter: A, paths: Sequence[str], client: Any) -> tuple[A, Any, Any]:
+    """Return the adapter, which now knows the first file's layout, and `X` and `y` for `fit`.
 
-    One file is read here. Of several, each is read by the worker that is to hold it.
+    One file is read here. With several files and a cluster, each is read by a worker.
     """
     if len(paths) == 1:
-        return kind, *kind.read_training(paths[0])
+        return adapter, *adapter.read_training(paths[0])
     require(STANDARD_STREAM not in paths, "standard input cannot be one of several files")
     if client is None:
         inputs, outputs = zip(
-            kind.read_training(paths[0]), *map(kind.read_more, paths[1:]), strict=True
+            adapter.read_training(paths[0]), *map(adapter.read_more, paths[1:]), strict=True
         )
-        return kind, join(inputs), join(outputs)
+        return adapter, join(inputs), join(outputs)
     paths = [str(Path(path).absolute()) for path in paths]
-    kind = client.submit(_with_layout, kind, paths[0], pure=False).result()
-    return kind, Files(paths, kind.read_gold), None
+    adapter = client.submit(_with_layout, adapter, paths[0], pure=False).result()
+    return adapter, Files(paths, adapter.read_gold), None
 
 
-def _with_layout(kind: K, path: str) -> K:
-    kind.read_training(path)
-    return kind
+def _with_layout(adapter: A, path: str) -> A:
+    adapter.read_training(path)
+    return adapter

@@ -1,6 +1,10 @@
 """Arguments and options that several commands take. Paths stay text, exactly as typed."""
 
-from typing import Annotated, Literal
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -36,8 +40,8 @@ Constraints = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="For tags: bio or iob1 (valid entity tags), or contiguous (at most one stretch of "
-        "each tag). May be repeated. A model keeps those that it was trained with.",
+        help="For tags: bio or iob1 (valid entity tags), or contiguous (each tag forms at "
+        "most one span). May be repeated. A model keeps those that it was trained with.",
     ),
 ]
 MissCost = Annotated[
@@ -51,12 +55,29 @@ PredictedTags = Annotated[
     Option("--predicted-tags", help="For parsers: use the word forms alone, and tag them first."),
 ]
 Delta = Annotated[
-    float | None, Option(metavar="X", help="The chance that the bound may fail.  [default: 0.05]")
+    float | None, Option(metavar="X", help="The probability that the bound fails.  [default: 0.05]")
 ]
 Threads = Annotated[
     int, Option(metavar="N", min=1, help="The number of threads. Results do not depend on it.")
 ]
 Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Work on the Dask cluster that has this scheduler.")
+    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler.")
 ]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
+
+
+def grouped(function: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one argument. Typer sees its fields."""
+    parameters = inspect.signature(function).parameters.values()
+    group = next(each for each in parameters if is_dataclass(each.annotation))
+    fields = inspect.signature(group.annotation).parameters
+
+    @functools.wraps(function)
+    def command(**given: Any) -> None:
+        shared = group.annotation(**{name: given.pop(name) for name in fields})
+        function(**{group.name: shared}, **given)
+
+    expanded = [new for old in parameters for new in (fields.values() if old is group else [old])]
+    command.__signature__ = inspect.Signature(expanded)  # type: ignore[attr-defined]
+    return command

@@ -10,19 +10,19 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from skstruct.cli.interrupts import if_interrupted
-from skstruct.cli.terminal import tell
+from skstruct.cli.terminal import print_message
 from skstruct.linear.training import Record
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Explains the wait, once, and only if something is in fact being compiled."""
+    """Prints one notice, when Numba first compiles something."""
 
     has_told = False
 
     def on_start(self, _: Any) -> None:
         if not self.has_told:
             self.has_told = True
-            tell("Compiling for this machine. Only the first run waits for this.")
+            print_message("Compiling for this machine. Only the first run waits for this.")
 
     def on_end(self, _: Any) -> None:
         pass
@@ -36,7 +36,7 @@ def compile_notice(*, quiet: bool) -> Iterator[None]:
 
 @contextmanager
 def training_progress(epochs: int | None, *, quiet: bool) -> Iterator[Callable[[Record], None]]:
-    """Yield a callback for `fit`. `epochs` is the most that there will be, if that is known."""
+    """Yield a callback for `fit`. `epochs` is the maximum number of epochs, if it is known."""
     console = Console(stderr=True)
     with compile_notice(quiet=quiet):
         if quiet:
@@ -50,9 +50,9 @@ def training_progress(epochs: int | None, *, quiet: bool) -> Iterator[Callable[[
                     task, completed=record["epoch"], description=describe_epoch(record)
                 )
         else:
-            yield lambda record: tell(describe_epoch(record))
+            yield lambda record: print_message(describe_epoch(record))
 
 
 def describe_epoch(record: Record) -> str:
-    figures = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
-    return f"epoch {record['epoch']}: {', '.join(figures)}"
+    metrics = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
+    return f"epoch {record['epoch']}: {', '.join(metrics)}"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from skstruct.cli import options
-from skstruct.cli.terminal import print_table, tell
+from skstruct.cli.terminal import print_message, print_table
 from skstruct.experiment.published import MEASURES, Estimate, Estimates
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def reproduce(
 
     def report(problem: str, done: int) -> None:
         if not quiet:
-            tell(f"{problem}: repetition {done} of {repetitions}")
+            print_message(f"{problem}: repetition {done} of {repetitions}")
 
     if plot is not None:
         check_plot(plot)

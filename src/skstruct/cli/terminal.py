@@ -1,4 +1,4 @@
-"""Showing text. Labels, tokens and paths come from users, and must never act on a terminal."""
+"""Showing text. Labels, tokens and paths come from users, so control characters are escaped."""
 
 import json
 import sys
@@ -6,16 +6,16 @@ from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-from skstruct.escaping import ACTIVE, printable
+from skstruct.escaping import CONTROL_CHARACTER, printable
 
 
 def json_line(value: object) -> str:
     """One line of JSON, in which letters stay readable and no character can break the line."""
     text = json.dumps(value, ensure_ascii=False)
-    return ACTIVE.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
+    return CONTROL_CHARACTER.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
 
 
-def tell(message: str) -> None:
+def print_message(message: str) -> None:
     """Write one line to standard error."""
     print(printable(message), file=sys.stderr, flush=True)
 

@@ -1,9 +1,8 @@
 """Column files: a token a line, then its tags, split by tabs or by spaces."""
 
 import re
-import warnings
 
-from skstruct.formats.errors import FormatError, StrPath, place
+from skstruct.formats.errors import FormatError, StrPath, warn
 from skstruct.formats.lines import Lines, look_ahead
 from skstruct.formats.sentences import BLANK, Sentence, SentenceFile
 
@@ -20,7 +19,7 @@ _SPREADSHEET_QUOTE = '""""'  # how a spreadsheet saves the token "
 
 
 def find_first_row(lines: Lines) -> tuple[str, Lines]:
-    """Return the line that shows the file's layout ("" if none does), and all lines afresh."""
+    """Return the first row of cells ("" if there is none), and all lines from the start."""
 
     def may_be_row(text: str) -> bool:
         return bool(text.strip(BLANK)) and not (
@@ -44,8 +43,7 @@ class ColumnFile(SentenceFile):
         if self.width > 1 and all(map(_QUOTED.fullmatch, cells)):
             raise FormatError(path, "the cells are in quotes; save the file without quoting")
         if self.width > 1 and _HEADINGS.fullmatch(" ".join(cells)):
-            doubt = "the first row looks like a header, but is read as a token"
-            warnings.warn(f"{place(path)}: {doubt}", stacklevel=2)
+            warn(path, "the first row looks like a header, but is read as a token")
 
     def column_index(self, column: str | int | None) -> int:
         if self.width == 1:
@@ -104,11 +102,11 @@ class ColumnFile(SentenceFile):
         if not self._has_warned and _SPREADSHEET_QUOTE in sentence.tokens:
             self._has_warned = True
             line = sentence.line_numbers[sentence.tokens.index(_SPREADSHEET_QUOTE)]
-            doubt = "a spreadsheet seems to have added quotes, which are read as part of the tokens"
-            warnings.warn(f"{place(self.path, line)}: {doubt}", stacklevel=2)
+            cause = "a spreadsheet seems to have added quotes, which are read as part of the tokens"
+            warn(self.path, cause, line)
 
     def _check_numbering(self, sentence: Sentence) -> None:
-        """A tagger would silently learn from row numbers in place of words."""
+        """Refuse a first column of row numbers, which a tagger would learn from as words."""
         start = sentence.tokens[:3]
         self._may_be_numbered &= start == _ROW_NUMBERS[: len(start)]
         if self._may_be_numbered and start == _ROW_NUMBERS:

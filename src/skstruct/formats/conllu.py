@@ -4,6 +4,7 @@ import re
 
 from skstruct.formats.errors import FormatError, quoted
 from skstruct.formats.sentences import BLANK, Sentence, SentenceFile
+from skstruct.validation.trees import NO_PARENT, tree_fault
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 UNSPECIFIED = "_"
@@ -17,7 +18,7 @@ _TAG_COLUMNS = {
 }
 _RANGE_OR_EMPTY_NODE = re.compile(r"[0-9]+[-.][0-9]+")
 _PLUS_COLUMNS = re.compile(r"# *global\.columns *=(.*)")
-_N_READ = COLUMNS.index("deps")  # the columns whose meaning matters
+_N_READ = COLUMNS.index("deps")  # the columns from here on are only copied
 _FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
 
 
@@ -61,39 +62,25 @@ class ConlluFile(SentenceFile):
     def _check_comment(self, number: int, text: str) -> None:
         """CoNLL-U Plus may have ten columns too, but other ones."""
         plus = _PLUS_COLUMNS.match(text)
-        if (
-            plus
-            and tuple(plus[1].lower().replace("postag", "pos").split()[:_N_READ])
-            != COLUMNS[:_N_READ]
-        ):
+        declared = plus and plus[1].lower().replace("postag", "pos").split()[:_N_READ]
+        if plus and declared != list(COLUMNS[:_N_READ]):
             cause = "this is CoNLL-U Plus with other columns; only the usual ten are read"
             raise FormatError(self.path, cause, number)
 
     def _check(self, sentence: Sentence) -> None:
-        word = _word_on_cycle(self._heads(sentence))
-        if word:
-            cause = f"the heads form a cycle through word {word}"
-            raise FormatError(self.path, cause, sentence.line_numbers[word - 1])
+        self._check_tree(sentence, root="fixed")
 
-    def _heads(self, sentence: Sentence) -> list[int]:
-        """The head of each word, with 0 for the root and for a head that is not given."""
-        words = {cells[0]: word for word, cells in enumerate(sentence.rows, 1)}
-        words |= {"0": 0, UNSPECIFIED: 0}
-        for cells, number in zip(sentence.rows, sentence.line_numbers, strict=True):
-            if cells[_HEAD] not in words:
+    def _check_tree(self, sentence: Sentence, root: str) -> None:
+        """The heads must form a tree, in which a head that is not given counts as the root."""
+        numbers = {cells[0]: word for word, cells in enumerate(sentence.rows, 1)}
+        numbers |= {"0": 0, UNSPECIFIED: 0}
+        parents = [NO_PARENT]
+        for cells, line in zip(sentence.rows, sentence.line_numbers, strict=True):
+            if cells[_HEAD] not in numbers:
                 cause = f"the head {quoted(cells[_HEAD])} is out of range 0 to {len(sentence.rows)}"
-                raise FormatError(self.path, cause, number)
-        return [words[cells[_HEAD]] for cells in sentence.rows]
-
-
-def _word_on_cycle(heads: list[int]) -> int | None:
-    """Walk up from each word in turn. A walk that meets its own trail has found a cycle."""
-    visited_from = [0] * (len(heads) + 1)
-    for start in range(1, len(heads) + 1):
-        word = start
-        while word and not visited_from[word]:
-            visited_from[word] = start
-            word = heads[word - 1]
-        if visited_from[word] == start:
-            return word
-    return None
+                raise FormatError(self.path, cause, line)
+            parents.append(numbers[cells[_HEAD]])
+        if fault := tree_fault(parents, root=root, noun="word"):
+            second_root = "a second word has the head 0, but a tree has one root"
+            cause = fault.cause if parents[fault.node] else second_root
+            raise FormatError(self.path, cause, sentence.line_numbers[fault.node - 1])

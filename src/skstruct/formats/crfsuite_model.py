@@ -66,7 +66,7 @@ def crfsuite_size(attributes: Sequence[str], labels: Sequence[str], n_features: 
 
 
 def _parse(data: bytes) -> CrfsuiteModel:
-    header = _HEADER.unpack(_piece(data, 0, _HEADER.size, "the header"))
+    header = _HEADER.unpack(_slice(data, 0, _HEADER.size, "the header"))
     _, size, kind, version, n_labels, n_attributes, features_at, labels_at, attributes_at = header
     if (kind, version) != _KIND:
         raise ValueError(f"its kind {kind!r} or version {version} is unknown")
@@ -87,10 +87,10 @@ def _parse(data: bytes) -> CrfsuiteModel:
 
 def _features(data: bytes, start: int) -> NDArray[Any]:
     what = "the table of features"
-    tag, size, count = _CHUNK.unpack(_piece(data, start, _CHUNK.size, what))
+    tag, size, count = _CHUNK.unpack(_slice(data, start, _CHUNK.size, what))
     if tag != b"FEAT" or size != _CHUNK.size + count * _FEATURE.itemsize:
         raise ValueError(f"{what} is damaged")
-    return np.frombuffer(_piece(data, start, size, what), _FEATURE, offset=_CHUNK.size)
+    return np.frombuffer(_slice(data, start, size, what), _FEATURE, offset=_CHUNK.size)
 
 
 def _cells(features: NDArray[Any], n_attributes: int, n_labels: int) -> NDArray[np.int64]:
@@ -103,15 +103,15 @@ def _cells(features: NDArray[Any], n_attributes: int, n_labels: int) -> NDArray[
 
 
 def _names(data: bytes, start: int, count: int, what: str) -> list[str]:
-    tag, size, mark, stored, index_at = _NAMES.unpack(_piece(data, start, _NAMES.size, what))
+    tag, size, mark, stored, index_at = _NAMES.unpack(_slice(data, start, _NAMES.size, what))
     if (tag, mark, stored) != (b"CQDB", _BYTE_ORDER_MARK, count):
         raise ValueError(f"{what} is damaged")
-    chunk = _piece(data, start, size, what)
-    offsets = np.frombuffer(_piece(chunk, index_at, 4 * count, what), "<u4").tolist()
+    chunk = _slice(data, start, size, what)
+    offsets = np.frombuffer(_slice(chunk, index_at, 4 * count, what), "<u4").tolist()
     names, end, entry = [], _NAMES.size, f"a name in {what}"
     for expected, offset in enumerate(offsets):
-        number, length = _NAME.unpack(_piece(chunk, offset, _NAME.size, entry))
-        text = _piece(chunk, offset + _NAME.size, length, entry)
+        number, length = _NAME.unpack(_slice(chunk, offset, _NAME.size, entry))
+        text = _slice(chunk, offset + _NAME.size, length, entry)
         # Names that overlapped could make a small file take any amount of memory.
         if number != expected or offset < end or not text.endswith(b"\0"):
             raise ValueError(f"{entry} is damaged")
@@ -122,7 +122,7 @@ def _names(data: bytes, start: int, count: int, what: str) -> list[str]:
     return names
 
 
-def _piece(data: bytes, start: int, size: int, what: str) -> bytes:
+def _slice(data: bytes, start: int, size: int, what: str) -> bytes:
     if start + size > len(data):
         raise ValueError(f"{what} is out of bounds")
     return data[start : start + size]

@@ -26,20 +26,16 @@ class CrfsuiteFile(SentenceFile):
     def items(self, sentence: Sentence) -> list[Item]:
         return list(map(self._item, sentence.tokens, sentence.line_numbers))
 
-    def read_annotated(self) -> tuple[list[list[Item]], list[list[str]]]:
-        """Collect the items and labels of each sequence, for training or scoring."""
-        X, y = [], []
-        for sentence in self:
-            labels = [label for (label,) in sentence.rows]
-            if "" in labels:
-                number = sentence.line_numbers[labels.index("")]
-                raise FormatError(self.path, "the line must begin with a label", number)
-            if labels:
-                X.append(self.items(sentence))
-                y.append(labels)
+    def _example(self, sentence: Sentence, index: int) -> tuple[list[Item], list[str]]:
+        labels = [label for (label,) in sentence.rows]
+        if "" in labels:
+            number = sentence.line_numbers[labels.index("")]
+            raise FormatError(self.path, "the line must begin with a label", number)
+        return self.items(sentence), labels
+
+    def _check_annotated(self, X: list[list[Item]], *_: object) -> None:
         if not any(map(any, X)):
             raise FormatError(self.path, "there are no items with attributes")
-        return X, y
 
     def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
         label, tab, attributes = text.rstrip(" ").partition("\t")
@@ -72,9 +68,9 @@ class CrfsuiteFile(SentenceFile):
         return super()._with_cell(text, index, re.sub(r"[:\\]", r"\\\g<0>", cell))
 
     def _check(self, sentence: Sentence) -> None:
-        """Any run of items is a sequence."""
+        """Any list of items is a valid sequence."""
 
 
 def _unescaped(text: str) -> str:
-    """Equal names become one object, for most of a corpus is repeats."""
+    """Remove the escapes, and intern the result, since most of a corpus is repeats."""
     return sys.intern(_ESCAPE.sub(r"\1", text) if "\\" in text else text)

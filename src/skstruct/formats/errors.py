@@ -1,6 +1,7 @@
-"""The error that a bad file raises."""
+"""Errors and warnings that name a file and a line."""
 
 import os
+import warnings
 
 StrPath = str | os.PathLike[str]
 
@@ -18,10 +19,15 @@ class FormatError(ValueError):
         super().__init__(self.path, cause, line)
 
     def __str__(self) -> str:
-        return " ".join(f"{place(self.path, self.line)}: {self.cause}".splitlines())
+        return " ".join(f"{location(self.path, self.line)}: {self.cause}".splitlines())
 
 
-def place(path: StrPath, line: int | None = None) -> str:
+def warn(path: StrPath, cause: str, line: int | None = None) -> None:
+    """Give a warning in the form of a `FormatError`."""
+    warnings.warn(f"{location(path, line)}: {cause}", stacklevel=2)
+
+
+def location(path: StrPath, line: int | None = None) -> str:
     """``FILE`` or ``FILE:LINE``, to begin a message."""
     name = "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
     return name if line is None else f"{name}:{line}"

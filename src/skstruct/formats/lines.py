@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -9,13 +10,22 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from xopen import xopen
+
 from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath
-from skstruct.formats.limits import MAX_LINE_LENGTH, in_batches, weight_in_lines
-from skstruct.formats.streams import unpacked
+from skstruct.formats.limits import MAX_EXPANSION, MAX_LINE_LENGTH, in_batches, size_in_lines
 
 Lines = Iterator[tuple[int, str]]
 
 _LOOK_AHEAD_LINES = 100_000
+_BLOCK_SIZE = 2**24  # the decompressed bytes over which expansion is measured
+_READ_SIZE = 2**12  # small, so that a decompressor's read-ahead does not distort that measure
+_NOT_TEXT = {
+    rb"PK\x03\x04": "a zip archive or a workbook",
+    rb"\xd0\xcf\x11\xe0": "a workbook or a document",
+    rb"7z\xbc\xaf": "a 7z archive",
+    rb"\x1f\x8b|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed twice",
+}
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
@@ -33,36 +43,104 @@ codecs.register_error(_MARK_WITH_NUL, lambda error: ("\0", error.end))
 def read_lines(path: StrPath, *, encoding: str | None = None) -> Lines:
     """Yield ``(number, text)`` for each line, from 1 and without its line ending.
 
-    Gzip is recognised by content. A byte-order mark decides the encoding; otherwise it is
+    Compression is recognised by content. A byte-order mark decides the encoding; otherwise it is
     `encoding`, or UTF-8. Only LF, CRLF and CR end a line.
     """
     is_piped = path == STANDARD_STREAM
     with nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream:
         try:
-            yield from _numbered(path, _decoded(path, stream, encoding))
+            yield from _numbered(path, _open_text(path, stream, encoding))
         except UnicodeError as error:
             raise FormatError(path, f"cannot be read as {encoding}: {error}") from error
 
 
-def look_ahead(lines: Lines, wanted: Callable[[str], bool]) -> tuple[list[str], Lines]:
-    """Return the lines up to the first wanted one, or else very many; and all lines afresh."""
+def look_ahead(lines: Lines, is_last: Callable[[str], bool]) -> tuple[list[str], Lines]:
+    """Read up to the first line that `is_last` accepts, or at most about 100,000 lines.
 
-    def weigh(line: tuple[int, str]) -> float:
-        return _LOOK_AHEAD_LINES if wanted(line[1]) else weight_in_lines(len(line[1]))
+    Returns their texts, and an iterator that starts again from the first of them.
+    """
 
-    seen = next(in_batches(lines, weigh, _LOOK_AHEAD_LINES), [])
+    def size(line: tuple[int, str]) -> float:
+        return _LOOK_AHEAD_LINES if is_last(line[1]) else size_in_lines(len(line[1]))
+
+    seen = next(in_batches(lines, size, _LOOK_AHEAD_LINES), [])
     return [text for _, text in seen], chain(seen, lines)
 
 
-def plain_name(path: StrPath) -> Path:
-    """The path without a final ``.gz``."""
-    name = Path(path)
-    return name.with_suffix("") if name.suffix.lower() == ".gz" else name
+def compression_of(path: StrPath) -> str | None:
+    """The compression that a file's name asks for, in `xopen`'s terms."""
+    suffix = Path(path).suffix.lower()[1:]
+    return suffix if suffix in ("gz", "bz2", "xz", "zst") else None
 
 
-def _decoded(path: StrPath, stream: Any, encoding: str | None) -> io.TextIOWrapper:
-    raw = unpacked(path, stream)
-    marked = (name for mark, name in _BYTE_ORDER_MARKS if raw.head.startswith(mark))
+def uncompressed_name(path: StrPath) -> Path:
+    return Path(path).with_suffix("") if compression_of(path) else Path(path)
+
+
+class _Peekable(io.RawIOBase):
+    """A stream that shows its first bytes, even if it is a pipe, and counts the bytes read."""
+
+    def __init__(self, stream: Any) -> None:
+        self._head: bytes = stream.read(8)
+        self._unread, self._stream, self.n_bytes = io.BytesIO(self._head), stream, 0
+
+    def peek(self, size: int = 0) -> bytes:
+        return self._head
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        start = memoryview(buffer)[:_READ_SIZE]
+        n_bytes: int = self._unread.readinto(start) or self._stream.readinto1(start)
+        self.n_bytes += n_bytes
+        return n_bytes
+
+
+class _BombGuard(io.RawIOBase):
+    """Decompresses a block ahead, and refuses a decompression bomb before its lines are read."""
+
+    def __init__(self, path: StrPath, source: _Peekable, decompressed: Any) -> None:
+        self._path, self._source, self._decompressed = path, source, decompressed
+        self._block = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if n_bytes := self._block.readinto(buffer):
+            return n_bytes
+        self._block.close()  # frees it before the next is made
+        self._block = io.BytesIO(self._next_block())
+        return self._block.readinto(buffer)
+
+    def _next_block(self) -> bytes:
+        before = self._source.n_bytes
+        name = "gzip" if self._source.peek().startswith(b"\x1f\x8b") else "compressed"
+        try:
+            block: bytes = self._decompressed.read(_BLOCK_SIZE)
+        except Exception as error:  # each decompressor has its own exception classes
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
+            raise FormatError(self._path, f"the {name} data is truncated or damaged") from error
+        if len(block) == _BLOCK_SIZE > MAX_EXPANSION * (self._source.n_bytes - before):
+            cause = (
+                f"the {name} data expands past the limit of {MAX_EXPANSION} times its size; "
+                "if that is meant, unpack it first"
+            )
+            raise FormatError(self._path, cause)
+        return block
+
+
+def _open_text(path: StrPath, stream: Any, encoding: str | None) -> io.TextIOWrapper:
+    # Given a stream with no name, xopen goes by content. With threads=0 it starts no process.
+    raw: Any = _Peekable(stream)
+    if (opened := xopen(raw, "rb", threads=0)) is not raw:
+        raw = _Peekable(io.BufferedReader(_BombGuard(path, raw, opened)))
+    for signature, content in _NOT_TEXT.items():
+        if re.match(signature, raw.peek()):
+            raise FormatError(path, f"this is {content}; unpack it or save it as text")
+    marked = (name for mark, name in _BYTE_ORDER_MARKS if raw.peek().startswith(mark))
     encoding = next(marked, encoding or "utf-8")
     try:
         return io.TextIOWrapper(io.BufferedReader(raw), encoding, _MARK_WITH_NUL, newline="")

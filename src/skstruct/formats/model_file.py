@@ -1,6 +1,6 @@
 """The model file: a JSON header and named arrays in one safetensors container.
 
-A checkpoint is the same container under another name, so that neither is taken for the other.
+A checkpoint is the same container under another name, so that the two cannot be confused.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from skstruct.formats.output import atomic_bytes
 
 Kind: TypeAlias = Literal["model", "checkpoint"]
 
-FORMAT_VERSION = 2  # which adds kinds of model and options to format 1, and changes nothing of it
+FORMAT_VERSION = 2  # version 2 only adds estimators and options to version 1
 
 # The header is stored as an array of bytes, because safetensors caps the size of its metadata.
 _HEADER = "__header__"
@@ -47,7 +47,7 @@ def write_model(
 def read_model(
     path: StrPath, kind: Kind = "model"
 ) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """Return the header and arrays that were written. What they mean is the caller's to check."""
+    """Return the header and arrays that were written. The caller validates their content."""
     _check_kind(path, kind)
     try:
         return _load(path, kind)

@@ -1,19 +1,27 @@
-"""Reading multi-label tables, from ARFF or CSV."""
+"""Reading multi-label tables from ARFF or CSV, and choosing their label columns."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skstruct.formats.arff_sheet import ArffSheet
-from skstruct.formats.csv_sheet import CsvSheet
-from skstruct.formats.errors import FormatError, StrPath, quoted
-from skstruct.formats.feature_columns import feature_matrix, name_features
-from skstruct.formats.label_choice import LabelChoice, choose_labels
-from skstruct.formats.lines import look_ahead, plain_name, read_lines
-from skstruct.formats.sheet import Sheet, first_repeated
+from skstruct.formats.arff import ArffFile
+from skstruct.formats.csv import CsvFile
+from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath, quoted, warn
+from skstruct.formats.lines import look_ahead, read_lines, uncompressed_name
+from skstruct.formats.table_features import feature_matrix, feature_names_of
+from skstruct.formats.table_file import TableFile, first_repeated
+
+LabelChoice = StrPath | int | Sequence[str] | None
+
+_COUNT = re.compile(r"(first:|-)?([0-9]{1,9})")
+_SPLIT_SUFFIX = re.compile(r"[-_.](train|test|dev|val)[a-z]*[-_]?[0-9]*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,65 +47,124 @@ def read_arff(path: StrPath, *, labels: LabelChoice = None, encoding: str | None
     file beside the table (``a.xml`` for ``a.arff`` or ``a-train.arff``), or else of ``-C n``.
 
     A nominal feature becomes a column ``name=value`` for each value, unless it is 0/1. A missing
-    feature is NaN. `path` may be gzipped, or ``"-"``. A malformed file raises `FormatError`.
+    feature is NaN. `path` may be compressed, or ``"-"``. A malformed file raises `FormatError`.
     """
-    return to_table(ArffSheet(path, read_lines(path, encoding=encoding)), labels=labels)
+    return to_table(ArffFile(path, read_lines(path, encoding=encoding)), labels=labels)
 
 
 def read_csv(path: StrPath, *, labels: LabelChoice = None, encoding: str | None = None) -> Table:
     """Read CSV with a header row, split by commas, semicolons or tabs, as `read_arff` would."""
-    return to_table(CsvSheet(path, read_lines(path, encoding=encoding)), labels=labels)
+    return to_table(CsvFile(path, read_lines(path, encoding=encoding)), labels=labels)
 
 
-def open_sheet(path: StrPath, *, encoding: str | None = None) -> Sheet:
+def open_table(path: StrPath, *, encoding: str | None = None) -> TableFile:
     """Open ARFF or CSV, whichever its name or its first line shows it to be."""
     seen, lines = look_ahead(
         read_lines(path, encoding=encoding), lambda text: text.lstrip()[:1] not in ("", "%")
     )
     has_relation = any(text.lstrip().lower().startswith("@relation") for text in seen)
-    if has_relation or plain_name(path).suffix.lower() == ".arff":
-        return ArffSheet(path, lines)
-    return CsvSheet(path, lines)
+    if has_relation or uncompressed_name(path).suffix.lower() == ".arff":
+        return ArffFile(path, lines)
+    return CsvFile(path, lines)
 
 
 def to_table(
-    sheet: Sheet, *, labels: LabelChoice = None, feature_names: Sequence[str] | None = None
+    file: TableFile, *, labels: LabelChoice = None, feature_names: Sequence[str] | None = None
 ) -> Table:
-    """Read the rows of a sheet, if that is still to do, and split them into features and labels.
+    """Read any remaining rows of a file, and split them into features and labels.
 
     To match a test table to the training table, pass the latter's names for both.
     """
-    if not sheet.read_whole().row_lines:
-        raise FormatError(sheet.path, "there are no rows of data")
-    label_names = choose_labels(sheet, labels)
-    Y = _label_matrix(sheet, label_names)
-    names = other_features(sheet, label_names) if feature_names is None else list(feature_names)
-    return Table(X=feature_matrix(sheet, names), Y=Y, feature_names=names, label_names=label_names)
+    if not file.read_whole().row_lines:
+        raise FormatError(file.path, "there are no rows of data")
+    label_names = choose_labels(file, labels)
+    Y = _label_matrix(file, label_names)
+    names = feature_names_of(file, label_names) if feature_names is None else list(feature_names)
+    return Table(X=feature_matrix(file, names), Y=Y, feature_names=names, label_names=label_names)
 
 
-def other_features(sheet: Sheet, label_names: Sequence[str]) -> list[str]:
-    labels = set(label_names)
-    columns = [column for name, column in sheet.columns.items() if name not in labels]
-    if not columns:
-        raise FormatError(sheet.path, "every column is a label, so there are no features")
-    names = [name for column in columns for name in name_features(sheet, column)]
-    if repeated := first_repeated(names):
-        raise FormatError(sheet.path, f"two features are named {quoted(repeated)}")
+def choose_labels(file: TableFile, labels: LabelChoice) -> list[str]:
+    """The names of the label columns. `read_arff` describes the choices."""
+    if labels is None:
+        return _declared_labels(file)
+    if isinstance(labels, Sequence) and not isinstance(labels, str):
+        return list(labels)
+    choice = os.fspath(labels) if isinstance(labels, os.PathLike) else str(labels)
+    if count := _COUNT.fullmatch(choice):
+        n_labels = int(count[2])
+        is_first = count[1] == "first:" or (not count[1] and n_labels == file.meka_labels)
+        return _first_or_last(file, n_labels if is_first else -n_labels)
+    return _from_xml(file, Path(choice))
+
+
+def _declared_labels(file: TableFile) -> list[str]:
+    if xml := xml_beside(file.path):
+        return _from_xml(file, xml)
+    if file.meka_labels is not None:
+        return _first_or_last(file, file.meka_labels)
+    cause = (
+        "cannot tell which columns are labels; give --labels (labels= in Python) as N for the "
+        "last N columns, first:N, or a Mulan XML file"
+    )
+    raise FormatError(file.path, cause)
+
+
+def _first_or_last(file: TableFile, meka_count: int) -> list[str]:
+    """The first n columns, or for a negative count the last."""
+    names = list(file.columns)
+    if not 0 < abs(meka_count) < len(names):
+        cause = f"cannot take {abs(meka_count)} labels and a feature from {len(names)} column(s)"
+        raise FormatError(file.path, cause)
+    return _slice(names, meka_count)
+
+
+def _slice(names: list[str], meka_count: int) -> list[str]:
+    return names[:meka_count] if meka_count >= 0 else names[meka_count:]
+
+
+def xml_beside(path: StrPath) -> Path | None:
+    """The Mulan XML file of a table: ``a.xml`` for ``a.arff`` or ``a-train.arff``."""
+    if path == STANDARD_STREAM:
+        return None
+    table = uncompressed_name(path)
+    stems = (table.stem, _SPLIT_SUFFIX.sub("", table.stem))
+    return next(filter(Path.is_file, (table.with_name(f"{stem}.xml") for stem in stems)), None)
+
+
+def _from_xml(file: TableFile, xml: Path) -> list[str]:
+    """The labels that Mulan's XML names, in the order of the table's columns."""
+    positions = {name: index for index, name in enumerate(file.columns)}
+    names = sorted(_read_xml(xml), key=lambda name: positions.get(name, -1))
+    if file.meka_labels is not None and names != _slice(list(positions), file.meka_labels):
+        warn(file.path, f"{xml} and '-C {file.meka_labels}' name different labels; using the XML")
     return names
 
 
-def _label_matrix(sheet: Sheet, names: Sequence[str]) -> NDArray[np.int32]:
+def _read_xml(path: Path) -> list[str]:
+    try:
+        root = ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise FormatError(path, f"malformed XML: {error}", error.position[0]) from error
+    except (LookupError, ValueError) as error:  # its declared encoding
+        raise FormatError(path, f"malformed XML: {error}") from error
+    names = [label.get("name", "") for label in root.iterfind(".//{*}label")]
+    if not names or not all(names):
+        raise FormatError(path, 'expected Mulan\'s XML, with <label name="..."> for each label')
+    return names
+
+
+def _label_matrix(file: TableFile, names: Sequence[str]) -> NDArray[np.int32]:
     if not names or first_repeated(names):
-        raise FormatError(sheet.path, "the labels must be one or more different columns")
-    Y = np.zeros((len(sheet.row_lines), len(names)), dtype=np.int32)
+        raise FormatError(file.path, "the labels must be one or more different columns")
+    Y = np.zeros((len(file.row_lines), len(names)), dtype=np.int32)
 
     def label(cell: str) -> float | None:
-        return value if (value := sheet.number(cell)) in (0, 1) else None
+        return value if (value := file.number(cell)) in (0, 1) else None
 
     fault = "is not a label: expected 0/1 or true/false"
     for index, name in enumerate(names):
-        if name not in sheet.columns:
-            raise FormatError(sheet.path, f"there is no column for the label {quoted(name)}")
-        rows, values = sheet.values(sheet.columns[name], label, fault)
+        if name not in file.columns:
+            raise FormatError(file.path, f"there is no column for the label {quoted(name)}")
+        rows, values = file.values(file.columns[name], label, fault)
         Y[rows, index] = values
     return Y

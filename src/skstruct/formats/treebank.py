@@ -1,21 +1,24 @@
-"""Sentences with their dependency trees, in CoNLL-U."""
+"""Reading sentences for a parser, with or without their trees, and writing trees as CoNLL-U."""
 
 import functools
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from skstruct.formats.columns import ColumnFile
 from skstruct.formats.conllu import COLUMNS, UNSPECIFIED, ConlluFile
 from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.lines import read_lines
 from skstruct.formats.sentences import BLANK, Sentence
+from skstruct.formats.tagged import detect_format
 
 MAX_WORDS = 2000  # in one sentence
 
 
 class Word(NamedTuple):
-    """A word with what is known of it. What is not known is empty."""
+    """A word and its annotation. A field that is not known is empty."""
 
     form: str
     upos: str = ""
@@ -25,7 +28,7 @@ class Word(NamedTuple):
 
 
 class Arc(NamedTuple):
-    """A word's place in a tree. Words count from 1, and the head 0 is the root."""
+    """A word's head and relation. Words count from 1, and the head 0 is the root."""
 
     head: int
     relation: str
@@ -33,14 +36,7 @@ class Arc(NamedTuple):
 
 _UPOS, _HEAD, _DEPREL, _DEPS = map(COLUMNS.index, ("upos", "head", "deprel", "deps"))
 _WORD_CELLS = operator.itemgetter(*map(COLUMNS.index, Word._fields))
-
-
-class TreebankFile(ConlluFile):
-    """CoNLL-U whose sentences are short enough to parse."""
-
-    def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
-        super()._read_line(sentence, number, text)
-        check_length(sentence, self.path)
+_METADATA = re.compile(r"# *(\w+) *= *(.*)")
 
 
 def read_treebank(
@@ -48,25 +44,22 @@ def read_treebank(
 ) -> tuple[list[list[Word]], list[list[Arc]]]:
     """Read CoNLL-U or CoNLL-X as the sentences and trees that `Parser.fit` takes.
 
-    `path` may be gzipped, or ``"-"`` for standard input. A malformed file raises `FormatError`.
+    `path` may be compressed, or ``"-"`` for standard input. A malformed file raises `FormatError`.
     """
     sentences, trees = [], []
-    for sentence in TreebankFile(path, read_lines(path, encoding=encoding)):
+    for sentence in _TreebankFile(path, read_lines(path, encoding=encoding)):
         if sentence.tokens:
             sentences.append(words_of(sentence))
-            trees.append(_arcs_of(sentence, path))
+            trees.append([Arc(int(row[_HEAD]), _known(row[_DEPREL])) for row in sentence.rows])
     if not sentences:
         raise FormatError(path, "there are no sentences")
     return sentences, trees
 
 
-def check_length(sentence: Sentence, path: StrPath) -> None:
-    if len(sentence.tokens) > MAX_WORDS:
-        cause = (
-            f"the sentence that starts here is longer than the limit of {MAX_WORDS:,} words; "
-            "a blank line ends a sentence"
-        )
-        raise FormatError(path, cause, sentence.line_numbers[0])
+def read_unparsed(path: StrPath, *, encoding: str | None = None) -> Iterable[Sentence]:
+    """Stream sentences to be parsed, from CoNLL-U or from a file of tokens, as CoNLL-U."""
+    name, lines = detect_format(path, read_lines(path, encoding=encoding), expected="columns")
+    return _UnparsedFile(path, lines) if name == "conllu" else _as_conllu(_TokenFile(path, lines))
 
 
 def words_of(sentence: Sentence) -> list[Word]:
@@ -93,7 +86,7 @@ def with_tree(sentence: Sentence, words: Sequence[Word], arcs: Sequence[Arc]) ->
 
 
 def check_writable(labels: Iterable[str], path: StrPath) -> None:
-    """A model that was trained in Python may have labels that would break a row."""
+    """Refuse labels that would break a row, as a model trained in Python may have."""
     for label in labels:
         if any(character in label for character in "\t\r\n"):
             cause = f"the label {quoted(label)} cannot be written as one column of CoNLL-U"
@@ -110,16 +103,81 @@ def _known(cell: str) -> str:
     return "" if value == UNSPECIFIED else value
 
 
-def _arcs_of(sentence: Sentence, path: StrPath) -> list[Arc]:
-    arcs: list[Arc] = []
-    has_root = False
-    for cells, line in zip(sentence.rows, sentence.line_numbers, strict=True):
-        head, relation = cells[_HEAD], _known(cells[_DEPREL])
-        if head == UNSPECIFIED or not relation:
-            missing = "head" if head == UNSPECIFIED else "relation"
-            raise FormatError(path, f"the word has no {missing}, and a whole tree is needed", line)
-        if head == "0" and has_root:
-            raise FormatError(path, "a second word has the head 0, but a tree has one root", line)
-        has_root |= head == "0"
-        arcs.append(Arc(int(head), relation))
-    return arcs
+class _UnparsedFile(ConlluFile):
+    """CoNLL-U whose sentences are short enough to parse."""
+
+    def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
+        super()._read_line(sentence, number, text)
+        _check_length(sentence, self.path)
+
+    def _check(self, sentence: Sentence) -> None:
+        """HEAD and DEPREL are to be replaced, so they may hold anything."""
+
+
+class _TreebankFile(_UnparsedFile):
+    def _check(self, sentence: Sentence) -> None:
+        for cells, line in zip(sentence.rows, sentence.line_numbers, strict=True):
+            if cells[_HEAD] == UNSPECIFIED or not _known(cells[_DEPREL]):
+                missing = "head" if cells[_HEAD] == UNSPECIFIED else "relation"
+                cause = f"the word has no {missing}, and a whole tree is needed"
+                raise FormatError(self.path, cause, line)
+        self._check_tree(sentence, root="single")
+
+
+class _TokenFile(ColumnFile):
+    def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
+        super()._read_line(sentence, number, text)
+        if sentence.tokens and self.width > 1:
+            cause = (
+                "a parser reads CoNLL-U, or one token a line, "
+                f"but tabs or spaces give {self.width} columns"
+            )
+            raise FormatError(self.path, cause, number)
+        _check_length(sentence, self.path)
+
+
+def _check_length(sentence: Sentence, path: StrPath) -> None:
+    if len(sentence.tokens) > MAX_WORDS:
+        cause = (
+            f"the sentence that starts here is longer than the limit of {MAX_WORDS:,} words; "
+            "a blank line ends a sentence"
+        )
+        raise FormatError(path, cause, sentence.line_numbers[0])
+
+
+def _as_conllu(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Convert sentences of tokens. Comments move to the start of a sentence, as CoNLL-U asks."""
+    comments: list[str] = []
+    count = 0
+    for sentence in sentences:
+        rows = set(sentence.line_numbers)
+        lines = enumerate(sentence.lines, sentence.first_line)
+        comments += (text for number, text in lines if number not in rows and text.startswith("#"))
+        if sentence.tokens:
+            count += 1
+            yield _converted(sentence, comments, count)
+            comments = []
+
+
+def _converted(sentence: Sentence, comments: list[str], count: int) -> Sentence:
+    given = {match[1]: match[2] for match in map(_METADATA.match, comments) if match}
+    required = {"sent_id": str(count), "text": " ".join(sentence.tokens)}
+    added = [f"# {key} = {value}" for key, value in required.items() if key not in given]
+    spacing = _spacing(sentence.tokens, given.get("text", ""))
+    rows = [
+        [str(word), token, *[UNSPECIFIED] * 7, misc]
+        for word, (token, misc) in enumerate(zip(sentence.tokens, spacing, strict=True), start=1)
+    ]
+    lines = [*comments, *added, *map("\t".join, rows)]
+    start = sentence.line_numbers[0]  # the first word keeps its line, for messages and records
+    numbers = list(range(start, start + len(rows)))
+    return Sentence(start + len(rows) - len(lines), lines, sentence.tokens, rows, numbers)
+
+
+def _spacing(tokens: list[str], text: str) -> Iterator[str]:
+    """Each token's MISC, which must say where the text has no space."""
+    end = 0
+    for token in tokens:
+        start = text.find(token, end)
+        end = len(text) if start < 0 else start + len(token)
+        yield "SpaceAfter=No" if text[end : end + 1].strip() else UNSPECIFIED

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.estimators.tagger.words import WordFeatures
-from skstruct.formats.limits import MAX_PASSAGE_LINES
+from skstruct.formats.limits import MAX_SENTENCE_LINES
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
@@ -45,8 +45,8 @@ def read_sequences(X: Any, columns: list[str] | None = None) -> Sequences:
     Data frames are put in the order of `columns`, or else of the first.
     """
     sequences = _read(as_examples(X, "X"), columns)
-    for index in np.flatnonzero(sequences.lengths > MAX_PASSAGE_LINES):
-        length, limit = sequences.lengths[index], MAX_PASSAGE_LINES
+    for index in np.flatnonzero(sequences.lengths > MAX_SENTENCE_LINES):
+        length, limit = sequences.lengths[index], MAX_SENTENCE_LINES
         raise ValueError(f"example {index} has {length:,} items, past the limit of {limit:,}")
     return sequences
 

@@ -1,20 +1,22 @@
 """Multi-label models, on ARFF and CSV."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple
 
-from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights
+from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights
 from skstruct.estimators.task import check_label_count
-from skstruct.formats.csv_sheet import csv_line
-from skstruct.formats.errors import FormatError, StrPath, place
-from skstruct.formats.feature_columns import feature_matrix
-from skstruct.formats.label_choice import choose_labels, xml_beside
-from skstruct.formats.missing import column_means, fill_missing
-from skstruct.formats.sheet import Sheet
-from skstruct.formats.tables import Table, open_sheet, other_features, to_table
+from skstruct.formats.csv import csv_line
+from skstruct.formats.errors import FormatError, StrPath, location, warn
+from skstruct.formats.table_features import (
+    column_means,
+    feature_matrix,
+    feature_names_of,
+    fill_missing,
+)
+from skstruct.formats.table_file import TableFile
+from skstruct.formats.tables import Table, choose_labels, open_table, to_table, xml_beside
 from skstruct.metrics import multilabel_report
 from skstruct.validation.checks import require, require_array, require_names
 from skstruct.validation.labels import check_set_size
@@ -29,11 +31,11 @@ class _Layout(NamedTuple):
 
     features: list[str] | None = None
     labels: list[str] | None = None
-    means: Any = None  # of the features in training; they stand in for missing values
+    means: Any = None  # of the features in training; they replace missing values
 
 
 @dataclass(kw_only=True)
-class LabelSets(FileKind):
+class MultiLabelAdapter(FileAdapter):
     _OUTPUT_KEY = "labels"
 
     labels: str | None = None
@@ -41,15 +43,15 @@ class LabelSets(FileKind):
     _layout: _Layout = field(default=_Layout(), init=False)
 
     def read_training(self, path: str) -> Examples:
-        sheet = open_sheet(path, encoding=self.encoding)
-        labels = choose_labels(sheet, self.labels) if sheet.columns else None
+        file = open_table(path, encoding=self.encoding)
+        labels = choose_labels(file, self.labels) if file.columns else None
         check_label_count(len(labels or ()))  # before any row is read
-        table = to_table(sheet, labels=labels)
+        table = to_table(file, labels=labels)
         cardinality = size_range(self.model.cardinality)
-        for line, size in zip(sheet.row_lines, table.Y.sum(axis=1).tolist(), strict=True):
-            check_set_size(size, cardinality, f"{place(path, line)}: the set of labels")
+        for line, size in zip(file.row_lines, table.Y.sum(axis=1).tolist(), strict=True):
+            check_set_size(size, cardinality, f"{location(path, line)}: the set of labels")
         self._layout = _Layout(table.feature_names, table.label_names, column_means(table.X))
-        return self._completed(sheet, table.X, table.feature_names), table.Y
+        return self._imputed(file, table.X, table.feature_names), table.Y
 
     def read_gold(self, path: str) -> Examples:
         X, table = self._read_table(path)
@@ -59,7 +61,7 @@ class LabelSets(FileKind):
         X, table = self._read_table(path)
         return multilabel_report(table.Y, self.model.predict(X), label_names=table.label_names)
 
-    def side_file(self, path: str) -> StrPath | None:
+    def companion_file(self, path: str) -> StrPath | None:
         return self.labels or xml_beside(path)
 
     def weights(self) -> list[Weights]:
@@ -71,21 +73,21 @@ class LabelSets(FileKind):
         ]
 
     def _filled_in(self, path: str) -> Iterator[str]:
-        for index, (sheet, X, labels) in enumerate(self._input_parts(path)):
+        for index, (file, X, labels) in enumerate(self._input_chunks(path)):
             if index == 0:
-                yield from [csv_line(labels)] if self.scores else sheet.render_header(labels)
+                yield from [csv_line(labels)] if self.scores else file.render_header(labels)
             if self.scores:
                 for row in _in_batches(self.model.decision_function, X):
                     yield csv_line([f"{score:.6g}" for score in row])
             else:
-                yield from sheet.render_part(labels, _in_batches(self.model.predict, X))
+                yield from file.render_chunk(labels, _in_batches(self.model.predict, X))
 
     def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
-        for sheet, X, labels in self._input_parts(path):
+        for file, X, labels in self._input_chunks(path):
             # The labels are the table's, if the model has no names for them.
             self._layout = self._layout._replace(labels=labels)
             for rows in _batches(X):
-                yield X[rows], {"line": list(sheet.row_lines[rows])}
+                yield X[rows], {"line": list(file.row_lines[rows])}
 
     def _predicted_fields(self, X: Any) -> Fields:
         fields = super()._predicted_fields(X)
@@ -99,7 +101,7 @@ class LabelSets(FileKind):
     def _named_confidence(self, confidence: Any) -> Any:
         return self._by_label(confidence)
 
-    def _own_facts(self) -> dict[str, object]:
+    def _own_summary(self) -> dict[str, object]:
         return {
             "labels": len(self.model.classes_),
             "features": self.model.n_features_in_,
@@ -107,10 +109,7 @@ class LabelSets(FileKind):
             "miss_cost": self.model.miss_cost,
         }
 
-    def _saved_layout(self) -> dict[str, Any]:
-        return self._layout._asdict()
-
-    def _restore_layout(self, saved: Any) -> None:
+    def _set_layout(self, saved: Any) -> None:
         task = self.model._fitted_task()
         if saved is None:
             self._layout = _Layout(task.feature_names, task.label_names)
@@ -124,43 +123,42 @@ class LabelSets(FileKind):
     def _label_names(self) -> list[str]:
         return self._layout.labels or [f"label_{index}" for index in self.model.classes_]
 
-    def _input_parts(self, path: str) -> Iterator[tuple[Sheet, Any, list[str]]]:
-        """Each part of the table, its features, and the names of its labels."""
-        for index, sheet in enumerate(open_sheet(path, encoding=self.encoding).parts()):
+    def _input_chunks(self, path: str) -> Iterator[tuple[TableFile, Any, list[str]]]:
+        """Each chunk of the table, its features, and the names of its labels."""
+        for index, file in enumerate(open_table(path, encoding=self.encoding).chunks()):
             if index == 0:
-                features, labels = self._columns_of(sheet)
-            yield sheet, self._completed(sheet, feature_matrix(sheet, features), features), labels
+                features, labels = self._columns_of(file)
+            yield file, self._imputed(file, feature_matrix(file, features), features), labels
 
     def _read_table(self, path: str) -> tuple[Any, Table]:
-        sheet = open_sheet(path, encoding=self.encoding).read_whole()
-        features, labels = self._columns_of(sheet)
-        table = to_table(sheet, labels=labels, feature_names=features)
-        return self._completed(sheet, table.X, features), table
+        file = open_table(path, encoding=self.encoding).read_whole()
+        features, labels = self._columns_of(file)
+        table = to_table(file, labels=labels, feature_names=features)
+        return self._imputed(file, table.X, features), table
 
-    def _columns_of(self, sheet: Sheet) -> tuple[list[str], list[str]]:
+    def _columns_of(self, file: TableFile) -> tuple[list[str], list[str]]:
         """The names of the features and of the labels, in the model's order."""
         features, labels, _ = self._layout
         if features and labels:
             return features, labels
         expected = self.model.n_features_in_, len(self.model.classes_)
-        if labels or (self.labels is None and len(sheet.columns) == expected[0]):
+        if labels or (self.labels is None and len(file.columns) == expected[0]):
             labels = self._label_names()
         else:
-            labels = choose_labels(sheet, self.labels)
-        features = features or other_features(sheet, labels)
+            labels = choose_labels(file, self.labels)
+        features = features or feature_names_of(file, labels)
         if (len(features), len(labels)) != expected:
             cause = "the model has {} features and {} labels, but the table has {} and {}"
-            raise FormatError(sheet.path, cause.format(*expected, len(features), len(labels)))
-        message = "the model lacks column names, so columns are matched by position"
-        warnings.warn(f"{place(sheet.path)}: {message}", stacklevel=1)
+            raise FormatError(file.path, cause.format(*expected, len(features), len(labels)))
+        warn(file.path, "the model lacks column names, so columns are matched by position")
         return features, labels
 
-    def _completed(self, sheet: Sheet, X: Any, names: list[str]) -> Any:
-        """Fill in missing values, and check here, where a fault can still be given its line."""
+    def _imputed(self, file: TableFile, X: Any, names: list[str]) -> Any:
+        """Fill in missing values, and check the matrix while the rows' lines are still known."""
         if self._layout.means is not None:
             X = fill_missing(X, self._layout.means)
         matrix = as_matrix(X, "the table")
-        check_finite(matrix, lambda row: place(sheet.path, sheet.row_lines[row]), names)
+        check_finite(matrix, lambda row: location(file.path, file.row_lines[row]), names)
         return matrix
 
 

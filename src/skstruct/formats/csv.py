@@ -3,17 +3,16 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from numpy.typing import NDArray
 
-from skstruct.formats.errors import FormatError, StrPath, quoted
-from skstruct.formats.limits import MAX_COLUMNS, Passage, weight_in_lines
+from skstruct.formats.errors import FormatError, StrPath, quoted, warn
+from skstruct.formats.limits import MAX_COLUMNS, SizeLimit, size_in_lines
 from skstruct.formats.lines import Lines, look_ahead
-from skstruct.formats.sheet import Column, Record, Sheet, first_repeated
+from skstruct.formats.table_file import Column, Record, TableFile, first_repeated
 
 _QUOTED = re.compile(r'"[^"]*"')
 _EXCEL_HINT = re.compile(r'"?sep=([,;\t|])"?')
@@ -23,7 +22,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 _FORMULA = re.compile(r"\s*+(?![-+][\d.,]*+([eE][-+]?\d++)?\s*+$)[-+=@－＋＝＠]")
 
 
-class CsvSheet(Sheet):
+class CsvFile(TableFile):
     """A column without a name, such as the index that pandas writes, is kept but never used."""
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
@@ -35,7 +34,7 @@ class CsvSheet(Sheet):
         if len(self._header) > MAX_COLUMNS:
             cause = f"there are more columns than the limit of {MAX_COLUMNS:,}"
             raise FormatError(path, cause, header_line)
-        self._names = [_plain(name) for name in self._header]
+        self._names = [_unescaped(name) for name in self._header]
         self._check_names(header_line)
         self.columns = {name: Column(name) for name in self._names if name}
         self._spellings: list[tuple[str, str]] = []
@@ -43,11 +42,13 @@ class CsvSheet(Sheet):
     def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
         yield self._hint + csv_line(self._header + self._absent(label_names), self._delimiter)
 
-    def render_part(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
+    def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         added = self._absent(label_names)
         positions = {name: index for index, name in enumerate(self._names + added)}
-        self._spellings = self._spellings or list(map(self._spelling, label_names))  # for all parts
-        for (_, row), labels in zip(self._part, Y, strict=True):
+        self._spellings = self._spellings or list(
+            map(self._spelling, label_names)
+        )  # once for the file
+        for (_, row), labels in zip(self._chunk, Y, strict=True):
             cells = row + [""] * len(added)
             for name, spelling, label in zip(label_names, self._spellings, labels, strict=True):
                 cells[positions[name]] = spelling[int(label)]
@@ -58,11 +59,11 @@ class CsvSheet(Sheet):
 
     def _read_records(self, lines: Lines) -> Iterator[Record]:
         """Yield each record that is not blank, with the line it begins on."""
-        first, passage = next(lines, (1, "")), Passage(self.path, "row", "is a quote not closed?")
+        first, limit = next(lines, (1, "")), SizeLimit(self.path, "row", "is a quote not closed?")
 
         def texts() -> Iterator[str]:
             for number, text in chain([first], lines):
-                passage.add(number, text)
+                limit.add(number, text)
                 yield text + "\n"
 
         reader = csv.reader(texts(), delimiter=self._delimiter, skipinitialspace=True, strict=True)
@@ -72,7 +73,7 @@ class CsvSheet(Sheet):
                 if any(map(str.strip, cells)):
                     yield line, cells
                 line = first[0] + reader.line_num
-                passage.restart()
+                limit.reset()
         except csv.Error as error:
             raise FormatError(self.path, f"malformed CSV: {error}", line) from error
 
@@ -87,8 +88,8 @@ class CsvSheet(Sheet):
         if repeated := first_repeated(names):
             raise FormatError(self.path, f"two columns are named {quoted(repeated)}", line)
 
-    def _weigh(self, record: Record) -> float:
-        return weight_in_lines(len(",".join(record[1])))
+    def _size(self, record: Record) -> float:
+        return size_in_lines(len(",".join(record[1])))
 
     def _add(self, records: list[Record]) -> None:
         for line, cells in records:
@@ -104,14 +105,14 @@ class CsvSheet(Sheet):
         fractions: dict[str, Column] = {}
         for name, written in zip(self._names, by_column, strict=False):
             if name:
-                cells = list(map(_plain if "'" in "".join(written) else str.strip, written))
+                cells = list(map(_unescaped if "'" in "".join(written) else str.strip, written))
                 self.columns[name].extend(rows, cells)
                 if self.decimal_mark is None:
                     found = filter(_FRACTION.fullmatch, dict.fromkeys(cells))
                     fractions |= dict.fromkeys(found, self.columns[name])
-        self.decimal_mark = self.decimal_mark or self._shown_mark(fractions)
+        self.decimal_mark = self.decimal_mark or self._detect_decimal_mark(fractions)
 
-    def _shown_mark(self, fractions: dict[str, Column]) -> str | None:
+    def _detect_decimal_mark(self, fractions: dict[str, Column]) -> str | None:
         """1,234 may be thousands, except in a file split by semicolons, where 1.234 may be."""
         has_semicolons = self._delimiter == ";"
         certain = [cell for cell in fractions if not _THOUSANDS.fullmatch(cell)]
@@ -119,8 +120,8 @@ class CsvSheet(Sheet):
             return ","
         if has_semicolons and fractions and not certain:
             cell, column = next(iter(fractions.items()))
-            doubt = "is read as a fraction; if the point separates thousands, remove it"
-            warnings.warn(str(self.cell_error(column, cell, doubt)), stacklevel=2)
+            fault = "is read as a fraction; if the point separates thousands, remove it"
+            warn(self.path, *self.describe_cell(column, cell, fault))
         return "." if any("." in cell for cell in fractions) else None
 
     def _spelling(self, name: str) -> tuple[str, str]:
@@ -133,7 +134,7 @@ class CsvSheet(Sheet):
 
 
 def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
-    """One row of CSV, none of whose cells a spreadsheet would run."""
+    """One row of CSV, with cells escaped so that a spreadsheet does not run them as formulas."""
     line = io.StringIO()
     writer = csv.writer(line, delimiter=delimiter)  # its own CRLF makes it quote a CR as well
     writer.writerow("'" + cell if _FORMULA.match(cell) else cell for cell in cells)
@@ -141,7 +142,7 @@ def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
 
 
 def _find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
-    """The line of Excel's hint, if there is one; the delimiter; and the other lines afresh."""
+    """The line of Excel's hint, if there is one; the delimiter; and the lines after the hint."""
     seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
     if seen and (hint := _EXCEL_HINT.fullmatch(seen[0])):
         next(lines)
@@ -150,6 +151,6 @@ def _find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
     return "", next((mark for mark in "\t;" if mark in header), ","), lines
 
 
-def _plain(cell: str) -> str:
+def _unescaped(cell: str) -> str:
     """The cell without padding, or the apostrophe that keeps it from being a formula."""
     return (cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell).strip()

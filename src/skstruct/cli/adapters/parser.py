@@ -1,25 +1,23 @@
 """Dependency parsers, on CoNLL-U and files of tokens."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from skstruct.cli.kinds.base import Examples, Fields, FileKind, Weights, rounded
-from skstruct.cli.kinds.batches import sentence_batches
+from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights, rounded
 from skstruct.compiled.arrays import Floats
 from skstruct.drawing import draw_tree
-from skstruct.formats.errors import place
-from skstruct.formats.sentences import Sentence
+from skstruct.formats.errors import warn
+from skstruct.formats.sentences import Sentence, sentence_batches
 from skstruct.formats.treebank import (
     Word,
     check_writable,
     has_enhanced_graph,
     read_treebank,
+    read_unparsed,
     with_tree,
     words_of,
 )
-from skstruct.formats.unparsed import read_unparsed
 from skstruct.metrics import parsing_report
 from skstruct.validation.checks import require
 
@@ -27,7 +25,7 @@ Sentences = list[list[Word]]
 
 
 @dataclass(kw_only=True)
-class Trees(FileKind):
+class ParserAdapter(FileAdapter):
     _OUTPUT_KEY = "arcs"
 
     draw: bool = False
@@ -40,11 +38,11 @@ class Trees(FileKind):
         X, y = read_treebank(path, encoding=self.encoding)
         return self._as_input(X), y
 
-    def preparation(self) -> str:
+    def training_notice(self) -> str:
         stages = "tags, likely heads" if self.model.order > 1 else "tags"
         return f"Learning {stages} and relations first. The epochs that follow learn trees."
 
-    def dev_figures(self, dev: Examples) -> dict[str, float]:
+    def dev_metrics(self, dev: Examples) -> dict[str, float]:
         return {"pruning_recall": self.model.pruning_recall(*dev)} if self._order > 1 else {}
 
     def report(self, path: str) -> dict[str, Any]:
@@ -92,10 +90,10 @@ class Trees(FileKind):
             yield batch, self._tagged(list(map(words_of, batch)))
 
     def _tagged(self, X: Sentences) -> Sentences:
-        """Fill in the tags that are to be written. `predict` then has no need to."""
-        places = [place for place, words in enumerate(X) if not all(word.upos for word in words)]
-        tagged = dict(zip(places, self.model.tag([X[place] for place in places]), strict=True))
-        return [tagged.get(place, words) for place, words in enumerate(X)]
+        """Predict the missing tags here, so that they can be written as well as parsed with."""
+        untagged = [index for index, words in enumerate(X) if not all(word.upos for word in words)]
+        tagged = dict(zip(untagged, self.model.tag([X[index] for index in untagged]), strict=True))
+        return [tagged.get(index, words) for index, words in enumerate(X)]
 
     def _as_input(self, gold: Sentences) -> Sentences:
         if not self.predicted_tags:
@@ -108,15 +106,12 @@ class Trees(FileKind):
     def _named_marginals(self, marginals: Floats) -> Any:
         return rounded(marginals)
 
-    def _own_facts(self) -> dict[str, object]:
+    def _own_summary(self) -> dict[str, object]:
         return {
             "order": self._order,
             "relations": len(self.model.relations_),
             "tagger": "no" if self.model._fitted_task().tagger is None else "yes",
         }
-
-    def _label_names(self) -> list[str]:
-        return list(self.model.relations_)
 
     @property
     def _order(self) -> int:
@@ -135,9 +130,9 @@ def _tag_accuracy(gold: Sentences, tagged: Sentences) -> dict[str, float]:
 
 
 def _warn_of_enhanced_graphs(batch: list[Sentence], path: str) -> bool:
-    """DEPS stays: it is a graph of its own, and empty nodes are invalid without it."""
+    """DEPS is kept, since it is a separate graph, and empty nodes are invalid without it."""
     sentence = next(filter(has_enhanced_graph, batch), None)
     if sentence is not None:
         cause = "DEPS is kept as it is, and may disagree with the new trees"
-        warnings.warn(f"{place(path, sentence.line_numbers[0])}: {cause}", stacklevel=1)
+        warn(path, cause, sentence.line_numbers[0])
     return sentence is not None

@@ -1,16 +1,16 @@
-"""What the commands need to know of a kind of model."""
+"""The interface that the commands use for every estimator."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from skstruct.cli.terminal import json_line
 from skstruct.compiled.arrays import Floats
-from skstruct.formats.errors import StrPath
+from skstruct.formats.errors import FormatError, StrPath
 from skstruct.inference.objectives import OBJECTIVES
 
 Examples = tuple[Any, Any]  # X and y, as the estimator takes them
@@ -24,11 +24,11 @@ class Weights(NamedTuple):
 
     headings: tuple[str, str]
     labels: Sequence[str]
-    partners: Sequence[str]  # features, or other labels
-    values: Floats  # (label, partner)
+    features: Sequence[str]  # or other labels
+    values: Floats  # (label, feature)
     is_symmetric: bool = False
 
-    def strongest(self, count: int, label: str | None) -> list[tuple[str, str, float]]:
+    def largest(self, count: int, label: str | None) -> list[tuple[str, str, float]]:
         """The weights farthest from zero, of one label or of all."""
         shown = np.array([label in (None, name) for name in self.labels])
         wanted = (self.values != 0) & shown[:, None]
@@ -36,48 +36,45 @@ class Weights(NamedTuple):
         rows, columns = np.nonzero(np.triu(wanted) if is_doubled else wanted)
         order = np.argsort(-np.abs(self.values[rows, columns]), kind="stable")[:count]
         return [
-            (self.labels[row], self.partners[column], float(self.values[row, column]))
+            (self.labels[row], self.features[column], float(self.values[row, column]))
             for row, column in zip(rows[order], columns[order], strict=True)
         ]
 
 
 @dataclass
-class Kind(ABC):
+class Adapter(ABC):
     """An estimator, as `inspect` shows it."""
 
     model: Any
 
-    @classmethod
-    def restore(cls, model: Any) -> Self:
-        return cls(model)
-
-    def facts(self) -> dict[str, object]:
+    def summary(self) -> dict[str, object]:
+        """The settings and sizes that `inspect` prints."""
         model = self.model
         return {
             "model": type(model).__name__,
-            **self._own_facts(),
+            **self._own_summary(),
             **model.settings_,
             "seed": model.random_state,  # the one that was given, not the one derived from it
             "n_restarts": model.n_restarts,
             "epoch": f"{model.best_epoch_} of {model.n_iter_}",
-            **self.kept_figures(),
+            **self.best_epoch_metrics(),
         }
 
-    def kept_figures(self) -> dict[str, float]:
-        """How the epoch whose weights were kept did."""
+    def best_epoch_metrics(self) -> dict[str, float]:
+        """The loss and development score of the epoch whose weights were kept."""
         kept = (row for row in self.model.history_ if row.get("epoch") == self.model.best_epoch_)
         return {key: row[key] for row in kept for key in ("loss", "dev_score") if key in row}
 
     @abstractmethod
-    def _own_facts(self) -> dict[str, object]: ...
+    def _own_summary(self) -> dict[str, object]: ...
 
     @abstractmethod
     def weights(self) -> list[Weights]: ...
 
 
 @dataclass
-class FileKind(Kind):
-    """An estimator with a file format. Its keyword arguments are the flags that it takes."""
+class FileAdapter(Adapter):
+    """An estimator with a file format. Its keyword arguments are the flags that it accepts."""
 
     _OUTPUT_KEY: ClassVar[str]  # in a JSON record
 
@@ -86,42 +83,42 @@ class FileKind(Kind):
     marginals: bool = False
     k_best: int | None = None
     confidence: bool = False
+    # A named tuple of what the training file showed and later files need, such as column names.
+    _layout: Any = field(default=None, init=False)
 
-    @classmethod
-    def restore(cls, model: Any) -> Self:
-        kind = cls(model)
+    def restore_layout(self, path: str) -> None:
+        """Take the layout that `save` stored in the model, which was loaded from `path`."""
         try:
-            kind._restore_layout(model.metadata_.get(_LAYOUT_KEY))
+            self._set_layout(self.model.metadata_.get(_LAYOUT_KEY))
         except (TypeError, ValueError) as error:
-            raise ValueError(f"metadata_[{_LAYOUT_KEY!r}] is not valid: {error}") from error
-        return kind
+            raise FormatError(path, f"metadata_[{_LAYOUT_KEY!r}] is not valid: {error}") from error
 
     def save(self, path: StrPath) -> None:
-        if layout := self._saved_layout():
-            self.model.metadata_[_LAYOUT_KEY] = layout
+        if self._layout is not None:
+            self.model.metadata_[_LAYOUT_KEY] = self._layout._asdict()
         self.model.save(path)
 
     def read_more(self, path: str) -> Examples:
         """Read a further file of training examples, which follow those read so far."""
         return self.read_gold(path)
 
-    def side_file(self, path: str) -> StrPath | None:
+    def companion_file(self, path: str) -> StrPath | None:
         """Another file that reading `path` may open."""
         return None
 
-    def preparation(self) -> str | None:
-        """What training does before its first epoch, if that takes long."""
+    def training_notice(self) -> str | None:
+        """A message about the work before the first epoch, if that takes long."""
         return None
 
-    def dev_figures(self, dev: Examples) -> dict[str, float]:
-        """What else is worth telling of a newly trained model."""
+    def dev_metrics(self, dev: Examples) -> dict[str, float]:
+        """Further measures to print for a newly trained model."""
         return {}
 
-    def check_usable(self) -> None:
-        """Raise `ValueError` if this model, made in Python, needs inputs that no file gives."""
+    def check_usable(self, path: str) -> None:
+        """Raise `FormatError` if the model at `path` needs inputs that no file can give."""
 
     def predictions(self, path: str) -> Iterator[str]:
-        """Yield the text that `predict` writes: JSON Lines, if the file cannot hold it all."""
+        """Yield the text that `predict` writes: JSON Lines, if flags ask for more than labels."""
         if self.confidence and self.model.gibbs_scale_ is None:
             raise ValueError("--confidence needs a calibrated model; train it with held-out --dev")
         return self._records(path) if self._wants_records else self._filled_in(path)
@@ -160,11 +157,14 @@ class FileKind(Kind):
     def _named_marginals(self, marginals: Floats) -> Any:
         return self._by_label(marginals)
 
-    def _by_label(self, figures: Floats) -> Any:
-        """Name the last axis."""
+    def _label_names(self) -> list[str]:
+        return list(map(str, self.model.classes_))
+
+    def _by_label(self, values: Floats) -> Any:
+        """Turn the last axis into a dict by label."""
         labels = self._label_names()
-        rows = [dict(zip(labels, row, strict=True)) for row in rounded(np.atleast_2d(figures))]
-        return rows if figures.ndim > 1 else rows[0]
+        rows = [dict(zip(labels, row, strict=True)) for row in rounded(np.atleast_2d(values))]
+        return rows if values.ndim > 1 else rows[0]
 
     def _warn_if_uncalibrated(self) -> None:
         name = self.model.settings_["objective"]
@@ -196,17 +196,10 @@ class FileKind(Kind):
     def _named_output(self, output: Any) -> Any:
         """One of the estimator's outputs, ready for JSON."""
 
-    @abstractmethod
-    def _label_names(self) -> list[str]: ...
-
-    def _saved_layout(self) -> dict[str, Any]:
-        """What the training file showed that later files need."""
-        return {}
-
-    def _restore_layout(self, saved: Any) -> None:
-        """Take back what `_saved_layout` gave. A model made in Python has `None`."""
+    def _set_layout(self, saved: Any) -> None:
+        """Check and set a saved layout. For a model made in Python, `saved` is `None`."""
 
 
 def rounded(table: Floats) -> list[list[float]]:
-    """Keep the six digits that single precision can vouch for."""
+    """Round to the six significant digits of single precision."""
     return [[float(f"{x:.6g}") for x in row] for row in table.tolist()]

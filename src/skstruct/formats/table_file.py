@@ -1,4 +1,4 @@
-"""What ARFF and CSV share: named columns of text, and how a cell becomes a number."""
+"""The base of ARFF and CSV: named columns of text, and how a cell becomes a number."""
 
 import math
 from abc import ABC, abstractmethod
@@ -20,8 +20,8 @@ TRUTH_VALUES = {"false": 0.0, "true": 1.0, "no": 0.0, "yes": 1.0}
 Record = tuple[int, Any]  # the number of a line, and the text or the cells that begin there
 Values = tuple[NDArray[np.intc], NDArray[np.float64]]  # some rows, and a number for each
 
-_PART_LINES = 10_000
-_JOINT = "\0"  # which no text holds
+_CHUNK_LINES = 10_000
+_SEPARATOR = "\0"  # no line holds it
 
 
 @dataclass(slots=True)
@@ -32,7 +32,8 @@ class Column:
     is_numeric: bool = False  # declared so; otherwise the cells decide
     categories: tuple[str, ...] = ()  # the declared values of a nominal column
     rows: "array[int]" = field(default_factory=lambda: array("i"))
-    _runs: list[str] = field(default_factory=list)  # joined, for an object a cell is ten times more
+    # Cells are stored joined, since a string for each would take ten times the memory.
+    _joined: list[str] = field(default_factory=list)
 
     @property
     def omitted(self) -> str:
@@ -40,21 +41,21 @@ class Column:
         return self.categories[0] if self.categories else "0"
 
     def cells(self) -> list[str]:
-        return _JOINT.join(self._runs).split(_JOINT) if self._runs else []
+        return _SEPARATOR.join(self._joined).split(_SEPARATOR) if self._joined else []
 
     def extend(self, rows: Iterable[int], cells: Iterable[str]) -> None:
         """Add one or more cells."""
         self.rows.extend(rows)
-        self._runs.append(_JOINT.join(cells))
+        self._joined.append(_SEPARATOR.join(cells))
 
     def clear(self) -> None:
-        del self.rows[:], self._runs[:]
+        del self.rows[:], self._joined[:]
 
 
-class Sheet(ABC):
-    """A table as it was written, before its columns are told apart into features and labels.
+class TableFile(ABC):
+    """An open table, as columns of text that are not yet split into features and labels.
 
-    A new sheet has read its header alone. Its rows come once, from `read_whole` or from `parts`.
+    Opening reads the header. The rows can be read once, by `read_whole` or by `chunks`.
     """
 
     def __init__(self, path: StrPath) -> None:
@@ -62,29 +63,29 @@ class Sheet(ABC):
         self.columns: dict[str, Column] = {}
         self.row_lines = array("q")  # the line of each row
         self.is_sparse = False
-        self.decimal_mark: str | None = None  # once a number has shown it
+        self.decimal_mark: str | None = None  # detected from the first fraction
         self.meka_labels: int | None = None  # n of MEKA's "-C n"
         self.warned_of: set[str] = set()  # the columns whose new categories have been reported
         self._records: Iterator[Record] = iter(())
-        self._part: list[Record] = []
+        self._chunk: list[Record] = []
 
     def read_whole(self) -> Self:
         for records in self._batches():
             self._add(records)
         return self
 
-    def parts(self) -> Iterator[Self]:
-        """Hold one run of rows after another. A table without rows has one, which is empty."""
+    def chunks(self) -> Iterator[Self]:
+        """Yield this table with each chunk of rows in turn, or once if it has no rows."""
         batches = self._batches()
-        self._part = next(batches, [])
+        self._chunk = next(batches, [])
         while True:
-            self._add(self._part)
+            self._add(self._chunk)
             yield self
-            del self.row_lines[:], self._part[:]
+            del self.row_lines[:], self._chunk[:]
             for column in self.columns.values():
                 column.clear()
-            self._part = next(batches, [])
-            if not self._part:
+            self._chunk = next(batches, [])
+            if not self._chunk:
                 return
 
     @abstractmethod
@@ -92,8 +93,8 @@ class Sheet(ABC):
         """Yield the text before the rows, adding the columns of labels that it lacks."""
 
     @abstractmethod
-    def render_part(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
-        """Yield the text of the part at hand, with these labels filled in."""
+    def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
+        """Yield the text of the current chunk, with these labels filled in."""
 
     def number(self, cell: str) -> float | None:
         """The value of a cell: NaN if it is missing, None if it is not a finite number."""
@@ -115,38 +116,44 @@ class Sheet(ABC):
         return self.values(column, self.number, f"is not a finite number{style}")
 
     def values(
-        self, column: Column, meaning: Callable[[str], float | None], fault: str = ""
+        self, column: Column, parse: Callable[[str], float | None], fault: str = ""
     ) -> Values:
-        """What each cell means, which must not be `None`. Rows that are left out mean 0."""
+        """Convert a column's cells with `parse`, and raise with `fault` where it gives `None`.
+
+        Returns row indices and their values. Rows that are not listed have the value 0.
+        """
         cells, rows = column.cells(), np.array(column.rows)
-        if len(cells) < len(self.row_lines) and meaning(column.omitted) != 0:
+        if len(cells) < len(self.row_lines) and parse(column.omitted) != 0:
             given = dict(zip(column.rows, cells, strict=True))
             rows = np.arange(len(self.row_lines), dtype=np.intc)
             cells = [given.get(row, column.omitted) for row in range(len(rows))]
-        meanings = {cell: meaning(cell) for cell in dict.fromkeys(cells)}
-        for cell, value in meanings.items():
+        parsed = {cell: parse(cell) for cell in dict.fromkeys(cells)}
+        for cell, value in parsed.items():
             if value is None:
-                raise self._error(column, cell, fault, rows[cells.index(cell)])
-        return rows, np.fromiter(map(meanings.__getitem__, cells), np.float64, len(cells))
+                line = self.row_lines[rows[cells.index(cell)]]
+                raise FormatError(self.path, _message(column, cell, fault), line)
+        return rows, np.fromiter(map(parsed.__getitem__, cells), np.float64, len(cells))
 
-    def cell_error(self, column: Column, cell: str, fault: str) -> FormatError:
-        """An error at the first place where a column holds this cell."""
-        return self._error(column, cell, fault, column.rows[column.cells().index(cell)])
-
-    def _error(self, column: Column, cell: str, fault: str, row: int) -> FormatError:
-        cause = f"{quoted(cell)} in column {quoted(column.name)} {fault}"
-        return FormatError(self.path, cause, self.row_lines[row])
+    def describe_cell(self, column: Column, cell: str, fault: str) -> tuple[str, int]:
+        """A message about a cell, and the first line on which the column holds it."""
+        return _message(column, cell, fault), self.row_lines[
+            column.rows[column.cells().index(cell)]
+        ]
 
     def _batches(self) -> Iterator[list[Record]]:
-        # Each part costs some time for every column, so a wide table needs longer ones.
-        return in_batches(self._records, self._weigh, max(_PART_LINES, len(self.columns)))
+        # Each chunk costs some time for every column, so a wide table needs longer ones.
+        return in_batches(self._records, self._size, max(_CHUNK_LINES, len(self.columns)))
 
     @abstractmethod
-    def _weigh(self, record: Record) -> float: ...
+    def _size(self, record: Record) -> float: ...
 
     @abstractmethod
     def _add(self, records: list[Record]) -> None:
         """Put the cells of these records in the columns."""
+
+
+def _message(column: Column, cell: str, fault: str) -> str:
+    return f"{quoted(cell)} in column {quoted(column.name)} {fault}"
 
 
 def first_repeated(names: Sequence[str]) -> str | None:

@@ -1,0 +1,52 @@
+"""Adapters between estimators and the commands.
+
+A new estimator needs an adapter, an entry in `_ADAPTERS`, and a `train` command.
+"""
+
+from dataclasses import fields
+
+from skstruct import load
+from skstruct.cli.adapters.base import Adapter, FileAdapter
+from skstruct.cli.adapters.multilabel import MultiLabelAdapter
+from skstruct.cli.adapters.parser import ParserAdapter
+from skstruct.cli.adapters.python_only import GraphLabelerAdapter, MatcherAdapter, StructuredAdapter
+from skstruct.cli.adapters.tagger import TaggerAdapter
+from skstruct.formats import FormatError
+
+_ADAPTERS: dict[str, type[Adapter]] = {
+    "Tagger": TaggerAdapter,
+    "MultiLabel": MultiLabelAdapter,
+    "Parser": ParserAdapter,
+    "GraphLabeler": GraphLabelerAdapter,
+    "Matcher": MatcherAdapter,
+    "StructuredModel": StructuredAdapter,
+}
+
+
+def load_adapter(path: str) -> Adapter:
+    """Load a model, with the layout of its training file if the command line trained it."""
+    model = load(path)
+    name = type(model).__name__
+    if name not in _ADAPTERS:
+        raise FormatError(path, f"the command line cannot use a {name}; use it from Python")
+    adapter = _ADAPTERS[name](model)
+    if isinstance(adapter, FileAdapter):
+        adapter.restore_layout(path)
+    return adapter
+
+
+def load_for_files(path: str, *, threads: int = 1, **flags: object) -> FileAdapter:
+    """Load a model to run on files. Each flag that was given must be a field of its adapter."""
+    adapter = load_adapter(path)
+    name = type(adapter.model).__name__
+    if not isinstance(adapter, FileAdapter):
+        raise FormatError(path, f"a {name} has no file format for its inputs; use it from Python")
+    adapter.check_usable(path)
+    adapter.model.set_params(n_jobs=threads)
+    for flag, value in flags.items():
+        if value is None or value is False:
+            continue
+        if flag not in (field.name for field in fields(adapter)):
+            raise FormatError(path, f"--{flag.replace('_', '-')} does not apply to a {name}")
+        setattr(adapter, flag, value)
+    return adapter

@@ -1,0 +1,217 @@
+"""The commands that use a saved model: `predict`, `evaluate`, `certify` and `inspect`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from skstruct.cli import options
+from skstruct.cli.terminal import print_data, print_table
+
+if TYPE_CHECKING:
+    from skstruct.cli.adapters.base import FileAdapter
+
+_LABEL_MEASURES = ("precision", "recall", "f1", "support")
+_FORMS_ALONE = "Here the parser had the word forms alone, and tagged them itself."
+_OWN_TAGS = "Here the parser had any tags in the file; for untagged text, use --predicted-tags."
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shared:
+    """The options of every command that runs a model on a file."""
+
+    format: options.Format = None
+    column: options.Column = None
+    labels: options.Labels = None
+    encoding: options.Encoding = None
+    threads: options.Threads = 1
+    quiet: options.Quiet = False
+
+    @contextmanager
+    def load(self, model: str, scheduler: str | None, **own: Any) -> Iterator["FileAdapter"]:
+        """Load a model with these flags and the command's own, on the cluster if there is one."""
+        from skstruct.cli.adapters import load_for_files
+        from skstruct.cli.cluster import predicting_on
+        from skstruct.cli.progress import compile_notice
+
+        flags = {name: value for name, value in asdict(self).items() if name != "quiet"}
+        adapter = load_for_files(model, **flags, **own)
+        with compile_notice(quiet=self.quiet), predicting_on(scheduler, adapter):
+            yield adapter
+
+
+@options.grouped
+def predict(
+    model: options.Model,
+    source: Annotated[
+        str, Argument(metavar="INPUT", help="The examples, or - for standard input.")
+    ],
+    output: Annotated[
+        str,
+        Option("--output", "-o", metavar="FILE", help="The file to write; - is standard output."),
+    ] = "-",
+    scores: Annotated[
+        bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")
+    ] = False,
+    marginals: Annotated[
+        bool, Option("--marginals", help="Write JSON Lines with each choice's probability.")
+    ] = False,
+    k_best: Annotated[
+        int | None, Option(metavar="N", min=1, help="Write JSON Lines with the N best outputs.")
+    ] = None,
+    confidence: Annotated[
+        bool,
+        Option(
+            "--confidence", help="Write JSON Lines with the probability that each choice is right."
+        ),
+    ] = False,
+    draw: Annotated[bool, Option("--draw", help="For parsers: draw each tree instead.")] = False,
+    constraint: options.Constraints = None,
+    scheduler: options.Scheduler = None,
+    *,
+    shared: _Shared,
+) -> None:
+    """Write the input again, with predictions filled in."""
+    from skstruct.formats.errors import STANDARD_STREAM
+    from skstruct.formats.output import atomic_text, check_output
+
+    if output != STANDARD_STREAM:
+        check_output(output, inputs=filter(None, (model, source, shared.labels)))
+    with shared.load(
+        model,
+        scheduler,
+        constraint=constraint,
+        scores=scores,
+        marginals=marginals,
+        k_best=k_best,
+        confidence=confidence,
+        draw=draw,
+    ) as adapter:
+        if output == STANDARD_STREAM:
+            print_data(adapter.predictions(source))
+        else:
+            with atomic_text(output) as stream:
+                stream.writelines(adapter.predictions(source))
+
+
+@options.grouped
+def evaluate(
+    model: options.Model,
+    gold: Annotated[
+        str, Argument(metavar="GOLD", help="Annotated examples, or - for standard input.")
+    ],
+    as_json: options.Json = False,
+    predicted_tags: options.PredictedTags = False,
+    constraint: options.Constraints = None,
+    scheduler: options.Scheduler = None,
+    *,
+    shared: _Shared,
+) -> None:
+    """Score a model on annotated examples."""
+    flags = {"constraint": constraint, "predicted_tags": predicted_tags}
+    with shared.load(model, scheduler, **flags) as adapter:
+        report = adapter.report(gold)
+    if as_json:
+        print(json.dumps(report))
+    else:
+        _print_report(report)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    """The overall measures, then a table for each breakdown by label."""
+    breakdowns = {title: rows for title, rows in report.items() if isinstance(rows, dict)}
+    print_table([item for item in report.items() if item[0] not in breakdowns])
+    for title, by_label in sorted(breakdowns.items()):
+        rows = [(label, *map(figures.get, _LABEL_MEASURES)) for label, figures in by_label.items()]
+        print()
+        print_table([(title, *_LABEL_MEASURES), *rows])
+
+
+@options.grouped
+def certify(
+    model: options.Model,
+    held_out: Annotated[
+        str | None,
+        Argument(
+            metavar="[HELD_OUT]",
+            help="Annotated examples that the model never saw, or - for standard input. "
+            "Without them, show the bound that train --pac-bayes found.",
+        ),
+    ] = None,
+    delta: options.Delta = None,
+    binary: Annotated[
+        bool,
+        Option(
+            "--binary", help="Bound the share of examples with any mistake (parsers: in heads)."
+        ),
+    ] = False,
+    allow_repeats: Annotated[
+        bool,
+        Option("--allow-repeats", help="Accept repeated inputs, if they recur only by chance."),
+    ] = False,
+    as_json: options.Json = False,
+    predicted_tags: options.PredictedTags = False,
+    *,
+    shared: _Shared,
+) -> None:
+    """Bound a model's error rate on new examples."""
+    if held_out is None:
+        has_flags = binary or allow_repeats or predicted_tags or delta is not None
+        certificate = _saved_certificate(model, has_flags=has_flags)
+    else:
+        choices: dict[str, Any] = {} if delta is None else {"delta": delta}
+        measure = "binary" if binary else "part-wise"
+        with shared.load(model, None, predicted_tags=predicted_tags) as adapter:
+            certificate = adapter.model.certify(
+                *adapter.read_gold(held_out),
+                measure=measure,
+                allow_repeats=allow_repeats,
+                **choices,
+            )
+    report = {**asdict(certificate), "statement": str(certificate)}
+    if certificate.unit == "heads" and held_out is not None:
+        report["predicted_tags"] = predicted_tags
+        report["statement"] += f" {_FORMS_ALONE if predicted_tags else _OWN_TAGS}"
+    print(json.dumps(report) if as_json else report["statement"])
+
+
+def _saved_certificate(path: str, *, has_flags: bool) -> Any:
+    from skstruct.cli.adapters import load_adapter
+
+    certificate = load_adapter(path).model.certificate_
+    if certificate is None:
+        raise ValueError(f"{path}: the model holds no bound; give HELD_OUT, or train --pac-bayes")
+    if has_flags:
+        flags = "--predicted-tags, --allow-repeats, --delta and --binary"
+        raise ValueError(f"{flags} need HELD_OUT; a saved bound cannot be changed")
+    return certificate
+
+
+def inspect(
+    model: options.Model,
+    top: Annotated[int, Option(metavar="N", min=0, help="How many weights each table shows.")] = 20,
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="Show the weights of this label alone.")
+    ] = None,
+) -> None:
+    """Show a model's settings and its largest weights."""
+    from skstruct.cli.adapters import load_adapter
+
+    adapter = load_adapter(model)
+    tables = adapter.weights()
+    if label is not None and not tables:
+        raise ValueError(f"{model}: --label does not apply to a {type(adapter.model).__name__}")
+    if label is not None and not any(label in table.labels for table in tables):
+        raise ValueError(f"{model}: the model has no label {label!r}")
+    print_table([(name, _as_text(value)) for name, value in adapter.summary().items()])
+    for table in tables:
+        if rows := table.largest(top, label):
+            print()
+            print_table([(*table.headings, "weight"), *rows])
+
+
+def _as_text(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
