@@ -106,4 +106,4 @@ def test_bibtex(shell, data):
     assert measures["hamming_loss"] == pytest.approx(hamming_loss(true.Y, predicted.Y))
     assert measures["exact_match"] == pytest.approx(accuracy_score(true.Y, predicted.Y))
     assert measures["example_f1"] == pytest.approx(f1_score(true.Y, predicted.Y, average="samples"))
-    assert measures["example_f1"] > 0.39
+    assert measures["example_f1"] > 0.44

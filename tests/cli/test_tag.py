@@ -109,7 +109,7 @@ def test_english_web_treebank(shell, data):
     assert with_cell(shell.read("out.conllu"), 3, "_") == with_cell(shell.read(test), 3, "_")
     sentences = zip(read_conllu(test)[1], read_conllu("out.conllu")[1], strict=True)
     hits = [a == b for pair in sentences for a, b in zip(*pair, strict=True)]
-    assert shell.measures(model, test)["accuracy"] == sum(hits) / len(hits) > 0.945
+    assert shell.measures(model, test)["accuracy"] == sum(hits) / len(hits) > 0.952
 
 
 SPLIT = "a\tA\nb\tB\n\n# sent_id = 2\nb\tB\na\tA\nb\tB\n"

@@ -48,10 +48,10 @@ def test_every_way_of_saving_gives_the_same_lines(write, monkeypatch, form):
 @pytest.mark.parametrize("form", SAVED)
 def test_a_pipe_may_give_one_byte_at_a_time(monkeypatch, form):
     class Pipe(io.BytesIO):
-        def readinto1(self, buffer):
-            return self.readinto(memoryview(buffer)[:1])
+        def readinto(self, buffer):
+            return super().readinto(memoryview(buffer)[:1])
 
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(SAVED[form])))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Pipe(SAVED[form]))))
     assert list(read_lines("-")) == LINES
 
 

@@ -177,9 +177,8 @@ class Training:
 
         if self.output == STANDARD_STREAM:
             raise ValueError("-o must name a file; a model cannot go to standard output")
-        inputs = list(
-            filter(None, (*self.train, self.dev, *map(adapter.companion_file, self.train)))
-        )
+        companions = map(adapter.companion_file, self.train)
+        inputs = [path for path in (*self.train, self.dev, *companions) if path]
         check_output(self.output, inputs=inputs)
         if self._has_checkpoint():
             check_output(self._checkpoint_path, inputs=inputs)
@@ -227,9 +226,8 @@ def labels(
 
     sizes = None if cardinality is None else _size_range(cardinality)
     model = MultiLabel(cardinality=sizes, pairs=not no_pairs)
-    training.run(
-        MultiLabelAdapter(model, encoding=training.encoding, labels=labels), miss_cost=miss_cost
-    )
+    adapter = MultiLabelAdapter(model, encoding=training.encoding, labels=labels)
+    training.run(adapter, miss_cost=miss_cost)
 
 
 @app.command()

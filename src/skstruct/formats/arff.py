@@ -116,7 +116,7 @@ class ArffFile(TableFile):
         for cell in cells.values() if column.categories else ():
             if cell not in allowed:
                 fault = "is not one of its declared values"
-                raise FormatError(self.path, *self.describe_cell(column, cell, fault))
+                raise self.cell_error(column, cell, fault)
 
     def _spelling(self, column: Column) -> tuple[str, str]:
         """How this label attribute writes 0 and 1."""

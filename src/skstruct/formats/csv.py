@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from numpy.typing import NDArray
 
-from skstruct.formats.errors import FormatError, StrPath, quoted, warn
+from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.limits import MAX_COLUMNS, SizeLimit, size_in_lines
 from skstruct.formats.lines import Lines, look_ahead
 from skstruct.formats.table_file import Column, Record, TableFile, first_repeated
@@ -121,7 +122,7 @@ class CsvFile(TableFile):
         if has_semicolons and fractions and not certain:
             cell, column = next(iter(fractions.items()))
             fault = "is read as a fraction; if the point separates thousands, remove it"
-            warn(self.path, *self.describe_cell(column, cell, fault))
+            warnings.warn(str(self.cell_error(column, cell, fault)), stacklevel=2)
         return "." if any("." in cell for cell in fractions) else None
 
     def _spelling(self, name: str) -> tuple[str, str]:

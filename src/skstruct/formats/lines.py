@@ -82,7 +82,9 @@ class _Peekable(io.RawIOBase):
 
     def __init__(self, stream: Any) -> None:
         self._head: bytes = stream.read(8)
-        self._unread, self._stream, self.n_bytes = io.BytesIO(self._head), stream, 0
+        self._unread, self.n_bytes = io.BytesIO(self._head), 0
+        # Decompressors need full reads, but on a terminal those would need a second Ctrl-D.
+        self._readinto = stream.readinto1 if stream.isatty() else stream.readinto
 
     def peek(self, size: int = 0) -> bytes:
         return self._head
@@ -92,7 +94,7 @@ class _Peekable(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         start = memoryview(buffer)[:_READ_SIZE]
-        n_bytes: int = self._unread.readinto(start) or self._stream.readinto1(start)
+        n_bytes: int = self._unread.readinto(start) or self._readinto(start)
         self.n_bytes += n_bytes
         return n_bytes
 
@@ -136,7 +138,7 @@ def _open_text(path: StrPath, stream: Any, encoding: str | None) -> io.TextIOWra
     # Given a stream with no name, xopen goes by content. With threads=0 it starts no process.
     raw: Any = _Peekable(stream)
     if (opened := xopen(raw, "rb", threads=0)) is not raw:
-        raw = _Peekable(io.BufferedReader(_BombGuard(path, raw, opened)))
+        raw = _Peekable(_BombGuard(path, raw, opened))
     for signature, content in _NOT_TEXT.items():
         if re.match(signature, raw.peek()):
             raise FormatError(path, f"this is {content}; unpack it or save it as text")

@@ -1,6 +1,7 @@
 """The matrix of a table's features: one-hot encoding, and imputing missing values."""
 
 import unicodedata
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skstruct.formats.errors import FormatError, quoted, warn
+from skstruct.formats.errors import FormatError, quoted
 from skstruct.formats.table_file import MISSING, Column, TableFile, Values, first_repeated
 
 MAX_CATEGORIES = 100  # of a column of text; values that ARFF declares have no limit
@@ -83,7 +84,7 @@ def _text_categories(file: TableFile, column: Column) -> tuple[str, ...]:
         fault = (
             f"is past the limit of {MAX_CATEGORIES} different texts; remove or encode the column"
         )
-        raise FormatError(file.path, *file.describe_cell(column, cells[MAX_CATEGORIES], fault))
+        raise file.cell_error(column, cells[MAX_CATEGORIES], fault)
     return tuple(sorted(set(map(_canonical, cells))))
 
 
@@ -94,9 +95,8 @@ def _canonical(category: str) -> str:
 
 def _is_text(cell: str) -> bool:
     """Numbers in a form that is not read, such as 1,234, 5% or 1e999, must not be categories."""
-    return any(character.isalpha() and character not in "eE" for character in cell) or not any(
-        map(str.isdigit, cell)
-    )
+    has_letter = any(character.isalpha() and character not in "eE" for character in cell)
+    return has_letter or not any(map(str.isdigit, cell))
 
 
 def _source(file: TableFile, name: str) -> _Source:
@@ -109,7 +109,7 @@ def _source(file: TableFile, name: str) -> _Source:
 
 
 def _warn_of_new_categories(file: TableFile, sources: Sequence[_Source]) -> None:
-    """A misspelt category would otherwise change predictions without a sign."""
+    """A misspelt category would otherwise change predictions silently."""
     known: dict[str, set[str]] = defaultdict(lambda: set(MISSING))
     for column, category in sources:
         if category is not None:
@@ -120,7 +120,7 @@ def _warn_of_new_categories(file: TableFile, sources: Sequence[_Source]) -> None
         if new and name not in file.warned_of:
             file.warned_of.add(name)
             fault = "was not in the training data; it and other new values are ignored"
-            warn(file.path, *file.describe_cell(column, new[0], fault))
+            warnings.warn(str(file.cell_error(column, new[0], fault)), stacklevel=2)
 
 
 def _values(file: TableFile, column: Column, category: str | None) -> Values:

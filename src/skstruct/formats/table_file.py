@@ -130,15 +130,14 @@ class TableFile(ABC):
         parsed = {cell: parse(cell) for cell in dict.fromkeys(cells)}
         for cell, value in parsed.items():
             if value is None:
-                line = self.row_lines[rows[cells.index(cell)]]
-                raise FormatError(self.path, _message(column, cell, fault), line)
+                raise self.cell_error(column, cell, fault, rows[cells.index(cell)])
         return rows, np.fromiter(map(parsed.__getitem__, cells), np.float64, len(cells))
 
-    def describe_cell(self, column: Column, cell: str, fault: str) -> tuple[str, int]:
-        """A message about a cell, and the first line on which the column holds it."""
-        return _message(column, cell, fault), self.row_lines[
-            column.rows[column.cells().index(cell)]
-        ]
+    def cell_error(self, column: Column, cell: str, fault: str, row: int = -1) -> FormatError:
+        """An error about a cell, at `row` or else at the first row where the column holds it."""
+        line = self.row_lines[column.rows[column.cells().index(cell)] if row < 0 else row]
+        cause = f"{quoted(cell)} in column {quoted(column.name)} {fault}"
+        return FormatError(self.path, cause, line)
 
     def _batches(self) -> Iterator[list[Record]]:
         # Each chunk costs some time for every column, so a wide table needs longer ones.
@@ -150,10 +149,6 @@ class TableFile(ABC):
     @abstractmethod
     def _add(self, records: list[Record]) -> None:
         """Put the cells of these records in the columns."""
-
-
-def _message(column: Column, cell: str, fault: str) -> str:
-    return f"{quoted(cell)} in column {quoted(column.name)} {fault}"
 
 
 def first_repeated(names: Sequence[str]) -> str | None:

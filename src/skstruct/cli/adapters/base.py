@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     is_symmetric: bool = False
 
     def largest(self, count: int, label: str | None) -> list[tuple[str, str, float]]:
-        """The weights farthest from zero, of one label or of all."""
+        """The weights of largest magnitude, of one label or of all."""
         shown = np.array([label in (None, name) for name in self.labels])
         wanted = (self.values != 0) & shown[:, None]
         is_doubled = self.is_symmetric and label is None
@@ -121,14 +121,14 @@ class FileAdapter(Adapter):
         """Yield the text that `predict` writes: JSON Lines, if flags ask for more than labels."""
         if self.confidence and self.model.gibbs_scale_ is None:
             raise ValueError("--confidence needs a calibrated model; train it with held-out --dev")
-        return self._records(path) if self._wants_records else self._filled_in(path)
+        return self._records(path) if self._wants_records else self._annotated_text(path)
 
     @property
     def _wants_records(self) -> bool:
         return bool(self.marginals or self.k_best or self.confidence)
 
     def _records(self, path: str) -> Iterator[str]:
-        for index, (X, fields) in enumerate(self._described_batches(path)):
+        for index, (X, fields) in enumerate(self._record_batches(path)):
             fields |= self._predicted_fields(X)
             if index == 0 and self.marginals:
                 self._warn_if_uncalibrated()
@@ -136,25 +136,25 @@ class FileAdapter(Adapter):
                 yield json_line(dict(zip(fields, values, strict=True)))
 
     def _predicted_fields(self, X: Any) -> Fields:
-        key, named = self._OUTPUT_KEY, self._named_output
-        fields = {key: list(map(named, self.model.predict(X)))}
+        key, as_json = self._OUTPUT_KEY, self._output_as_json
+        fields = {key: list(map(as_json, self.model.predict(X)))}
         if self.confidence:
             confidences = self.model.predict_confidence(X)
-            fields["confidence"] = list(map(self._named_confidence, confidences))
+            fields["confidence"] = list(map(self._confidence_as_json, confidences))
         if self.marginals:
             marginals = self.model.predict_marginals(X)
-            fields["marginals"] = list(map(self._named_marginals, marginals))
+            fields["marginals"] = list(map(self._marginals_as_json, marginals))
         if self.k_best:
             fields["k_best"] = [
-                [{key: named(output), "score": score} for output, score in ranked]
+                [{key: as_json(output), "score": score} for output, score in ranked]
                 for ranked in self.model.predict_top_k(X, self.k_best)
             ]
         return fields
 
-    def _named_confidence(self, confidence: Floats) -> Any:
+    def _confidence_as_json(self, confidence: Floats) -> Any:
         return confidence.tolist()
 
-    def _named_marginals(self, marginals: Floats) -> Any:
+    def _marginals_as_json(self, marginals: Floats) -> Any:
         return self._by_label(marginals)
 
     def _label_names(self) -> list[str]:
@@ -185,15 +185,15 @@ class FileAdapter(Adapter):
         """Measure the model on an annotated file. The result is ready for JSON."""
 
     @abstractmethod
-    def _filled_in(self, path: str) -> Iterator[str]:
+    def _annotated_text(self, path: str) -> Iterator[str]:
         """Yield the text of the file, with predictions filled in."""
 
     @abstractmethod
-    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+    def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         """Yield each batch of inputs, with the fields that begin their records."""
 
     @abstractmethod
-    def _named_output(self, output: Any) -> Any:
+    def _output_as_json(self, output: Any) -> Any:
         """One of the estimator's outputs, ready for JSON."""
 
     def _set_layout(self, saved: Any) -> None:

@@ -72,7 +72,7 @@ class MultiLabelAdapter(FileAdapter):
             Weights(("label", "with label"), labels, labels, model.pair_coef_, is_symmetric=True),
         ]
 
-    def _filled_in(self, path: str) -> Iterator[str]:
+    def _annotated_text(self, path: str) -> Iterator[str]:
         for index, (file, X, labels) in enumerate(self._input_chunks(path)):
             if index == 0:
                 yield from [csv_line(labels)] if self.scores else file.render_header(labels)
@@ -82,7 +82,7 @@ class MultiLabelAdapter(FileAdapter):
             else:
                 yield from file.render_chunk(labels, _in_batches(self.model.predict, X))
 
-    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+    def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         for file, X, labels in self._input_chunks(path):
             # The labels are the table's, if the model has no names for them.
             self._layout = self._layout._replace(labels=labels)
@@ -95,10 +95,10 @@ class MultiLabelAdapter(FileAdapter):
             fields["scores"] = list(map(self._by_label, self.model.decision_function(X)))
         return fields
 
-    def _named_output(self, output: Any) -> list[str]:
+    def _output_as_json(self, output: Any) -> list[str]:
         return list(compress(self._label_names(), output))
 
-    def _named_confidence(self, confidence: Any) -> Any:
+    def _confidence_as_json(self, confidence: Any) -> Any:
         return self._by_label(confidence)
 
     def _own_summary(self) -> dict[str, object]:

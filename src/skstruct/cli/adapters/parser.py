@@ -63,7 +63,7 @@ class ParserAdapter(FileAdapter):
     def weights(self) -> list[Weights]:
         return []  # features are hashed, so they have no names to show
 
-    def _filled_in(self, path: str) -> Iterator[str]:
+    def _annotated_text(self, path: str) -> Iterator[str]:
         check_writable(self.model.relations_, path)
         has_warned = False
         for batch, X in self._input_batches(path):
@@ -77,7 +77,7 @@ class ParserAdapter(FileAdapter):
                 if words:
                     yield f"{draw_tree(words, arcs)}\n\n"
 
-    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+    def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         for batch, inputs in self._input_batches(path):
             if X := list(filter(None, inputs)):
                 lines = [sentence.line_numbers[0] for sentence in batch if sentence.tokens]
@@ -100,10 +100,10 @@ class ParserAdapter(FileAdapter):
             return gold
         return list(self.model.tag([[word.form for word in words] for words in gold]))
 
-    def _named_output(self, output: Any) -> list[dict[str, Any]]:
+    def _output_as_json(self, output: Any) -> list[dict[str, Any]]:
         return [arc._asdict() for arc in output]
 
-    def _named_marginals(self, marginals: Floats) -> Any:
+    def _marginals_as_json(self, marginals: Floats) -> Any:
         return rounded(marginals)
 
     def _own_summary(self) -> dict[str, object]:

@@ -112,7 +112,7 @@ class TaggerAdapter(FileAdapter):
             Weights(("label", "next label"), labels, labels, self.model.transitions_),
         ]
 
-    def _filled_in(self, path: str) -> Iterator[str]:
+    def _annotated_text(self, path: str) -> Iterator[str]:
         file = self._open(path)
         index = self._index_to_fill(file)
         for number, (batch, X) in enumerate(self._input_batches(file)):
@@ -122,7 +122,7 @@ class TaggerAdapter(FileAdapter):
             for sentence, tags in zip(batch, self.model.predict(X), strict=True):
                 yield file.render(sentence, index, tags)
 
-    def _described_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+    def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         file = self._open(path)
         for batch, inputs in self._input_batches(file):
             if X := list(filter(None, inputs)):
@@ -130,7 +130,7 @@ class TaggerAdapter(FileAdapter):
                 tokens = {} if isinstance(file, CrfsuiteFile) else {"tokens": X}
                 yield X, {"line": [lines[0] for _, lines in self._latest], **tokens}
 
-    def _named_output(self, output: Any) -> list[str]:
+    def _output_as_json(self, output: Any) -> list[str]:
         return list(map(str, output))
 
     def _open(self, path: str) -> SentenceFile:
