@@ -1,15 +1,28 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+OLDEST = $(VENV)-oldest
+PYTEST = -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test lint docs gallery
+.PHONY: demo test test-slow test-oldest lint docs gallery
 
 demo: $(VENV)/installed
 	$(BIN)/skstruct demo
 
 # Compiled code checks no bounds, so the tests turn the checks on.
-test: lint docs
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+test test-slow test-oldest: export NUMBA_BOUNDSCHECK = 1
+
+test: lint
+	$(BIN)/python $(PYTEST) -m "not slow"
+
+# Real data, clusters, long processes and the documentation.
+test-slow: docs
+	$(BIN)/python $(PYTEST) -m slow
+
+# The quick tests and those of clusters, on the oldest dependencies that we declare.
+test-oldest: $(OLDEST)/installed
+	$(OLDEST)/bin/python $(PYTEST) -m "not slow" --ignore=tests/clusters
+	$(OLDEST)/bin/python $(PYTEST) tests/clusters
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check
@@ -35,4 +48,10 @@ $(VENV)/installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(OLDEST)/installed: pyproject.toml .ci/oldest.py
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python .ci/oldest.py > $(OLDEST)/oldest.txt
+	$(OLDEST)/bin/python -m pip install --quiet --constraint $(OLDEST)/oldest.txt --editable ".[test]"
 	touch $@
