@@ -1,1 +1,1 @@
-"""What compiled code is made with: decorators, the disk cache, vectors and random numbers."""
+"""Support for compiled code: decorators, the disk cache, SIMD, random numbers and threads."""

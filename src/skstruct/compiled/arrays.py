@@ -1,4 +1,4 @@
-"""Names for the array types that kernels exchange."""
+"""The array types that kernels exchange, and offsets into ragged arrays."""
 
 from typing import Any, TypeAlias
 
@@ -11,14 +11,14 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 
 def bounds_of(sizes: Ints | list[int]) -> Ints:
-    """Where consecutive pieces of these sizes start, followed by where the last one stops."""
+    """The offsets of consecutive pieces of these sizes: (n,) to (n + 1,), starting at 0."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=bounds[1:])
     return bounds
 
 
 def select_pieces(bounds: Ints, chosen: Ints) -> tuple[Ints, Ints]:
-    """The bounds of some pieces when laid end to end, and the old place of each of their items."""
+    """The offsets of the chosen pieces once concatenated, and the old index of each item."""
     sizes = np.diff(bounds)[chosen]
     new_bounds = bounds_of(sizes)
     shifts = np.repeat(bounds[chosen] - new_bounds[:-1], sizes)

@@ -117,7 +117,8 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         root = os.environ.get("SKSTRUCT_CACHE") or platformdirs.user_cache_dir(
             "skstruct", appauthor=False, opinion=False
         )
-        variant = _digest(f"{signature}{classes}{codegen.magic_tuple()}{numba.config.BOUNDSCHECK}")
+        target = codegen.magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        variant = _digest(f"{signature}{classes}{target}")
         version = _digest((_TOOLS, sorted(read_sources(*modules).items())))
         name = f"{self._function.__module__}.{self._function.__name__}"
         return Path(root, f"{name}-{variant}", version).expanduser()

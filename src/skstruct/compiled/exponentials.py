@@ -6,8 +6,8 @@ from skstruct.compiled.arrays import Floats
 from skstruct.compiled.jit import inline
 from skstruct.compiled.lanes import ROUNDER, maximum, power_of_two, splat
 
-_UNDERFLOW = -709.1  # its power of two is the one that `power_of_two` gives as 0
-# log 2 in two parts, the first so short that its multiples are exact.
+_UNDERFLOW = -709.1  # about log(2⁻¹⁰²³), for which `power_of_two` gives 0
+# log 2 in two parts, the first with so few bits that its multiples are exact.
 _LOG_2_HIGH = 0.693145751953125
 _LOG_2_LOW = 1.4286068203094173e-06
 _SERIES = tuple(1 / math.factorial(degree) for degree in range(12, -1, -1))
@@ -22,7 +22,7 @@ def log_add(first: float, second: float) -> float:
 
 @inline
 def share(log_part: float, log_whole: float) -> float:
-    """The ratio of two numbers given as logarithms; a share of nothing is 0."""
+    """exp(log_part - log_whole), and 0 if `log_part` is −∞, even where both are."""
     return 0.0 if log_part == -math.inf else math.exp(log_part - log_whole)
 
 

@@ -1,7 +1,7 @@
-"""The decorators that compile the package.
+"""The decorators that compile the package, and how compiled functions call each other.
 
 Compiled code here allocates nothing: Python hands it every buffer. That lets Numba leave out
-reference counting, whose atomic operations would otherwise cost more than a move does. It also
+reference counting, whose atomic operations would cost more than a step of local search. It also
 means that a function may pass a slice of an array on but not return one. With
 `NUMBA_DISABLE_JIT=1` the same source runs in the interpreter.
 """
@@ -9,22 +9,65 @@ means that a function may pass a slice of an array on but not return one. With
 import functools
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import types
+from numba.core import cgutils, codegen, compiler, types
 from numba.core.typing import templates
-from numba.extending import lower_builtin, overload, register_jitable
+from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from skstruct.compiled.cache import KernelCache, read_sources
-from skstruct.compiled.linking import LinkOnlyCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
+Value = TypeVar("Value")
+
+
+class _LinkOnlyCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Compiles a function that only compiled code calls, leaving machine code to the kernel.
+
+    Numba optimises each function together with all that it calls and generates machine code for
+    it, so a function nested eight deep is compiled nine times. Doing that once, for the kernel,
+    cuts compiling from 62 to 33 CPU seconds for a parser, and from 7.5 to 6.5 for a tagger.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        generator = _LinkOnlyCodegen(self.state.targetctx.codegen())
+        self.state.library = _LinkOnlyLibrary(generator, function.__qualname__)
+        return super().compile_extra(function)
+
+
+class _LinkOnlyCodegen:
+    """Numba's code generator, but for code that is never loaded and so needs no environment."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def set_env(self, name: str, environment: Any) -> None:
+        pass
+
+
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """LLVM code that is linked into its callers, and is not optimised or loaded by itself."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
 
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_CALLEE_OPTIONS = {**OPTIONS, "pipeline_class": LinkOnlyCompiler}
+_CALLEE_OPTIONS = {**OPTIONS, "pipeline_class": _LinkOnlyCompiler}
 
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 
@@ -62,6 +105,7 @@ def compiled_methods(cls: Class) -> Class:
 
 
 def register_method(cls: type, name: str, compiled: Callable[..., Any]) -> None:
+    """Make `value.name(...)` call `compiled` in compiled code, for values of this class."""
     _methods[cls, name] = compiled
 
 
@@ -102,7 +146,7 @@ def _call_template(name: str) -> type:
 
 
 def optional_method(name: str) -> Callable[[Function], Function]:
-    """The decorated function stands in where its first argument has no method of this name."""
+    """Call the first argument's method of this name if it has one, else the decorated function."""
 
     def decorate(default: Function) -> Function:
         compiled = inline(default)
@@ -129,5 +173,41 @@ def for_example(piece: Any, example: int) -> Any:
 
 @inline
 def widened(number: Any) -> int:
-    """A 64-bit integer: compiled, `int` keeps a narrow or unsigned type, which mixes badly."""
+    """The number as an int64. In compiled code `int(number)` keeps a narrow or unsigned type."""
     return np.int64(number)  # type: ignore[return-value]
+
+
+class Reference(NamedTuple, Generic[Value]):
+    """What a reference is in the interpreter. In compiled code it is a pointer."""
+
+    value: Value
+
+
+def refer(value: Value) -> Reference[Value]:
+    """The address of a large tuple, valid only until the calling function returns.
+
+    Numba passes a tuple of twenty arrays as some two hundred numbers. Where calls nest deeply, that
+    takes the compiler minutes.
+    """
+    return Reference(value)
+
+
+def follow(reference: Reference[Value]) -> Value:
+    """The value that `refer` was given."""
+    return reference.value
+
+
+type_callable(refer)(lambda context: lambda value: types.CPointer(value))
+type_callable(follow)(lambda context: lambda reference: reference.dtype)
+
+
+@lower_builtin(refer, types.Any)  # type: ignore[untyped-decorator]
+def _refer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = cgutils.alloca_once(builder, context.get_data_type(signature.args[0]))
+    context.pack_value(builder, signature.args[0], arguments[0], address)
+    return address
+
+
+@lower_builtin(follow, types.CPointer)  # type: ignore[untyped-decorator]
+def _follow(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.unpack_value(builder, signature.return_type, arguments[0])

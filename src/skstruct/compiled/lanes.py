@@ -1,7 +1,7 @@
-"""Arithmetic on eight neighbouring numbers of a row at once.
+"""SIMD arithmetic on eight neighbouring numbers of a row.
 
 Rows here hold a few dozen labels, too few for the compiler's own vectoriser, whose loops need
-longer runs. So tables are padded to a multiple of `LANES` and kernels name the vectors themselves.
+longer runs. So tables are padded to a multiple of `LANES` and kernels use vectors explicitly.
 In the interpreter a vector is a NumPy array.
 """
 
@@ -161,7 +161,7 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @_compiles(prefetch, types.none, types.Array, types.Integer)
 def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Ask for the row's first three cache lines; the processor follows on from those by itself."""
+    """Prefetch the row's first three cache lines; the hardware prefetcher fetches the rest."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], signature.args[1], types.intp)
     stride = builder.extract_value(array.strides, 0)
@@ -207,7 +207,7 @@ def _power_of_two(context: Any, builder: Any, signature: Any, arguments: Any) ->
 
 
 def _fold(builder: Any, vector: Any, join: Callable[[Any, Any], Any]) -> Any:
-    """Join the lanes by halves."""
+    """Reduce the lanes to one number, by joining the two halves again and again."""
     while (half := vector.type.count // 2) > 0:
         picks = ir.VectorType(ir.IntType(32), half)
         halves = (picks(list(range(start, start + half))) for start in (0, half))
@@ -227,7 +227,7 @@ def _largest(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _compile_operator(instruction: str, *operators: Any) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments, flags=["contract"])  # allows fused ones
+        return getattr(builder, instruction)(*arguments, flags=["contract"])  # allows FMA
 
     for function in operators:
         _compiles(function, _VECTOR, _Vector, _Vector)(generate)

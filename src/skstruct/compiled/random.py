@@ -1,6 +1,6 @@
 """Hashing and a counter-based random stream (SplitMix64).
 
-A stream is its one word of state, so starting one for each example costs nothing, and results
+A stream's state is one 64-bit word, so starting one for each example costs nothing, and results
 cannot depend on which thread took the example or on what came before it.
 """
 

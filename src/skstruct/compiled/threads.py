@@ -42,7 +42,7 @@ def _take_ticket(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 def stop_if_abandoned() -> None:
-    """On a thread of `Threads` whose caller has left, as after Ctrl-C, end the task."""
+    """Raise `CancelledError` on a thread whose `Threads` has been closed, as after Ctrl-C."""
     if hasattr(_this_thread, "has_left") and _this_thread.has_left.is_set():
         raise CancelledError
 
@@ -62,7 +62,7 @@ class Threads:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """A thread that is deep in a kernel or the compiler is left to stop by itself."""
+        """Wait briefly for the threads. One still in a kernel or compiling stops later."""
         self._has_left.set()
         is_busy = wait(self._others, _SECONDS_TO_STOP).not_done
         self._pool.shutdown(wait=not is_busy, cancel_futures=True)
@@ -82,7 +82,7 @@ class Threads:
     ) -> list[Result]:
         """The results of `task(thread, item)`, with each item going to the next free thread.
 
-        After each task its thread calls `then(thread)`, alone and in the order of the items.
+        After each task its thread calls `then(thread)`, one at a time, in the order of the items.
         """
         results: list[Result] = []
         tickets, turn, has_failed = np.zeros(1, np.int64), threading.Condition(), False

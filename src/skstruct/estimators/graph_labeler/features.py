@@ -7,10 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
-from skstruct.compiled.jit import compiled_methods, outline, widened
+from skstruct.compiled.jit import Reference, compiled_methods, follow, outline, refer, widened
 from skstruct.compiled.lanes import LANES, load, splat, store
 from skstruct.compiled.random import Hash, combine
-from skstruct.compiled.references import Reference, follow, refer
 from skstruct.estimators.graph_labeler.inputs import Graphs
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.graph.blocks import Blocks

@@ -6,9 +6,16 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import compiled_methods, inline, outline, widened
+from skstruct.compiled.jit import (
+    Reference,
+    compiled_methods,
+    follow,
+    inline,
+    outline,
+    refer,
+    widened,
+)
 from skstruct.compiled.random import Stream
-from skstruct.compiled.references import Reference, follow, refer
 from skstruct.estimators.parser.scorers import PartCache
 from skstruct.inference.scores import Scores
 from skstruct.inference.space import MIN_GAIN, Ability
