@@ -14,7 +14,7 @@ SEEDS = range(5)
 
 def shares(model, X, sure_search):
     """With each of `RESTARTS`, and last with the model's default number."""
-    default = model._predict_restarts()
+    default = model._predictor().options.restarts()
     optima = model.set_params(predict_search=sure_search).predict(X)
     by_count = {}
     for restarts in {*RESTARTS, default}:

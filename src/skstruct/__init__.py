@@ -1,14 +1,17 @@
 """Structured prediction with any structure and any features, at compiled speed."""
 
 import importlib
+import pkgutil
 from typing import TYPE_CHECKING, Any
+
+from skstruct.estimators.persistence.legacy import install_finder
 
 if TYPE_CHECKING:
     from skstruct.estimators.graph_labeler.estimator import GraphLabeler
-    from skstruct.estimators.loading import load
     from skstruct.estimators.matcher.estimator import Matcher
-    from skstruct.estimators.multilabel import MultiLabel
+    from skstruct.estimators.multilabel.estimator import MultiLabel
     from skstruct.estimators.parser.estimator import Parser
+    from skstruct.estimators.persistence.files import load
     from skstruct.estimators.structured.estimator import StructuredModel
     from skstruct.estimators.tagger.estimator import Tagger
 
@@ -19,12 +22,14 @@ __all__ = ["GraphLabeler", "Matcher", "MultiLabel", "Parser", "StructuredModel",
 _MODULES = {
     "GraphLabeler": "graph_labeler.estimator",
     "Matcher": "matcher.estimator",
-    "MultiLabel": "multilabel",
+    "MultiLabel": "multilabel.estimator",
     "Parser": "parser.estimator",
     "StructuredModel": "structured.estimator",
     "Tagger": "tagger.estimator",
-    "load": "loading",
+    "load": "persistence.files",
 }
+
+install_finder()
 
 
 def __getattr__(name: str) -> Any:
@@ -35,3 +40,9 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def _unpickle(name: str) -> Any:
+    """An empty instance of a public class, such as "skstruct:Tagger". Pickles call this."""
+    cls = pkgutil.resolve_name(name)
+    return cls.__new__(cls)

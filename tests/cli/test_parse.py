@@ -13,7 +13,7 @@ from udtools.validator import Validator
 from skstruct import Parser, load
 from skstruct.cli import main
 from skstruct.drawing import draw_tree
-from skstruct.estimators.parser.tagging import WordTagger
+from skstruct.estimators.parser.stages import WordTagger
 from skstruct.formats import read_treebank
 
 UPOS, HEAD, DEPREL = 3, 6, 7

@@ -63,8 +63,8 @@ def test_the_posterior_leaves_a_poor_prior_and_pays_for_it(monkeypatch):
     problem, trained = model._task.problem(X), model._weights
     prior = trained * np.float32([[-1], [1], [1]])
     truths = Truths(problem, y.ravel(), np.ones(len(y), bool), "part-wise")
-    with model._threads() as threads:
-        decoder = model._decoder(problem, threads)
+    with model._predictor().options.threads() as threads:
+        decoder = model._predictor().decoder(problem, threads)
         bound = pac_bayes.PacBayes(decoder, truths, 0.05, np.random.default_rng(0))
         posterior = bound.choose_posterior(prior, trained)
         certificate = bound.certify(posterior, pac_bayes.Scope("outputs", "exact", None))

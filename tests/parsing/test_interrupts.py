@@ -6,18 +6,18 @@ from concurrent.futures import CancelledError
 import pytest
 from parsing.grammar import TRAIN
 
+from skstruct.estimators.fitting import TrainingSet
 from skstruct.estimators.parser import scorers as pruning
-from skstruct.estimators.parser.atoms import Atoms
-from skstruct.estimators.parser.stages import Trainer
+from skstruct.estimators.parser.properties import WordProperties
+from skstruct.estimators.parser.training import fit_stage, run_jobs
 
 
 def test_other_threads_give_up_in_the_middle_of_a_job(parser_of):
     pruner = parser_of(3)._task.pruner
-    words = Atoms(TRAIN[0]).words(pruner.hashing.views)
+    words = WordProperties(TRAIN[0]).words(pruner.hashing.views)
     _, problem = parser_of(1)._learn_task(*TRAIN)
-    trainer = Trainer(3, seed=0)
     endless = [
-        lambda: trainer.fit(problem, 0.1, passes=10**5),
+        lambda: fit_stage(TrainingSet(problem), 0.1, passes=10**5, seed=0),
         lambda: [pruner.candidates(words) for _ in range(10**5)],
     ]
     have_begun, have_ended = threading.Barrier(3), threading.Semaphore(0)
@@ -31,13 +31,13 @@ def test_other_threads_give_up_in_the_middle_of_a_job(parser_of):
         have_ended.release()
 
     with pytest.raises(KeyboardInterrupt):
-        trainer.run([job] * 3)
+        run_jobs([job] * 3, n_threads=3)
     assert all(have_ended.acquire(timeout=60) for _ in range(2))
 
 
 def test_pruning_in_small_pieces_changes_nothing(parser_of, monkeypatch):
     pruner = parser_of(3)._task.pruner
-    words = Atoms(TRAIN[0]).words(pruner.hashing.views)
+    words = WordProperties(TRAIN[0]).words(pruner.hashing.views)
     whole = pruner.candidates(words)
     monkeypatch.setattr(pruning, "_ARCS_PER_CALL", 50)
     assert pruner.candidates(words).heads.tolist() == whole.heads.tolist()

@@ -15,7 +15,7 @@ from saved_models.cases import CASES, FOLDER, ITEMS, OWN_CODE, TAGS
 from skstruct import load
 from skstruct.cli import main
 from skstruct.compat import CRF
-from skstruct.estimators.plain_data import from_plain
+from skstruct.estimators.persistence.encoding import from_plain
 from skstruct.formats import FormatError
 from skstruct.formats.model_file import FORMAT_VERSION, read_model, write_model
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from skstruct.clusters.access import remote
-from skstruct.clusters.data import Files, join
+from skstruct.clusters import load_remote
+from skstruct.estimators.data import Files, join
 from skstruct.formats.errors import STANDARD_STREAM
 from skstruct.validation.checks import require
 
@@ -25,7 +25,7 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
-    connect = remote().Client
+    connect = load_remote().Client
     for handler in logging.getLogger("distributed").handlers:
         handler.setLevel(logging.CRITICAL)  # errors are reported in one line instead
     try:
@@ -41,7 +41,7 @@ def predicting_on(address: str | None, adapter: "FileAdapter") -> Iterator[None]
     """Make the adapter's model predict on the cluster, if there is one."""
     with connected(address) as client:
         if client is not None:
-            adapter.model = remote().RemoteModel(adapter.model, client)
+            adapter.model = load_remote().RemoteModel(adapter.model, client)
         yield
 
 

@@ -1,5 +1,15 @@
 """Training and predicting on a Dask cluster."""
 
-from skstruct.clusters.data import Files
+import importlib.util
+from typing import Any
+
+from skstruct.estimators.data import Files
 
 __all__ = ["Files"]
+
+
+def load_remote() -> Any:
+    """The module `clusters.remote`, which needs the optional dependency on Dask."""
+    if importlib.util.find_spec("distributed") is None:
+        raise ValueError("clusters need Dask; install skstruct with its extra, as in '.[dask]'")
+    return importlib.import_module("skstruct.clusters.remote")

@@ -1,21 +1,21 @@
 """An online pass on a cluster: each shard makes its own from one state, and the states are mixed.
 
-A shard's say in a weight is its share of the squared gradients that the weight met in this pass
+Each weight is averaged over the shards in proportion to their squared gradients for it in this pass
 (Agarwal, Chapelle, Dudík and Langford 2014). So a feature that only one shard has keeps all that
 it learned there.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.clusters.risk import ShardedRisk
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.linear.risks import Risk
 from skstruct.linear.solvers.adagrad import DAMPING, OnlineState, make_pass
-from skstruct.linear.solvers.protocol import Settings
+from skstruct.linear.solvers.online import Online
+from skstruct.linear.solvers.protocol import Epoch, Settings
 
-_LEAST_SAY = 1e-12  # where only the penalties moved a weight, all shards have as much
+_LEAST_SHARE = 1e-12  # so that shards count equally where only the penalties moved a weight
 
 
 class _Cells(NamedTuple):
@@ -35,28 +35,29 @@ class _Cells(NamedTuple):
         )
 
 
-def make_mixed_pass(
-    risk: ShardedRisk, settings: Settings, state: OnlineState, number: int
-) -> float:
-    """As `make_pass`. The moves are mixed, and so is what they add to the lag."""
-    says, moves, lags = np.zeros((3, state.weights.size), np.float32)
-    weights, squares, total_loss = state.weights.ravel(), state.squares.ravel(), 0.0
-    for loss, end, lag in risk.on_shards(
-        _pass, settings, _Cells.of(state, _touched(state)), number
-    ):
-        places = end.places.astype(np.intp)
-        say = end.squares - squares[places] + np.float32(_LEAST_SAY)
-        says[places] += say
-        moves[places] += say * (end.weights - weights[places])
-        lags[places] += say * lag
-        total_loss += loss
-        state.steps[0] = max(state.steps[0], end.steps)
-    places = np.flatnonzero(says != 0)
-    says = says[places]
-    weights[places] += moves[places] / says
-    squares[places] += says
-    state.lag.ravel()[places] += lags[places] / says
-    return total_loss / len(risk.problem)
+class MixedOnline(Online):
+    """The online solver for a `ShardedRisk`. It mixes the updates, and what they add to the lag."""
+
+    def advance(self, number: int) -> Epoch:
+        risk: Any = self.risk
+        state, total_loss = self._state, 0.0
+        shares, moves, lags = np.zeros((3, state.weights.size), np.float32)
+        weights, squares = state.weights.ravel(), state.squares.ravel()
+        start = _Cells.of(state, _touched(state))
+        for loss, end, lag in risk.on_shards(_pass, self.settings, start, number):
+            places = end.places.astype(np.intp)
+            share = end.squares - squares[places] + np.float32(_LEAST_SHARE)
+            shares[places] += share
+            moves[places] += share * (end.weights - weights[places])
+            lags[places] += share * lag
+            total_loss += loss
+            state.steps[0] = max(state.steps[0], end.steps)
+        places = np.flatnonzero(shares != 0)
+        shares = shares[places]
+        weights[places] += moves[places] / shares
+        squares[places] += shares
+        state.lag.ravel()[places] += lags[places] / shares
+        return Epoch(total_loss / len(risk.problem))
 
 
 def _touched(state: OnlineState) -> Bools:

@@ -13,26 +13,20 @@ from sklearn.exceptions import NotFittedError
 
 from skstruct.compat.data import Sequences, read_items, read_labels
 from skstruct.compat.log import TrainingLog
-from skstruct.compat.model import FeatureList, Model, Pairs
+from skstruct.compat.model import Model, Pairs
 from skstruct.compat.parameters import read_parameters
 from skstruct.compat.tagger import SequenceTagger
 from skstruct.compat.training import fit_model
 from skstruct.compiled.threads import Threads
-from skstruct.estimators import saving
-from skstruct.estimators.plain_data import to_plain
+from skstruct.estimators.persistence import files, pickles, schemas
+from skstruct.estimators.predictor import Fitted, GuaranteeState
 from skstruct.formats.crfsuite_model import is_crfsuite_model
 from skstruct.formats.errors import StrPath
-from skstruct.formats.model_file import write_model
 from skstruct.formats.output import check_output
-from skstruct.linear.attributes import Attributes
-from skstruct.linear.training import Trained
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 
 Fact = TypeVar("Fact")
-
-# A file must not name a class to run, or another file for `fit` to overwrite.
-_UNSAVED = {"trainer_cls": None, "model_filename": None}
 
 
 @dataclass(repr=False, eq=False)
@@ -138,29 +132,29 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def save(self, path: StrPath) -> None:
         """Write the model to a file that `skstruct.load` reads. The file holds no code."""
         model = self._fitted_tagger().model
-        state = {
-            "estimator": CRF.__name__,
-            "params": {name: getattr(self, name) for name in CRF._get_param_names()} | _UNSAVED,
-            "task": model.features,
-            "weights": model.weights[:, None],
-            # What every model file has, and this model has no use for.
-            **{"settings": {"seed": 0}, "history": [], "best_epoch": 0, "metadata": {}},
-        }
-        arrays: dict[str, Any] = {}
-        write_model(path, to_plain(state, arrays), arrays)
+        # Every model file has a seed, a history and so on, for which this model has no use.
+        unused: Any = {"seed": 0}, [], 0, GuaranteeState(), {}
+        files.save(path, self, Fitted(model.features, model.weights[:, None], *unused))
 
-    # `saving.load` calls the next three.
+    def _set_fitted(self, fitted: Fitted) -> None:
+        self._tagger = SequenceTagger(Model(fitted.task, fitted.weights[:, 0].astype(np.float64)))
 
-    @staticmethod
-    def _restore_task(state: dict[str, Any]) -> FeatureList:
-        return FeatureList(**{**state, "attributes": Attributes(**state["attributes"])})
+    def __getstate__(self) -> dict[str, Any]:
+        state = vars(self) | {"_tagger": None, "training_log_": None}
+        if self._tagger is not None:
+            model = self._tagger.model
+            state["_fitted"] = schemas.FEATURE_LIST.dump(model.features), model.weights
+        if self.training_log_ is not None:
+            state["_log"] = pickles.dump_training_log(self.training_log_)
+        return state
 
-    def _check_prediction_options(self) -> None:
-        options.n_threads(self.n_jobs)
-
-    def _adopt(self, features: FeatureList, trained: Trained, *unused: Any) -> None:
-        self.set_params(**_UNSAVED)
-        self._tagger = SequenceTagger(Model(features, trained.weights[:, 0].astype(np.float64)))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if fitted := self.__dict__.pop("_fitted", None):
+            features, weights = fitted
+            self._tagger = SequenceTagger(Model(schemas.FEATURE_LIST.load(features), weights))
+        if log := self.__dict__.pop("_log", None):
+            self.training_log_ = pickles.load_training_log(log)
 
     @property
     def tagger_(self) -> SequenceTagger | None:
@@ -169,7 +163,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             if is_crfsuite_model(path):
                 self._tagger = SequenceTagger(Model.from_crfsuite(path))
             else:
-                self._tagger = saving.load(path, {CRF.__name__: CRF}.__getitem__, {}).tagger_
+                self._tagger = files.load_one_of([CRF.__name__], path, {}).tagger_
         return self._tagger
 
     @property
@@ -225,3 +219,6 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def _threads(self) -> Threads:
         return Threads(options.n_threads(self.n_jobs))
+
+
+pickles.use_public_name(CRF, "skstruct.compat")

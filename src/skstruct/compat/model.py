@@ -11,7 +11,7 @@ from skstruct.compat.data import Sequences, chain_problem, lengths_of
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.task import check_label_count
+from skstruct.estimators.task import check_labels
 from skstruct.formats.crfsuite_model import crfsuite_size, read_crfsuite_model
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.inference.search import Argmax
@@ -19,7 +19,7 @@ from skstruct.linear.attributes import Attributes
 from skstruct.linear.prediction import decode, marginals
 from skstruct.linear.problem import Problem
 from skstruct.validation.checks import require, require_array
-from skstruct.validation.labels import distinct_labels, label_array
+from skstruct.validation.labels import label_array
 
 Pairs = dict[tuple[Any, Any], float]
 
@@ -33,8 +33,7 @@ class FeatureList:
     cells: Ints  # flat indices, ascending
 
     def __post_init__(self) -> None:
-        require(self.labels and distinct_labels([self.labels]) == self.labels, "labels repeat")
-        check_label_count(len(self.labels))
+        check_labels(self.labels)
         require_array(self.cells, "the list of features", "i", [len(self.cells)])
         n_cells = (len(self.attributes.names) + len(self.labels)) * len(self.labels)
         fenced = np.concatenate([[-1], self.cells, [n_cells]])
@@ -67,11 +66,6 @@ class Model:
             return cls(FeatureList(Attributes(attributes), labels, cells), weights)
         except ValueError as error:
             raise FormatError(path, str(error)) from None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave out of a pickle all that can be rebuilt."""
-        features = FeatureList(Attributes(self.attributes), self.labels, self.features.cells)
-        return Model, (features, self.weights)
 
     @property
     def attributes(self) -> list[str]:

@@ -1,88 +1,118 @@
-"""How every estimator is trained and saved."""
+"""The base class of the estimators: their shared options and methods."""
 
 import copy
-import sys
-import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, Generic, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
-from skstruct.clusters.access import remote
-from skstruct.clusters.data import Data, read_data
-from skstruct.clusters.problem import ShardedProblem, as_one
-from skstruct.clusters.shards import Shards
 from skstruct.compiled.arrays import Floats
-from skstruct.compiled.threads import Threads
-from skstruct.estimators import saving
+from skstruct.estimators import guarantees
 from skstruct.estimators.checkpoints import Checkpoint
-from skstruct.estimators.costs import TaskLoss, read_sample_weight
-from skstruct.estimators.evidence import Evidence
-from skstruct.estimators.fitted import Callback, Dev, Fitted
-from skstruct.estimators.guarantor import Guarantor
+from skstruct.estimators.costs import read_sample_weight
+from skstruct.estimators.data import read_data
+from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
-from skstruct.estimators.pooling import pool
-from skstruct.estimators.predictor import T
-from skstruct.estimators.task import Task, check_held_out
+from skstruct.estimators.persistence import files, pickles
+from skstruct.estimators.predictor import Fitted, PredictionOptions, Predictor, Ranked, T
 from skstruct.formats.errors import StrPath
-from skstruct.guarantees.seen import Seen
+from skstruct.guarantees.analysis import Analysis
+from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
+from skstruct.guarantees.gibbs import USUAL_DRAWS
 from skstruct.inference.objectives import OBJECTIVES
-from skstruct.linear.methods import Method, check_penalties, choose_method
-from skstruct.linear.prediction import decode
+from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
-from skstruct.linear.risks import make_risk
 from skstruct.linear.solvers import Defaults
-from skstruct.linear.training import Record, Trained
-from skstruct.validation import options
 from skstruct.validation.checks import require
 
 
-class Estimator(Guarantor[T]):
-    """After `fit`, `settings_` shows what each "auto" became, and `history_` has a record for each
+@dataclass(kw_only=True, repr=False, eq=False)
+class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
+    """The options and methods of every estimator.
+
+    objective
+        What to minimise: "margin", "slack", "max-loss", "conditional", "generative", "perceptron".
+    loss
+        A function of `(y_true, y_predicted)` for one example, in place of counting mistakes.
+    search, n_restarts
+        How training searches for high-scoring outputs, and how many a randomized search draws.
+    solver, max_iter, learning_rate, tol
+        How the weights move, for how many passes over the data at most, and by what steps.
+        Solvers that test for convergence stop once the objective changes by about `tol` of itself.
+    l1, l2
+        Training minimises the mean loss + l1‖w‖₁ + l2‖w‖².
+    patience
+        With development data, stop after this many epochs without a better score (`None`: never).
+    warm_start
+        Whether `fit` goes on from the present weights, keeping the features and labels.
+    pac_bayes, pac_bayes_delta
+        Whether `fit` bounds the Gibbs decoder's distortion from the training data alone, and the
+        chance that the bound may fail. The bound is `certificate_`. It costs some accuracy.
+    predict_search, predict_restarts
+        How prediction searches. They may be changed after `fit`.
+    n_jobs
+        Threads, or -1 for every core. Results do not depend on it.
+    random_state, verbose
+        The seed, and whether to print a line for each epoch to standard error.
+
+    After `fit`, `settings_` shows what each "auto" became, and `history_` has a record for each
     epoch. `metadata_` is a dict of the user's own JSON values, which is saved with the model.
+
+    Probabilities are those of p(y | x) ∝ exp score, which the objectives "conditional" and
+    "generative" fit to the data. Under the others they rank parts well but are not calibrated.
+
+    The Gibbs decoder predicts with Gaussian noise of deviation `scale` added to each weight. An
+    output's distortion is from 0 to 1. With `measure="part-wise"` it is the share of the output
+    that is wrong, whatever costs training used, and with `"binary"` it is 1 for any mistake.
     """
 
-    @staticmethod
-    def _restore_task(state: dict[str, Any]) -> Task:
-        """Rebuild and check the task that a model file holds."""
-        raise NotImplementedError
+    objective: str = "margin"
+    loss: Callable[[Any, Any], float] | None = None
+    search: str = "auto"
+    n_restarts: int = 5
+    solver: str = "auto"
+    max_iter: int | str = "auto"
+    learning_rate: float | str = "auto"
+    tol: float | str = "auto"
+    l1: float | str = "auto"
+    l2: float | str = "auto"
+    patience: int | str | None = "auto"
+    warm_start: bool = False
+    pac_bayes: bool = False
+    pac_bayes_delta: float = 0.05
+    predict_search: str = "auto"
+    predict_restarts: int | str = 20
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: int = 0
+
+    # How an estimator's own options bear on training. Only the first must be defined, and all else
+    # that is particular to an estimator is in its `Task`.
 
     def _learn_task(self, X: Any, y: Any) -> tuple[T, Problem]:
-        """Check the training data, and encode it."""
+        """Check the training data, learn the task from it, and encode it."""
         raise NotImplementedError
-
-    def _learn_apart(self, data: Shards[Data]) -> tuple[T, Shards[Problem]]:
-        """As `_learn_task`, for data in shards."""
-        if not data.is_remote:
-            task, problem = self._learn_task(*data.values[0])
-            return task, Shards([problem])
-        task = pool(list(data.gather(lambda shard: self._survey(*shard))))
-        return task, data.map(lambda shard: self._encode(task, *shard))
-
-    def _survey(self, X: Any, y: Any) -> Any:
-        """What one shard gives towards the task, which `pool` makes."""
-        return self._learn_task(X, y)[0]
 
     def _for_training(self, task: T, problem: Problem) -> Problem:
         """Add what only training needs, such as costs."""
         return problem
 
-    def _advice(self, task: T, problem: Problem, method: Method) -> Defaults:
-        return task.advice(problem).for_objective(method.objective, problem)
-
-    def _changed_options(self, task: T) -> list[str]:
-        """The options that shaped a task, and that now differ from it."""
-        return []
-
-    def _uses_loss(self) -> bool:
-        known = isinstance(self.objective, str) and OBJECTIVES.get(self.objective)
-        return not known or known.uses_loss
+    def _defaults(self, task: T, problem: Problem, method: Method) -> Defaults:
+        """What the shared "auto" options stand for."""
+        return task.defaults(problem).for_objective(method.objective, problem)
 
     def _own_settings(self, task: T) -> dict[str, Any]:
         """What this estimator's own "auto" options stand for."""
         return {}
+
+    def _changed_options(self, task: T) -> list[str]:
+        """The options that shaped a task and have changed since, which rules out a warm start."""
+        return []
+
+    # Training
 
     def fit(
         self,
@@ -104,158 +134,221 @@ class Estimator(Guarantor[T]):
         """
         require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
         require(self.warm_start in (True, False), "warm_start must be True or False")
-        is_warm = bool(self.warm_start) and "_task" in vars(self)
+        earlier = self._get_fitted() if self.warm_start and "_task" in vars(self) else None
         kept = Checkpoint.at(checkpoint)
         kept.open(self)
         if self.pac_bayes:
-            require(not is_warm, "pac_bayes needs a fresh start; fit without warm_start")
+            require(earlier is None, "pac_bayes needs a fresh start; fit without warm_start")
             require(client is None, "pac_bayes needs all the data here, so it takes no client")
             fitted = fit_with_bound(self, *read_data(X, y), sample_weight, dev, callback, kept)
         else:
-            task, problem = self._read(X, y, client, self._kept_task() if is_warm else None)
-            start = self._weights if is_warm else None
-            importances = read_sample_weight(sample_weight, len(problem))
-            checked_dev = Dev.read(task, dev)
-            kept.match_data(problem, importances, start, checked_dev)
-            fitted = self._train(task, problem, importances, start, checked_dev, callback, kept)
-        evidence = fitted.evidence.following(self._evidence) if is_warm else fitted.evidence
-        metadata = self.metadata_ if is_warm else {}
-        self._adopt(fitted.task, fitted.trained, fitted.settings, metadata, evidence)
+            model, start = self._unfitted(), earlier.weights if earlier else None
+            task, examples = model._read_training(X, y, client, earlier.task if earlier else None)
+            importances = read_sample_weight(sample_weight, len(examples.problem))
+            checked = Dev.read(task, dev)
+            kept.match_data(examples, importances, start, checked)
+            fitted = fit_weights(model, task, examples, importances, start, checked, callback, kept)
+        if earlier:
+            state = fitted.guarantees.following(earlier.guarantees)
+            fitted = fitted._replace(guarantees=state, metadata=earlier.metadata)
+        self._set_fitted(fitted)
         return self
 
-    def _read(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, Problem]:
-        """The training set, under a new task if none is given."""
-        if client is None:
-            data = read_data(X, y)
-            return self._learn_task(*data) if task is None else (task, self._encode(task, *data))
-        shards, blank = remote().spread(client, X, y), self._unfitted()
-        if task is None:
-            task, problems = blank._learn_apart(shards)
-        else:
-            problems = shards.map(lambda shard: blank._encode(task, *shard))
-        return task, as_one(problems)
-
-    def _unfitted(self) -> Self:
-        """The options alone, to send to workers."""
-        blank = copy.copy(self)
-        for name in vars(self):
-            if name.endswith("_") or name in ("_task", "_weights", "_evidence"):
-                del blank.__dict__[name]
-        return blank
-
-    def _train(
-        self,
-        task: T,
-        problem: Problem,
-        importances: Floats | None,
-        earlier: Floats | None,
-        dev: Dev | None,
-        callback: Callback,
-        checkpoint: Checkpoint,
-    ) -> Fitted[T]:
-        """Run a solver, from `earlier` weights if there are any. The estimator stays as it was."""
-        restarts = options.count("n_restarts", self.n_restarts)
-        evidence = Evidence(trained_on=Seen.of(problem))
-        problem = problem.prepared(partial(self._unfitted()._training_set, task), importances)
-        require(problem.importances is None or problem.importances.any(), "sample_weight is all 0")
-        needs = [name for name in ("l1", "l2") if getattr(self, name) not in ("auto", 0)]
-        needs += ["warm_start"] * (earlier is not None)
-        needs += ["client"] * isinstance(problem, ShardedProblem)
-        method = choose_method(problem, self.objective, self.search, self.solver, needs)
-        advice = self._advice(task, problem, method)
-        settings = self._settings(method.solver.defaults(advice, len(problem)))
-        check_penalties(method.solver, settings)
-        self._warn_of_unused_costs(method)
-        problem.on_shards(self._unfitted()._check_prediction)
-        start = problem.new_weights()
-        if earlier is not None:
-            start[:] = earlier
-        with self._threads() as threads:
-            risk = make_risk(problem, method.objective, method.search, restarts, threads)
-            scorer = None
-            if dev is not None:
-                scorer = self._dev_scorer(task, dev.problem, dev.truths, threads, settings.seed)
-                evidence = replace(evidence, tuned_on=Seen.of(dev.problem))
-            run = method.solver.begin(risk, settings, start)
-            trained = checkpoint.train(run, scorer, lambda record: self._report(record, callback))
-        names = {role: piece.name for role, piece in method._asdict().items()}
-        chosen = {**names, **vars(settings), **self._own_settings(task)}
-        return Fitted(task, trained, chosen, evidence)
-
-    def _training_set(self, task: T, problem: Problem, importances: Floats | None) -> Problem:
-        problem = replace(
-            problem,
-            importances=importances,
-            task_loss=None if self.loss is None else TaskLoss(self.loss, task),
-        )
-        return self._for_training(task, problem)
-
-    def _check_prediction(self, problem: Problem) -> None:
-        """A mistake in these options should not wait until after training."""
-        self._prediction_proposer(problem)
-
-    def _kept_task(self) -> T:
-        for name in self._changed_options(self._task):
+    def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
+        """Encode the training data under an earlier fit's task, or else under a new one."""
+        for name in self._changed_options(task) if task else ():
             raise ValueError(f"{name} has changed since the last fit; fit without warm_start")
-        return self._task
+        if client is not None:
+            task, examples = _clusters().read_training(self, X, y, client, task)
+            return task, examples
+        if task is None:
+            task, problem = self._learn_task(*read_data(X, y))
+            return task, TrainingSet(problem)
+        return task, TrainingSet(task.training_problem(*read_data(X, y)))
 
-    def _encode(self, task: T, X: Any, y: Any) -> Problem:
-        """Training data, under a task that is already learned."""
-        problem, outputs = check_held_out(task, X, y)
-        truths, is_possible = task.encode(outputs)
-        for index in np.flatnonzero(~is_possible):
-            raise ValueError(
-                f"example {index} has labels that this model cannot give; fit without warm_start"
-            )
-        return replace(problem, truths=truths)
-
-    def _warn_of_unused_costs(self, method: Method) -> None:
-        has_costs = getattr(self, "label_costs", None) is not None
-        if not method.objective.uses_loss and (has_costs or self.loss is not None):
-            unused = "label_costs" if has_costs else "loss"
-            warnings.warn(f"objective {self.objective!r} makes no use of {unused}", stacklevel=4)
-
-    def _report(self, record: Record, callback: Callback) -> None:
-        if self.verbose:
-            figures = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
-            print(f"epoch {record['epoch']}:", ", ".join(figures), file=sys.stderr)
-        if callback is not None:
-            callback(record)
-
-    def _dev_scorer(
-        self, task: T, problem: Problem, truths: Any, threads: Threads, seed: int
-    ) -> Callable[[Floats], float]:
-        proposer = self._prediction_proposer(problem)
-
-        def score(weights: Floats) -> float:
-            predicted = task.outputs(
-                decode(problem, weights, proposer, threads, seed), problem.sizes
-            )
-            if self.loss is None:
-                return task.measure(truths, predicted)
-            return -TaskLoss(self.loss, task).mean(truths, predicted)
-
-        return score
-
-    def _adopt(
-        self,
-        task: T,
-        trained: Trained,
-        settings: dict[str, Any],
-        metadata: dict[str, Any],
-        evidence: Evidence,
-    ) -> None:
-        """Become fitted, all at once, so that a failed `fit` leaves the earlier model whole."""
-        self._task, self._weights = task, trained.weights
-        self.history_, self.best_epoch_ = trained.history, trained.best_epoch
-        self.settings_, self._evidence = settings, evidence
-        self.metadata_: dict[str, Any] = metadata
+    def _uses_loss(self) -> bool:
+        known = isinstance(self.objective, str) and OBJECTIVES.get(self.objective)
+        return not known or known.uses_loss
 
     @property
     def n_iter_(self) -> int:
         return len(self.history_)
 
+    # Prediction
+
+    def predict(self, X: Any, *, client: Any = None) -> Any:
+        """The output of the highest score that the search finds for each input.
+
+        With a Dask `client`, its workers share the inputs. `X` may be `clusters.Files`.
+        """
+        predictor = self._predictor()
+        if client is not None:
+            return _clusters().RemoteModel(self, client).predict(X)
+        return predictor.predict(read_data(X).X)
+
+    def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
+        """For each input, up to `k` distinct `(output, score)` pairs, best first.
+
+        They are exactly the best if the prediction search is exact or exhaustive.
+        """
+        return self._predictor().predict_top_k(X, k)
+
+    def predict_marginals(self, X: Any) -> Any:
+        """For each input, the exact probability of each label, element, edge or pair."""
+        return self._predictor().predict_marginals(X)
+
+    def log_probability(self, X: Any, y: Any) -> Floats:
+        """log p(y | x) for each example: −∞ for an output that the model cannot give."""
+        return self._predictor().log_probability(X, y)
+
+    # Confidence and bounds
+
+    def calibrate(self, X: Any, y: Any, *, allow_repeats: bool = False) -> Self:
+        """Fit the scale that `predict_confidence` needs, on examples that training did not use.
+
+        `allow_repeats` is as in `certify`.
+        """
+        state = guarantees.calibrate(self._predictor(), X, y, allow_repeats)
+        self._set_fitted(self._get_fitted()._replace(guarantees=state))
+        return self
+
+    def predict_confidence(self, X: Any, *, n_draws: int = USUAL_DRAWS) -> Any:
+        """The estimated chance, from 0 to 1, that each entry of what `predict` gives is right.
+
+        First call `calibrate` on examples that training did not use. The estimate is the share of
+        `n_draws` predictions with noisy weights (the Gibbs decoder) that agree with the entry.
+        """
+        return self._predictor().predict_confidence(X, n_draws=n_draws)
+
+    def sample_gibbs(
+        self, X: Any, n_draws: int, *, scale: float | None = None, random_state: Any = 0
+    ) -> list[list[Any]]:
+        """For each input, its outputs under `n_draws` draws of noisy weights.
+
+        The same draws serve all inputs. `scale` is by default the calibrated one.
+        """
+        return self._predictor().sample_gibbs(X, n_draws, scale=scale, random_state=random_state)
+
+    def gibbs_distortion(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        scale: float | None = None,
+        measure: str = "part-wise",
+        n_draws: int = USUAL_DRAWS,
+        random_state: Any = 0,
+    ) -> float:
+        """The mean distortion of the Gibbs decoder on these examples (the paper's eq. 3)."""
+        predictor = self._predictor()
+        problem, truths = guarantees.held_out(predictor.task, X, y, measure)
+        draws = predictor.gibbs_draws(problem, n_draws, scale, random_state)
+        return float(np.mean([truths.distortions(draw, truths.examples).mean() for draw in draws]))
+
+    def certify(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        delta: float = 0.05,
+        measure: str = "part-wise",
+        allow_repeats: bool = False,
+    ) -> HoldOutCertificate:
+        """Bound the distortion of `predict` on new examples, at confidence 1 − `delta`.
+
+        Examples that the model was largely trained, stopped early or calibrated on are refused,
+        and so are examples with many duplicates. Pass `allow_repeats` if these are a fresh sample,
+        of inputs so few that they recur by chance. The certificate records it.
+        """
+        return guarantees.certify(self._predictor(), X, y, delta, measure, allow_repeats)
+
+    def analyze(
+        self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0
+    ) -> Analysis:
+        """The paper's quantities, theorems and assumptions, for this model on these examples."""
+        return guarantees.analyze(self._predictor(), X, y, measure, random_state)
+
+    @property
+    def gibbs_scale_(self) -> float | None:
+        """The scale that `calibrate` found, or `None`."""
+        self._learned("gibbs_scale_")
+        return self._evidence.gibbs_scale
+
+    @property
+    def certificate_(self) -> PacBayesCertificate | None:
+        """The bound that training with `pac_bayes` found, or `None`."""
+        self._learned("certificate_")
+        return self._evidence.certificate
+
+    # The fitted state
+
+    def _set_fitted(self, fitted: Fitted) -> None:
+        """Become fitted, all at once, so that a failed `fit` leaves the earlier model whole."""
+        # Older pickles hold these three names.
+        self._task: T = fitted.task
+        self._weights, self._evidence = fitted.weights, fitted.guarantees
+        self.history_, self.best_epoch_ = fitted.history, fitted.best_epoch
+        self.settings_, self.metadata_ = fitted.settings, fitted.metadata
+
+    def _get_fitted(self) -> Fitted:
+        task = self._fitted_task()
+        record = self.settings_, self.history_, self.best_epoch_
+        return Fitted(task, self._weights, *record, self._evidence, self.metadata_)
+
+    def _fitted_task(self) -> T:
+        if "_task" not in vars(self):
+            check_is_fitted(self, "_task")  # which raises
+        return self._task
+
+    def _learned(self, name: str) -> T:
+        """The task, for a property that `hasattr` must deny before `fit`."""
+        if "_task" not in vars(self):
+            raise AttributeError(f"{name} is available only after fit")
+        return self._task
+
+    def _prediction_options(self, task: T) -> PredictionOptions:
+        return PredictionOptions(
+            self.search, self.predict_search, self.predict_restarts, self.n_jobs, task.auto_restarts
+        )
+
+    def _predictor(self) -> Predictor[T]:
+        """The fitted model, under the options as they are now."""
+        task = self._fitted_task()
+        options = self._prediction_options(task)
+        return Predictor(task, self._weights, self.settings_["seed"], self._evidence, options)
+
+    def _unfitted(self) -> Self:
+        """A copy with the options alone, which is cheap to send to another process."""
+        blank = copy.copy(self)
+        for name in vars(self):
+            if name.endswith("_") or name in pickles.PRIVATE_STATE:
+                del blank.__dict__[name]
+        return blank
+
+    # Saving, pickling and copying
+
     def save(self, path: StrPath) -> None:
         """Write the model to a file that `skstruct.load` reads. The file holds no code."""
-        self._fitted_task()
-        saving.save(self, path)
+        files.save(path, self, self._get_fitted())
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        if cls.__module__.startswith("skstruct."):
+            pickles.use_public_name(cls, "skstruct")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return pickles.estimator_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(pickles.estimator_attributes(state))
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
+
+def _clusters() -> Any:
+    from skstruct.clusters import load_remote
+
+    return load_remote()

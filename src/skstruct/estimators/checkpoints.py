@@ -1,30 +1,44 @@
 """Keeping the progress of a fit in a file, and going on from it."""
 
+import dataclasses
+import functools
+import inspect
 import math
 import os
+import pickle
+import re
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
-from numbers import Integral
-from typing import Any
+from numbers import Integral, Real
+from types import CodeType
+from typing import TYPE_CHECKING, Any
+
+import joblib
+import numpy as np
 
 import skstruct
 from skstruct.compiled.arrays import Floats
-from skstruct.estimators.digests import arrays_in, digest
-from skstruct.estimators.fitted import Dev
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.formats.output import check_output
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Run, State
 from skstruct.linear.solvers.protocol import alike
-from skstruct.linear.training import Progress, Record, Trained, train
+from skstruct.linear.training import Progress
+from skstruct.structures.adapter import Adapter
+from skstruct.structures.objects import Box
+from skstruct.structures.own import CompiledStructure, Structure
 from skstruct.validation.checks import describe, require
+
+if TYPE_CHECKING:
+    from skstruct.estimators.fitting import Dev, TrainingSet
 
 _WORK_PER_WRITE = 10  # writing takes at most about a tenth of the time
 _OPTIONS_WITHOUT_EFFECT = ("n_jobs", "verbose", "warm_start")
 _SOLVER = "solver: "  # begins the names of a solver's arrays
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 class Checkpoint:
@@ -77,16 +91,21 @@ class Checkpoint:
         )
 
     def match_data(
-        self, problem: Problem, importances: Floats | None, start: Floats | None, dev: Dev | None
+        self,
+        examples: "TrainingSet",
+        importances: Floats | None,
+        start: Floats | None,
+        dev: "Dev | None",
     ) -> None:
+        """Refuse a file that was written for other data."""
         if self._path is None:
             return
-        shards = problem.on_shards(lambda shard: digest(_content(shard)))
+        digests = examples.gather(lambda problem: digest(_content(problem)))
         self._match(
             {
                 "the model to start from": start,
-                "the number of workers": len(shards),
-                "the training data": shards,
+                "the number of workers": len(digests),
+                "the training data": digests,
                 "sample_weight": importances,
                 "the development data": dev and (_content(dev.problem), dev.truths),
             }
@@ -94,21 +113,15 @@ class Checkpoint:
         if self._found_runs:
             self._on_resume(sum(len(progress.history) for progress in self._found_runs))
 
-    def train(
-        self,
-        run: Run,
-        dev_score: Callable[[Floats], float] | None,
-        report: Callable[[Record], None],
-    ) -> Trained:
-        """Take the fit's next run to its end, from where the file left it."""
+    def begin(self, run: Run) -> Progress:
+        """Put the fit's next run where the file left it, and return its progress."""
         self._runs.append(self._restore(run) if self._found_runs else Progress())
+        return self._runs[-1]
 
-        def keep_and_report(record: Record) -> None:
-            if self._path is not None and time.perf_counter() >= self._next_write:
-                self._write(self._path, run)
-            report(record)
-
-        return train(run, self._runs[-1], dev_score=dev_score, report=keep_and_report)
+    def keep(self, run: Run) -> None:
+        """Write the file after an epoch, unless the last write was too recent."""
+        if self._path is not None and time.perf_counter() >= self._next_write:
+            self._write(self._path, run)
 
     def _match(self, facts: dict[str, Any]) -> None:
         for name, fact in facts.items():
@@ -171,10 +184,6 @@ class Checkpoint:
         return FormatError(self._path, f"{cause}; to start afresh, remove it")
 
 
-def _content(problem: Problem) -> Any:
-    return problem.examples, arrays_in(problem.space)
-
-
 def _as_plain(progress: Progress, name: str, arrays: State) -> dict[str, Any]:
     """Weights go into `arrays` as they are: a model's packing of zeros would lose their signs."""
     if progress.best_weights is not None:
@@ -195,3 +204,66 @@ def _as_progress(plain: dict[str, Any], arrays: State) -> Progress:
     require(name is not None or not plain["is_finished"], "the weights are missing")
     weights = None if name is None else arrays.pop(name)
     return Progress(history, weights, int(plain["best_epoch"]), bool(plain["is_finished"]))
+
+
+def digest(value: Any) -> str:
+    """A hash of data or options that is the same in every process."""
+    return str(joblib.hash(_canonical(value), "sha1"))
+
+
+def _canonical(value: Any) -> Any:
+    """Rewrite what `joblib.hash` cannot pickle, or would wrongly tell apart.
+
+    A user's function or structure counts by its code, and not by whatever it has stored.
+    """
+    if isinstance(value, str | Real | None):
+        # 1, 1.0 and NumPy's 1 are alike, as are Python's text and NumPy's.
+        return repr(str(value)) if isinstance(value, str) else str(value).removesuffix(".0")
+    if isinstance(value, np.ndarray):
+        return _canonical(value.tolist()) if value.dtype.hasobject else np.ascontiguousarray(value)
+    if isinstance(value, Mapping | Set):
+        return sorted(map(digest, value.items() if isinstance(value, Mapping) else value))
+    if (parts := _parts(value)) is not None:
+        return list(map(_canonical, parts))
+    try:
+        return joblib.hash(value)
+    except (pickle.PicklingError, AttributeError, RecursionError, TypeError):
+        return _ADDRESS.sub("", repr(value))
+
+
+def _parts(value: Any) -> Any:
+    """What identifies a container, a piece of code or one of our objects; otherwise `None`."""
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(value, Box):
+        return [value.value]
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_consts, value.co_names
+    if isinstance(value, functools.partial):
+        return value.func, value.args, value.keywords
+    if hasattr(value, "__code__"):
+        return value.__code__, value.__defaults__
+    if isinstance(value, Structure | CompiledStructure) or callable(value):
+        return _ADDRESS.sub("", repr(value)), inspect.getmembers(type(value), inspect.isfunction)
+    if hasattr(value, "get_params"):
+        return type(value).__name__, value.get_params()
+    return _our_fields(value)
+
+
+def _our_fields(value: Any) -> list[Any] | None:
+    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("skstruct."):
+        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+    return None
+
+
+def _content(problem: Problem) -> Any:
+    return problem.examples, _arrays_in(problem.space)
+
+
+def _arrays_in(space: Any) -> list[Any]:
+    """What a space holds of each example, such as its restrictions."""
+    if isinstance(space, Adapter):
+        return [space.shapes]  # a user's scratch memory may hold anything
+    if isinstance(space, np.ndarray):
+        return [space]
+    return list(map(_arrays_in, space if isinstance(space, tuple) else _our_fields(space) or []))

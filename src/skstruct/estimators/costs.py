@@ -1,4 +1,4 @@
-"""What a user says of the cost of mistakes: by example, by label, or as a function."""
+"""The cost of mistakes: by example, by label, or as a function."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from skstruct.clusters.data import as_indexable
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
-from skstruct.estimators.fitted import Callback, Dev, Fitted
-from skstruct.estimators.guarantor import held_out
-from skstruct.estimators.predictor import T
+from skstruct.estimators.data import as_indexable
+from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
+from skstruct.estimators.guarantees import held_out
+from skstruct.estimators.predictor import Fitted, T
 from skstruct.guarantees.gibbs import Decoder
 from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
 from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
 from skstruct.linear.methods import choose_prediction_search
-from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import SOLVERS
 from skstruct.validation import options
 from skstruct.validation.checks import require
@@ -49,10 +48,11 @@ def fit_with_bound(
     dev: Any,
     callback: Callback,
     checkpoint: Checkpoint,
-) -> Fitted[T]:
-    """The vocabulary, the scaling and the prior's weights come from one part of the data alone.
+) -> Fitted:
+    """Train a prior on one part of the data, go on with all of it, and bound on the other part.
 
-    Development data is kept from them too, because it might overlap the other part.
+    The vocabulary and the scaling come from the first part alone. The prior does not see the
+    development data either, because that might overlap the second part.
     """
     if isinstance(dev, tuple | list):  # it is read twice
         dev = [list(part) if isinstance(part, Iterator) else part for part in dev]
@@ -61,32 +61,33 @@ def fit_with_bound(
     data, sizes = _checked(model, X, y, sample_weight, dev, checkpoint)
     first, second = (data.take(part) for part in split(np.flatnonzero(sizes), random))
     task, problem = model._learn_task(first.X, first.y)
-    prior = model._train(task, problem, first.importances, None, None, callback, checkpoint)
+    prior = fit_weights(
+        model, task, TrainingSet(problem), first.importances, None, None, callback, checkpoint
+    )
     fitted = _train_on_all(model, prior, data, dev, callback, checkpoint)
+
     problem, truths = held_out(task, second.X, second.y)
-    with model._threads() as threads:
-        proposer = model._prediction_proposer(problem)
+    prediction = model._prediction_options(task)
+    search = choose_prediction_search(problem.space, model.predict_search, model.search)
+    restarts = prediction.restarts() if search.covers == "nothing" else None
+    with prediction.threads() as threads:
+        proposer = prediction.proposer(problem)
         decoder = Decoder(problem, proposer, threads, fitted.settings["seed"])
         bound = PacBayes(decoder, truths, delta, random)
-        posterior = bound.choose_posterior(prior.trained.weights, fitted.trained.weights)
-        certificate = bound.certify(posterior, _scope(model, problem))
+        posterior = bound.choose_posterior(prior.weights, fitted.weights)
+        certificate = bound.certify(posterior, Scope(task.certified_unit, search.name, restarts))
     # The posterior stays close to the prior, so the prior's history describes it best.
-    return fitted._replace(
-        trained=prior.trained._replace(weights=posterior.weights),
-        evidence=replace(fitted.evidence, certificate=certificate),
+    return prior._replace(
+        weights=posterior.weights,
+        settings=fitted.settings,
+        guarantees=replace(fitted.guarantees, certificate=certificate),
     )
-
-
-def _scope(model: "Estimator[T]", problem: Problem) -> Scope:
-    search = choose_prediction_search(problem.space, model.predict_search, model.search)
-    restarts = model._predict_restarts() if search.covers == "nothing" else None
-    return Scope(model._certified_unit, search.name, restarts)
 
 
 def _checked(
     model: "Estimator[T]", X: Any, y: Any, sample_weight: Any, dev: Any, checkpoint: Checkpoint
 ) -> tuple[_Data, Ints]:
-    """Check the data whole, so that a fault is given the number that the user knows it by."""
+    """Check the data before it is split, so that errors number the examples as the user does."""
     X, y = as_indexable(X, "X"), as_indexable(y, "y")
     task, problem = model._learn_task(X, y)
     sizes, keys = problem.sizes, Seen.of(problem).keys
@@ -98,28 +99,28 @@ def _checked(
             stacklevel=4,
         )
     importances = read_sample_weight(sample_weight, len(sizes))
-    checkpoint.match_data(problem, importances, None, Dev.read(task, dev))
+    checkpoint.match_data(TrainingSet(problem), importances, None, Dev.read(task, dev))
     return _Data(X, y, importances), sizes
 
 
 def _train_on_all(
     model: "Estimator[T]",
-    prior: Fitted[T],
+    prior: Fitted,
     data: _Data,
     dev: Any,
     callback: Callback,
     checkpoint: Checkpoint,
-) -> Fitted[T]:
-    """Examples with a label that the prior's part lacks cannot be learned from."""
+) -> Fitted:
+    """Go on from the prior. Examples with a label that its part lacks are left out."""
     task = prior.task
     problem, truths = held_out(task, data.X, data.y)
     seen = Seen.of(problem)
     if not truths.is_possible.all():
         data = data.take(np.flatnonzero(truths.is_possible))
         problem, truths = held_out(task, data.X, data.y)
-    problem = replace(problem, truths=np.concatenate(truths.outputs))
-    start = prior.trained.weights if SOLVERS[prior.settings["solver"]].warm_starts else None
-    fitted = model._train(
-        task, problem, data.importances, start, Dev.read(task, dev), callback, checkpoint
+    examples = TrainingSet(replace(problem, truths=np.concatenate(truths.outputs)))
+    start = prior.weights if SOLVERS[prior.settings["solver"]].warm_starts else None
+    fitted = fit_weights(
+        model, task, examples, data.importances, start, Dev.read(task, dev), callback, checkpoint
     )
-    return fitted._replace(evidence=replace(fitted.evidence, trained_on=seen))
+    return fitted._replace(guarantees=replace(fitted.guarantees, trained_on=seen))

@@ -1,21 +1,24 @@
-"""What every fitted estimator can say of new inputs."""
+"""A fitted model, which predicts without scikit-learn. `Estimator` documents its methods."""
 
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from skstruct.clusters.access import remote
-from skstruct.clusters.data import read_data
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.options import Options
 from skstruct.estimators.task import Task, check_held_out
-from skstruct.inference.search import Proposer
+from skstruct.guarantees import gibbs
+from skstruct.guarantees.certificates import PacBayesCertificate
+from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
+from skstruct.guarantees.seen import Seen
+from skstruct.inference.search import SEARCHES, Proposer
 from skstruct.linear.methods import choose_prediction_search
 from skstruct.linear.prediction import best_outputs, decode, marginals, scores_of
 from skstruct.linear.problem import Problem
 from skstruct.validation import options
+from skstruct.validation.checks import require
+from skstruct.validation.options import number
 
 T = TypeVar("T", bound=Task)
 
@@ -25,87 +28,146 @@ class Ranked(NamedTuple):
     score: float
 
 
-class Predictor(Options, Generic[T]):
-    """Probabilities are those of p(y | x) ∝ exp score, which the objectives "conditional" and
-    "generative" fit to the data. Under the others they rank parts well but are not calibrated.
-    """
+@dataclass(frozen=True)
+class GuaranteeState:
+    """What confidences and bounds need to remember: the data that was used, and what it gave."""
 
-    _task: T
-    _weights: Floats
-    settings_: dict[str, Any]
+    trained_on: Seen = field(default_factory=Seen)
+    tuned_on: Seen = field(default_factory=Seen)  # by early stopping or calibration
+    gibbs_scale: float | None = None  # of the noise that gives calibrated confidences
+    certificate: PacBayesCertificate | None = None
 
-    def predict(self, X: Any, *, client: Any = None) -> Any:
-        """The output of the highest score that the search finds for each input.
+    def __post_init__(self) -> None:
+        if self.gibbs_scale is not None:
+            number("the scale", self.gibbs_scale, high=LARGEST_SCALE)
 
-        With a Dask `client`, its workers share the inputs. `X` may be `clusters.Files`.
-        """
-        task = self._fitted_task()
-        if client is not None:
-            return remote().RemoteModel(self, client).predict(X)
-        return self._predict(task.problem(read_data(X).X))
+    def following(self, earlier: "GuaranteeState") -> "GuaranteeState":
+        """After a warm start, earlier data still counts as seen, but no scale or bound holds."""
+        return GuaranteeState(
+            self.trained_on.adding(earlier.trained_on.keys),
+            self.tuned_on.adding(earlier.tuned_on.keys),
+        )
 
-    def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
-        """For each input, up to `k` distinct `(output, score)` pairs, best first.
 
-        They are exactly the best if the prediction search is exact or exhaustive.
-        """
-        k, problem = options.count("k", k), self._fitted_task().problem(X)
-        proposer = self._prediction_proposer(problem)
-        found = best_outputs(problem, self._weights, proposer, self.settings_["seed"], k)
-        examples = np.repeat(np.arange(len(problem)), list(map(len, found)))
-        decoded = np.concatenate([np.zeros(0, np.int32), *(y for own in found for y, _ in own)])
-        outputs = self._task.outputs(decoded, problem.sizes[examples])
-        completed = iter(self._complete(problem, outputs, examples))
-        return [[Ranked(next(completed), score) for _, score in own] for own in found]
+class Fitted(NamedTuple):
+    """All that `fit` gives an estimator, and that a model file holds besides the options."""
 
-    def predict_marginals(self, X: Any) -> Any:
-        """For each input, the exact probability of each label, element or edge."""
-        self._check_summable()
-        problem = self._fitted_task().problem(X)
-        with self._threads() as threads:
-            _, cells, bounds = marginals(problem, self._weights, threads)
-        return self._task.marginals(cells, bounds)
+    task: Any
+    weights: Floats  # of the task's `weights_shape`, with padded rows
+    settings: dict[str, Any]
+    history: list[dict[str, float]]
+    best_epoch: int
+    guarantees: GuaranteeState
+    metadata: dict[str, Any]
 
-    def log_probability(self, X: Any, y: Any) -> Floats:
-        """log p(y | x) for each example: −∞ for an output that the model cannot give."""
-        self._check_summable()
-        problem = self._fitted_task().problem(X)
-        truths, is_possible = self._task.encode(self._task.check_truths(y, problem))
-        with self._threads() as threads:
-            log_partitions = marginals(problem, self._weights, threads).log_partitions
-        log_probabilities = scores_of(problem, self._weights, truths) - log_partitions
-        return np.where(is_possible, np.minimum(log_probabilities, 0.0), -np.inf)
 
-    def _predict(self, problem: Problem) -> Any:
-        proposer = self._prediction_proposer(problem)
-        with self._threads() as threads:
-            decoded = decode(problem, self._weights, proposer, threads, self.settings_["seed"])
-        return self._complete(problem, self._task.outputs(decoded, problem.sizes))
+class PredictionOptions(NamedTuple):
+    """The options of an estimator that prediction reads. They may be changed after `fit`."""
 
-    def _complete(self, problem: Problem, outputs: Any, examples: Ints | None = None) -> Any:
-        """Add what is decided after the search, to the outputs of all examples or of these."""
-        return outputs
+    search: str
+    predict_search: str
+    predict_restarts: int | str
+    n_jobs: int | None
+    auto_restarts: int | None  # as the task has it
 
-    def _check_summable(self) -> None:
-        """Refuse, where the sum over all outputs can never be taken."""
+    def check(self) -> None:
+        options.n_threads(self.n_jobs)
+        self.restarts()
+        for name in (self.search, self.predict_search):
+            require(options.is_auto(name) or name in SEARCHES, f"unknown search {name!r}")
 
-    def _prediction_proposer(self, problem: Problem) -> Proposer:
+    def restarts(self) -> int:
+        return options.count("predict_restarts", self.predict_restarts, auto=self.auto_restarts)
+
+    def proposer(self, problem: Problem) -> Proposer:
         search = choose_prediction_search(problem.space, self.predict_search, self.search)
-        return search.proposer(problem.space, problem.sizes, self._predict_restarts())
+        return search.proposer(problem.space, problem.sizes, self.restarts())
 
-    def _truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
-        problem, truths = check_held_out(self._fitted_task(), X, y)
-        return truths, self._predict(problem)
-
-    def _threads(self) -> Threads:
+    def threads(self) -> Threads:
         return Threads(options.n_threads(self.n_jobs))
 
-    def _fitted_task(self) -> T:
-        check_is_fitted(self, "settings_")
-        return self._task
 
-    def _learned(self, name: str) -> T:
-        """The task, for a property that `hasattr` must deny before `fit`."""
-        if "_task" not in vars(self):
-            raise AttributeError(f"{name} is available only after fit")
-        return self._task
+@dataclass
+class Predictor(Generic[T]):
+    task: T
+    weights: Floats
+    seed: int  # of randomized search
+    guarantees: GuaranteeState
+    options: PredictionOptions
+
+    def predict(self, X: Any) -> Any:
+        return self.predict_encoded(self.task.problem(X))
+
+    def predict_encoded(self, problem: Problem) -> Any:
+        proposer = self.options.proposer(problem)
+        with self.options.threads() as threads:
+            decoded = decode(problem, self.weights, proposer, threads, self.seed)
+        return self.task.predictions(problem, decoded)
+
+    def truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
+        problem, truths = check_held_out(self.task, X, y)
+        return truths, self.predict_encoded(problem)
+
+    def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
+        k, problem = options.count("k", k), self.task.problem(X)
+        proposer = self.options.proposer(problem)
+        found = best_outputs(problem, self.weights, proposer, self.seed, k)
+        examples = np.repeat(np.arange(len(problem)), list(map(len, found)))
+        decoded = np.concatenate([np.zeros(0, np.int32), *(y for own in found for y, _ in own)])
+        outputs = iter(self.task.predictions(problem, decoded, examples))
+        return [[Ranked(next(outputs), score) for _, score in own] for own in found]
+
+    def predict_marginals(self, X: Any) -> Any:
+        self.task.check_has_probabilities()
+        problem = self.task.problem(X)
+        with self.options.threads() as threads:
+            _, cells, bounds = marginals(problem, self.weights, threads)
+        return self.task.marginals(problem, cells, bounds)
+
+    def log_probability(self, X: Any, y: Any) -> Floats:
+        self.task.check_has_probabilities()
+        problem = self.task.problem(X)
+        truths, is_possible = self.task.encode(self.task.check_truths(y, problem))
+        with self.options.threads() as threads:
+            log_partitions = marginals(problem, self.weights, threads).log_partitions
+        log_probabilities = scores_of(problem, self.weights, truths) - log_partitions
+        return np.where(is_possible, np.minimum(log_probabilities, 0.0), -np.inf)
+
+    def predict_confidence(self, X: Any, *, n_draws: int = gibbs.USUAL_DRAWS) -> Any:
+        problem, n_draws = self.task.problem(X), options.count("n_draws", n_draws)
+        scale, everything = self.guarantees.gibbs_scale, np.arange(len(problem))
+        if scale is None:
+            raise ValueError("the model is not calibrated; call calibrate on development data")
+        with self.options.threads() as threads:
+            decoder = self.decoder(problem, threads)
+            predicted = decoder.decode(self.weights, everything)
+            shares = gibbs.agreement(decoder, self.weights, scale, everything, n_draws)
+        return self.task.confidences(problem, predicted, shares)
+
+    def sample_gibbs(
+        self, X: Any, n_draws: int, *, scale: float | None = None, random_state: Any = 0
+    ) -> list[list[Any]]:
+        problem = self.task.problem(X)
+        draws = self.gibbs_draws(problem, n_draws, scale, random_state)
+        by_draw = (self.task.predictions(problem, decoded) for decoded in draws)
+        return list(map(list, zip(*by_draw, strict=True)))
+
+    def gibbs_draws(
+        self, problem: Problem, n_draws: int, scale: float | None, random_state: Any
+    ) -> list[Ints]:
+        """For each draw of noisy weights, the outputs of all examples, end to end."""
+        n_draws = options.count("n_draws", n_draws)
+        scale = self.guarantees.gibbs_scale if scale is None else scale
+        has_bound = self.guarantees.certificate is not None
+        hint = " (the bound's is scale=model.certificate_.scale)" * has_bound
+        fault = f"the model is not calibrated; give a scale{hint}, or call calibrate"
+        require(scale is not None, fault)
+        scale, everything = number("scale", scale, high=LARGEST_SCALE), np.arange(len(problem))
+        random = np.random.default_rng(options.seed(random_state))
+        with self.options.threads() as threads:
+            decoder = self.decoder(problem, threads)
+            draws = decoder.perturb(self.weights, scale, decoder.independent_noise(random, n_draws))
+            return [decoder.decode(weights, everything) for weights in draws]
+
+    def decoder(self, problem: Problem, threads: Threads) -> Decoder:
+        return Decoder(problem, self.options.proposer(problem), threads, self.seed)

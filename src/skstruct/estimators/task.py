@@ -2,18 +2,108 @@
 
 import itertools
 import operator
-from typing import Any, Protocol
+from dataclasses import replace
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
-from skstruct.validation.checks import check_some_examples
-from skstruct.validation.labels import UNKNOWN_LABEL, number_labels
+from skstruct.validation.checks import check_some_examples, require
+from skstruct.validation.labels import UNKNOWN_LABEL, distinct_labels, number_labels
 
 # Every pair of labels has a weight, so memory and time grow with the square of their number.
 MAX_LABELS = 5000
+
+
+class Task(Protocol):
+    """Translates between a user's data and the engine's: vocabularies, labels and scaling.
+
+    A task is a frozen dataclass that checks its own fields, since they may come from a file, and
+    has a schema in `persistence.schemas`. It does not import scikit-learn. It defines the first
+    eight methods; the others have defaults.
+
+    The engine holds the outputs of all examples end to end, in one vector of `sum(sizes)` integers.
+    """
+
+    certified_unit: ClassVar[str] = "outputs"  # what certificates compare with the truth
+    auto_restarts: ClassVar[int | None] = None  # what `predict_restarts="auto"` means, if allowed
+
+    def problem(self, X: Any) -> Problem:
+        """Check and encode inputs."""
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> Any:
+        """The engine's outputs in the user's terms, as a loss function is given them."""
+
+    def check_truths(self, y: Any, problem: Problem) -> Any:
+        """Check true outputs against their inputs, and give them the form of `outputs`."""
+
+    def encode(self, truths: Any) -> tuple[Ints, Bools]:
+        """Checked outputs in the engine's form, and whether each is one that the model can give."""
+
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Any:
+        """Shape the marginals of parts. Those of example i are `cells[bounds[i]:bounds[i + 1]]`."""
+
+    def measure(self, truths: Any, predicted: Any) -> float:
+        """How good `outputs` are, for early stopping; higher is better."""
+
+    def defaults(self, problem: Problem) -> Defaults:
+        """The step size, penalties and number of epochs that suit this training set."""
+
+    def weights_shape(self) -> tuple[int, int]:
+        """The shape of the table of weights, before padding."""
+
+    def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
+        """What `predict` returns: `outputs`, with whatever is decided after the search.
+
+        `examples` names the example of each output, unless there is one output for each.
+        """
+        return self.outputs(decoded, problem.sizes if examples is None else problem.sizes[examples])
+
+    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> Any:
+        """`values` has a number for each entry of `decoded`; shape them like the predictions."""
+        predictions = self.predictions(problem, decoded)
+        if isinstance(predictions, np.ndarray):
+            return values.reshape(predictions.shape)
+        pieces = np.split(values, bounds_of(problem.sizes)[1:])[:-1]
+        return [
+            piece.reshape(getattr(output, "shape", len(piece)))
+            for piece, output in zip(pieces, predictions, strict=True)
+        ]
+
+    def training_problem(self, X: Any, y: Any) -> Problem:
+        """Encode training data under this task, which is already learned."""
+        problem, outputs = check_held_out(self, X, y)
+        truths, is_possible = self.encode(outputs)
+        for index in np.flatnonzero(~is_possible):
+            raise ValueError(
+                f"example {index} has labels that this model cannot give; fit without warm_start"
+            )
+        return replace(problem, truths=truths)
+
+    def check_has_probabilities(self) -> None:
+        """Raise if the sum over all outputs cannot be taken for any input."""
+        return
+
+    def own_code(self) -> dict[str, str]:
+        """The options that hold a user's code, which no model file can, each with a description."""
+        return {}
+
+
+class ItemLabelling(Task):
+    """A task whose outputs have one of `labels` for each item."""
+
+    labels: list[Any]
+
+    def encode(self, truths: list[Any]) -> tuple[Ints, Bools]:
+        numbers = number_labels(truths, self.labels)
+        n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
+        return np.maximum(numbers, 0), np.diff(n_unknown) == 0
+
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
+        spans = itertools.pairwise(bounds.tolist())
+        return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
 
 
 def check_label_count(n_labels: int) -> None:
@@ -23,66 +113,19 @@ def check_label_count(n_labels: int) -> None:
         )
 
 
-class Task(Protocol):
-    """Translates between a user's data and the engine's. Its dataclass fields are saved."""
-
-    def problem(self, X: Any) -> Problem:
-        """Check and encode inputs for prediction."""
-
-    def outputs(self, decoded: Ints, sizes: Ints) -> Any:
-        """The engine's outputs, given end to end, in the user's terms."""
-
-    def check_truths(self, y: Any, problem: Problem) -> Any:
-        """Check true outputs against their inputs, and give them the form of `outputs`."""
-
-    def encode(self, truths: Any) -> tuple[Ints, Bools]:
-        """Checked outputs in the engine's form, and whether each is one that the model can give."""
-
-    def marginals(self, cells: Floats, bounds: Ints) -> Any:
-        """The flat tables of part marginals, given end to end, in the shapes that users expect."""
-
-    def measure(self, truths: Any, predicted: Any) -> float:
-        """How good predictions are, for early stopping; higher is better."""
-
-    def advice(self, problem: Problem) -> Defaults:
-        """Settings that suit this training set."""
-
-    def weights_shape(self) -> tuple[int, int]: ...
-
-
-class LabelsItems:
-    """What tasks share whose outputs have one of `labels` for each item."""
-
-    labels: list[Any]
-
-    def encode(self, truths: list[Any]) -> tuple[Ints, Bools]:
-        numbers = number_labels(truths, self.labels)
-        n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
-        return np.maximum(numbers, 0), np.diff(n_unknown) == 0
-
-    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
-        spans = itertools.pairwise(bounds.tolist())
-        return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
+def check_labels(labels: list[Any]) -> None:
+    require(labels and distinct_labels([labels]) == labels, "labels repeat")
+    check_label_count(len(labels))
 
 
 def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:
+    """The encoded inputs, and the checked true outputs, which the model may be unable to give."""
     problem = task.problem(X)
     check_some_examples(int(problem.sizes.sum()))
     return problem, task.check_truths(y, problem)
 
 
 def share_right(truths: list[list[Any]], predicted: list[list[Any]]) -> float:
-    """Over the items of all examples."""
+    """The accuracy over the items of all examples."""
     flatten = itertools.chain.from_iterable
     return float(sum(map(operator.eq, flatten(truths), flatten(predicted))) / sum(map(len, truths)))
-
-
-def shape_like_outputs(values: Floats, outputs: Any, sizes: Ints) -> Any:
-    """Values given end to end, as an array for each output: of its shape, if it is an array."""
-    if isinstance(outputs, np.ndarray):
-        return values.reshape(outputs.shape)
-    pieces = np.split(values, bounds_of(sizes)[1:])[:-1]
-    return [
-        piece.reshape(getattr(output, "shape", len(piece)))
-        for piece, output in zip(pieces, outputs, strict=True)
-    ]

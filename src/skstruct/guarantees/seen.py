@@ -28,8 +28,7 @@ class Seen:
 
     @staticmethod
     def of(problem: Problem) -> "Seen":
-        keys = problem.on_shards(lambda shard: shard.examples.keys[shard.sizes > 0])
-        return Seen(np.sort(np.concatenate(keys)))
+        return Seen(np.sort(problem.examples.keys[problem.sizes > 0]))
 
     def adding(self, keys: Ints) -> "Seen":
         """Examples that come again, as in a warm start, are not counted again."""

@@ -64,7 +64,7 @@ def choose_method(
         _pick("search", search, SEARCHES, [method.search.name for method in methods], context)
         methods = [method for method in methods if method.search.name == search]
         context = f"search {search!r} and {context}"
-    elif methods[0].objective.soft and all(problem.on_shards(_is_small)):
+    elif methods[0].objective.soft and problem.satisfies(_is_small):
         methods.sort(key=lambda method: method.search.covers == "nothing")
     able = [method for method in methods if _takes(method.solver).issuperset(needs)]
     if solver != AUTO:

@@ -94,20 +94,13 @@ class Problem:
             result: Result = getattr(kernel, "py_func", kernel)(*given, **named)
         return result
 
-    # A problem on a cluster overrides the next three.
+    # A subclass whose examples are in other processes overrides the next two.
 
-    def on_shards(self, function: Callable[["Problem"], Result]) -> list[Result]:
-        return [function(self)]
+    def satisfies(self, test: Callable[["Problem"], bool]) -> bool:
+        return test(self)
 
     def typical(self, measure: Callable[["Problem"], float]) -> float:
-        """The root mean square of a measure over the shards."""
         return measure(self)
-
-    def prepared(
-        self, prepare: Callable[["Problem", Floats | None], "Problem"], importances: Floats | None
-    ) -> "Problem":
-        """With each shard as `prepare` makes it, given the importances of its own examples."""
-        return prepare(self, importances)
 
     def relative_importances(self) -> Floats:
         """Each example's importance, scaled to a mean of 1."""

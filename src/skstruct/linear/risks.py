@@ -1,7 +1,6 @@
 """The training loss and its gradient: all that a solver sees of the data."""
 
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 from scipy import special
@@ -329,8 +328,6 @@ def _add_truths(
 def make_risk(
     problem: Problem, objective: Objective, search: Search, restarts: int, threads: Threads
 ) -> Risk:
-    if hasattr(problem, "make_risk"):
-        return cast(Risk, problem.make_risk(objective, search, restarts, threads))
     if objective.joint and search.covers == "all":
         _check_listable(problem, objective)
     risk: Risk

@@ -1,6 +1,5 @@
 """Scaling numeric features to a common size."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 
 class Moments(NamedTuple):
-    """Of the entries that are not 0."""
+    """Statistics of each column of a matrix, over its entries that are not 0."""
 
     n_rows: int
     n_present: Ints
@@ -29,16 +28,11 @@ class Moments(NamedTuple):
         ones = np.broadcast_to(1, matrix.nnz)
         values = matrix.data
         entries = Moments(matrix.shape[0], ones, values != 1, values, values, values, np.zeros(1))
-        return entries._by_column(matrix.indices, matrix.shape[1])
+        return entries.by_column(matrix.indices, matrix.shape[1])
 
-    @staticmethod
-    def pooled(parts: Sequence["Moments"], columns: Sequence[Ints], width: int) -> "Moments":
-        """`columns` says where each part's columns go."""
-        n_rows, *fields = zip(*parts, strict=True)
-        joined = Moments(sum(n_rows), *map(np.concatenate, fields))
-        return joined._by_column(np.concatenate(columns), width)
+    def by_column(self, columns: Ints, width: int) -> "Moments":
+        """Combine the entries that `columns` sends to the same one of `width` columns."""
 
-    def _by_column(self, columns: Ints, width: int) -> "Moments":
         def total(values: Floats | Ints) -> Floats:
             return np.bincount(columns, values, width).astype(float)
 
@@ -67,6 +61,7 @@ class Scaler:
 
     shifts: Floats
     scales: Floats
+    moments: Moments | None = None  # of the data that it was learned from; they are not saved
 
     _DEVIATIONS = 2.0  # which gives it the spread of an evenly split indicator
 
@@ -86,19 +81,7 @@ class Scaler:
         is_dense = (moments.n_present > moments.n_rows / 2) & (moments.n_graded > 0) & varies
         largest = np.maximum(moments.most, -moments.least)
         scales = np.where(is_dense, cls._DEVIATIONS * deviations, largest)
-        scaler = cls(np.where(is_dense, means, 0.0), np.where(scales > 0, scales, 1.0))
-        vars(scaler)["moments"] = moments  # for pooling; no field, since it is not saved
-        return scaler
-
-    @classmethod
-    def pooled(cls, scalers: Sequence["Scaler"], columns: Sequence[Ints] | None = None) -> "Scaler":
-        """The scaler of all their data. `columns` says where each one's go, if they differ."""
-        if columns is None:
-            widths = sorted({len(scaler.scales) for scaler in scalers})
-            require(len(widths) == 1, f"the shards of the data have {widths} features")
-            columns = [np.arange(widths[0])] * len(scalers)
-        width = max(int(own.max(initial=-1)) for own in columns) + 1
-        return cls.of(Moments.pooled([vars(each)["moments"] for each in scalers], columns, width))
+        return cls(np.where(is_dense, means, 0.0), np.where(scales > 0, scales, 1.0), moments)
 
     def apply(self, matrix: sparse.csr_array) -> sparse.csr_array:
         if self.shifts.any():

@@ -49,12 +49,6 @@ class Columns:
             names |= features
         return cls(len(names), list(names))
 
-    @classmethod
-    def pooled(cls, shards: Iterable["Columns"]) -> "Columns":
-        return cls.learn(
-            np.zeros(own.width) if own.names is None else dict.fromkeys(own.names) for own in shards
-        )
-
     @cached_property
     def _places(self) -> dict[Any, int]:
         return {name: place for place, name in enumerate(self.names or [])}

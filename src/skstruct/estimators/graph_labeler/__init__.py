@@ -1,1 +1,5 @@
 """Labelling the nodes of graphs."""
+
+from skstruct.estimators.persistence.legacy import old_names
+
+__getattr__ = old_names(__name__)

@@ -21,7 +21,7 @@ def count(sentences: list[list[Word]]) -> Counter[str]:
 
 
 def fields_in_use(counts: Counter[str]) -> list[str]:
-    """The fields that there is enough of to learn from. A tagger can spread a few tags."""
+    """The fields that there is enough of to learn from. Any tags will do to train a tagger."""
     least = {field: 1 if field == "upos" else counts["sentences"] / 2 for field in FIELDS}
     return [field for field in FIELDS if counts[field] >= least[field]]
 
@@ -38,7 +38,7 @@ def keep_fields(sentences: list[list[Word]], fields: Collection[str]) -> list[li
 
 
 def keep_tags(sentences: list[list[Word]], known: Collection[str]) -> list[list[Word]]:
-    """Blank the tags that training never saw, and warn if they are the rule."""
+    """Blank the tags that training never saw, and warn if they are the majority."""
     tags = [word.upos for sentence in sentences for word in sentence if word.upos]
     unknown = set(tags).difference(known)
     if not unknown:

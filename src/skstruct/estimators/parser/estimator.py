@@ -1,34 +1,27 @@
-"""Dependency parsing."""
+"""The estimator of dependency trees."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from skstruct.clusters.data import Data
-from skstruct.clusters.problem import as_one
-from skstruct.clusters.shards import Shards
-from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.base import Estimator
-from skstruct.estimators.parser.inputs import read_sentences, read_trees
 from skstruct.estimators.parser.scorers import HighOrderFeatures
-from skstruct.estimators.parser.stages import Trainer
 from skstruct.estimators.parser.task import (
-    Heads,
     Parsing,
     ParsingProblem,
     check_order,
     heads_by_row,
     space_for,
 )
-from skstruct.estimators.parser.training import Treebank, learn_stages
+from skstruct.estimators.parser.training import learn_stages, read_treebank
 from skstruct.estimators.task import check_held_out
 from skstruct.formats.treebank import Arc, Word
 from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
 from skstruct.metrics.reports import parsing_report
 from skstruct.validation import options
-from skstruct.validation.checks import as_examples, check_some_examples, require
+from skstruct.validation.checks import as_examples, require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -49,18 +42,11 @@ class Parser(Estimator[Parsing]):
     order: int = 3
     n_restarts: int = 1
 
-    _certified_unit = "heads"
-    _restore_task = staticmethod(Parsing.restore)
-
     def _learn_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
-        task, problems = self._learn_apart(Shards([Data(X, y)]))
-        return task, as_one(problems)
-
-    def _learn_apart(self, data: Shards[Data]) -> tuple[Parsing, Shards[Problem]]:
-        order, treebanks = check_order(self.order), data.map(_read_treebank)
+        order, treebank = check_order(self.order), read_treebank(X, y)
         self._check_method(order)
-        trainer = Trainer(options.n_threads(self.n_jobs), options.seed(self.random_state))
-        return learn_stages(treebanks, order, trainer)
+        n_threads, seed = options.n_threads(self.n_jobs), options.seed(self.random_state)
+        return learn_stages(treebank, order, n_threads, seed)
 
     def _check_method(self, order: int) -> None:
         """A wrong name should not wait until the earlier stages are trained."""
@@ -75,34 +61,13 @@ class Parser(Estimator[Parsing]):
     def _changed_options(self, task: Parsing) -> list[str]:
         return ["order"] * (check_order(self.order) != task.order)
 
-    def _encode(self, task: Parsing, X: Any, y: Any) -> Problem:
-        y, known = as_examples(y, "y"), set(task.labeller.known())
-        reused = super()._encode(task, X, y)
-        for index, tree in enumerate(y):
-            for new in sorted({relation for _, relation in tree} - known):
-                raise ValueError(
-                    f"example {index} has the new relation {new!r}; fit without warm_start"
-                )
-        return reused
-
     def _for_training(self, task: Parsing, problem: Problem) -> Problem:
         assert isinstance(problem, ParsingProblem)
-        if problem.rehearsal is None:
+        if problem.jackknifed is None:
             return problem
-        rehearsal, origins = problem.rehearsal
+        jackknifed, origins = problem.jackknifed
         importances = None if problem.importances is None else problem.importances[origins]
-        return replace(rehearsal, importances=importances, task_loss=problem.task_loss)
-
-    def _complete(self, problem: Problem, outputs: Heads, examples: Ints | None = None) -> Any:
-        assert isinstance(problem, ParsingProblem)
-        return self._task.label(problem.atoms, outputs, examples)
-
-    def _by_place(self, values: Floats, decoded: Ints, sizes: Ints) -> list[Floats]:
-        return [own[1:] for own in np.split(values, np.cumsum(sizes))[:-1]]
-
-    def _check_summable(self) -> None:
-        fault = "exact probabilities need order=1; predict_confidence works at every order"
-        require(self._fitted_task().order == 1, fault)
+        return replace(jackknifed, importances=importances, task_loss=problem.task_loss)
 
     def tag(self, X: Any) -> list[list[Word]]:
         """The words, with what was missing filled in by the parser's tagger."""
@@ -115,7 +80,7 @@ class Parser(Estimator[Parsing]):
         """
         y = as_examples(y, "y")
         problem, _ = check_held_out(self._fitted_task(), X, y)
-        trees: list[list[Arc]] = self._predict(problem)
+        trees: list[list[Arc]] = self._predictor().predict_encoded(problem)
         return float(parsing_report(y, trees)["las"])
 
     def pruning_recall(self, X: Any, y: Any) -> float:
@@ -128,11 +93,3 @@ class Parser(Estimator[Parsing]):
     @property
     def relations_(self) -> list[str]:
         return self._learned("relations_").labeller.known()
-
-
-def _read_treebank(data: Data) -> Treebank:
-    sentences = read_sentences(data.X)
-    trees = read_trees(data.y, np.array(list(map(len, sentences)), int))
-    check_some_examples(len(trees))
-    require(any(sentences), "every sentence is empty")
-    return Treebank(sentences, trees)

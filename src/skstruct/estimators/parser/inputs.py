@@ -8,8 +8,8 @@ from typing import Any
 from skstruct.compiled.arrays import Ints
 from skstruct.formats.conllu import UNSPECIFIED
 from skstruct.formats.treebank import MAX_WORDS, Arc, Word
-from skstruct.inference.tree.space import NO_PARENT, first_on_cycle
 from skstruct.validation.checks import as_examples, check_same_count, describe, require
+from skstruct.validation.trees import NO_PARENT, tree_fault
 
 _NEAR_MISSES = {"pos", "tag", "upostag", "POS", "UPOS"}
 
@@ -49,10 +49,8 @@ def read_tree(tree: Any, length: int, name: str) -> list[Arc]:
         if not isinstance(pair[0], int | Integral) or not 0 <= int(pair[0]) <= length:
             raise ValueError(f"{name}, word {word}: the head {pair[0]!r} is not 0 to {length}")
     arcs = [Arc(int(head), str(relation)) for head, relation in pairs]
-    heads = (NO_PARENT, *(arc.head for arc in arcs))
-    looped = first_on_cycle(heads)
-    require(looped is None, f"{name} is not a tree: word {looped} is on a cycle")
-    require(heads.count(0) <= 1, f"{name} is not a tree: {heads.count(0)} words have the head 0")
+    if fault := tree_fault((NO_PARENT, *(arc.head for arc in arcs)), root="single", noun="word"):
+        raise ValueError(f"{name} is not a tree: {fault.cause}")
     return arcs
 
 

@@ -10,21 +10,18 @@ import numpy as np
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES
 from skstruct.estimators.parser import annotation
-from skstruct.estimators.parser.atoms import Atoms
 from skstruct.estimators.parser.inputs import read_sentences, read_trees
-from skstruct.estimators.parser.labeller import Labeller
-from skstruct.estimators.parser.pruner import Pruner
+from skstruct.estimators.parser.properties import WordProperties
 from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, HighOrderFeatures
-from skstruct.estimators.parser.stages import Hashing
-from skstruct.estimators.parser.tagging import WordTagger, fill_in
-from skstruct.estimators.task import share_right
+from skstruct.estimators.parser.stages import Hashing, Labeller, Pruner, WordTagger, fill_in
+from skstruct.estimators.task import Task, share_right
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.space import Space
 from skstruct.inference.tree.high_order import Dependency
 from skstruct.inference.tree.space import NO_PARENT, SINGLE_CHILD, Tree
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
-from skstruct.validation.checks import require
+from skstruct.validation.checks import as_examples, require
 
 Heads = list[list[int]]
 
@@ -35,13 +32,13 @@ _RESTART_PATIENCE = 1
 class ParsingProblem(Problem):
     """An output has a place for the root and one for each word; an empty sentence's has none."""
 
-    atoms: Atoms
-    # What is trained on in place of these examples, and the example that each of those is from.
-    rehearsal: tuple[Problem, Ints] | None = None
+    properties: WordProperties
+    # The jackknifed sentences that training uses in place of these, and the source of each.
+    jackknifed: tuple[Problem, Ints] | None = None
 
 
 @dataclass(frozen=True)
-class Parsing:
+class Parsing(Task):
     order: int
     fields: list[str]  # of `Word`, that training had
     hashing: Hashing
@@ -49,21 +46,12 @@ class Parsing:
     pruner: Pruner | None
     labeller: Labeller
 
+    certified_unit = "heads"
+
     def __post_init__(self) -> None:
         check_order(self.order)
         require(set(self.fields) <= set(annotation.FIELDS), "a field of words is unknown")
         require((self.order > 1) == (self.pruner is not None), "the pruner does not fit the order")
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Parsing":
-        return cls(
-            state["order"],
-            state["fields"],
-            Hashing(**state["hashing"]),
-            None if state["tagger"] is None else WordTagger.restore(state["tagger"]),
-            None if state["pruner"] is None else Pruner.restore(state["pruner"]),
-            Labeller.restore(state["labeller"]),
-        )
 
     def tag(self, X: Any) -> list[list[Word]]:
         given = read_sentences(X)
@@ -71,7 +59,7 @@ class Parsing:
         return [words if words is seen else fill_in(words, seen) for words, seen in pairs]
 
     def as_trained(self, sentences: list[list[Word]]) -> list[list[Word]]:
-        """With the annotation that training had: no more, and as little less as can be."""
+        """Drop the annotation that training lacked, and predict what is missing if possible."""
         sentences = annotation.keep_fields(sentences, self.fields)
         if self.tagger is None:
             annotation.warn_of_missing(sentences, self.fields)
@@ -79,13 +67,17 @@ class Parsing:
         return self.tagger.complete(annotation.keep_tags(sentences, self.tagger.tags))
 
     def problem(self, X: Any) -> ParsingProblem:
-        atoms = Atoms(self.as_trained(read_sentences(X)))
+        properties = WordProperties(self.as_trained(read_sentences(X)))
         if self.pruner is None:
-            return self.assemble(atoms, None)
-        return self.assemble(atoms, self.pruner.candidates(atoms.words(self.pruner.hashing.views)))
+            return self.assemble(properties, None)
+        return self.assemble(
+            properties, self.pruner.candidates(properties.words(self.pruner.hashing.views))
+        )
 
-    def assemble(self, atoms: Atoms, candidates: HeadCandidates | None) -> ParsingProblem:
-        words = atoms.words(self.hashing.views, bare_apart=self.tagger is not None)
+    def assemble(
+        self, properties: WordProperties, candidates: HeadCandidates | None
+    ) -> ParsingProblem:
+        words = properties.words(self.hashing.views, bare_apart=self.tagger is not None)
         templates = self.hashing.templates
         features: Any = ArcFeatures(words, templates)
         if candidates is not None:
@@ -93,15 +85,21 @@ class Parsing:
         sizes = np.diff(words.bounds)
         space = space_for(self.order, int(sizes.max(initial=1)))
         patience = _RESTART_PATIENCE if self.order > 1 else 0
-        return ParsingProblem(space, features, sizes * (sizes > 1), patience=patience, atoms=atoms)
+        return ParsingProblem(
+            space, features, sizes * (sizes > 1), patience=patience, properties=properties
+        )
 
     def outputs(self, decoded: Ints, sizes: Ints) -> Heads:
         heads, spans = decoded.tolist(), itertools.pairwise(bounds_of(sizes).tolist())
         return [heads[start + 1 : stop] for start, stop in spans]
 
-    def label(self, atoms: Atoms, heads: Heads, examples: Ints | None) -> list[list[Arc]]:
-        """Add relations to the heads of every sentence, or of these, which may repeat."""
-        words = atoms.words(self.labeller.hashing.views)
+    def predictions(
+        self, problem: Problem, decoded: Ints, examples: Ints | None = None
+    ) -> list[list[Arc]]:
+        """The heads, with their relations."""
+        assert isinstance(problem, ParsingProblem)
+        heads = super().predictions(problem, decoded, examples)
+        words = problem.properties.words(self.labeller.hashing.views)
         if examples is not None:
             words, _ = words.select(examples)
         relations = self.labeller.label(words, heads_by_row(heads))
@@ -110,6 +108,23 @@ class Parsing:
             for own, start in zip(heads, words.bounds.tolist(), strict=False)
         ]
 
+    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
+        return [own[1:] for own in np.split(values, np.cumsum(problem.sizes))[:-1]]
+
+    def training_problem(self, X: Any, y: Any) -> Problem:
+        y, known = as_examples(y, "y"), set(self.labeller.known())
+        problem = super().training_problem(X, y)
+        for index, tree in enumerate(y):
+            for new in sorted({relation for _, relation in tree} - known):
+                raise ValueError(
+                    f"example {index} has the new relation {new!r}; fit without warm_start"
+                )
+        return problem
+
+    def check_has_probabilities(self) -> None:
+        fault = "exact probabilities need order=1; predict_confidence works at every order"
+        require(self.order == 1, fault)
+
     def check_truths(self, y: Any, problem: Problem) -> Heads:
         trees = read_trees(y, np.maximum(problem.sizes - 1, 0))
         return [[arc.head for arc in tree] for tree in trees]
@@ -117,7 +132,7 @@ class Parsing:
     def encode(self, truths: Heads) -> tuple[Ints, Bools]:
         return heads_by_row(list(filter(None, truths))), np.ones(len(truths), bool)
 
-    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         sides = [math.isqrt(size) for size in np.diff(bounds).tolist()]
         tables = np.split(cells, bounds[1:-1])
         return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
@@ -125,7 +140,7 @@ class Parsing:
     def measure(self, truths: Heads, predicted: Heads) -> float:
         return share_right(truths, predicted)
 
-    def advice(self, problem: Problem) -> Defaults:
+    def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
         passes = min(max(round(1200 / math.sqrt(problem.sizes.sum())), 4), 20)
         l2 = 0.2 * norm**2 / len(problem)

@@ -1,7 +1,7 @@
 """The feature templates that a new parser starts with. A saved model holds its own copy.
 
-h is the head and d the dependent; x and z are the other words of a part, as `spaces.dependents`
-orders them. The atoms are defined in `inputs.atoms`, and the facts in `features.syntax`.
+h is the head and d the dependent; x and z are the other words of a part, in the order that
+`inference.tree` gives them. `properties` defines what follows a dot, and `syntax` the other terms.
 """
 
 

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES, padded
+from skstruct.estimators.task import Task
 from skstruct.inference.space import Space
 from skstruct.linear.parts import PartFeatures
 from skstruct.linear.problem import Problem
@@ -28,10 +29,12 @@ _WIDEST_RATIO = 100
 
 
 @dataclass(frozen=True)
-class BuiltInTask:
+class BuiltInTask(Task):
     structure: BuiltIn
     n_features: int
     n_pair_features: int
+
+    auto_restarts = 100
 
     def __post_init__(self) -> None:
         self._space(1)  # checks the structure's options
@@ -45,11 +48,6 @@ class BuiltInTask:
         problem = task.assemble(inputs)
         _warn_of_scales(problem)
         return task, problem
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "BuiltInTask":
-        require("n_pair_features" in state, "its structure was one of your own")
-        return cls(**state)
 
     def widths(self) -> tuple[int, int]:
         return self.n_features, self.n_pair_features
@@ -83,7 +81,7 @@ class BuiltInTask:
         flat = np.concatenate([np.zeros(0, int), *truths], axis=None).astype(np.int32)
         return flat, np.ones(len(truths), bool)
 
-    def marginals(self, cells: Floats, bounds: Ints) -> list[Floats]:
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         tables = [cells[start:stop] for start, stop in itertools.pairwise(bounds)]
         if self.structure._n_axes == 1:
             return tables
@@ -97,7 +95,7 @@ class BuiltInTask:
         ]
         return 1 - float(np.mean(distortions))
 
-    def advice(self, problem: Problem) -> Defaults:
+    def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
         l2 = 0.01 * norm**2 / len(problem)
         return Defaults(l2, online_l2=l2, learning_rate=1.5 / norm, passes=30)

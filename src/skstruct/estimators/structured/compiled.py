@@ -44,11 +44,6 @@ class CompiledTask(OwnTask):
         CompiledTrial(structure, shape, 0, np.random.default_rng(0)).check_moves(y[0])
         return task, task._assemble(inputs)
 
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "CompiledTask":
-        require("n_axes" in state, "its structure was a Structure in plain Python")
-        return cls(**state)
-
     def problem(self, X: Any) -> Problem:
         return self._assemble(read_shaped_inputs(X, self.n_axes))
 

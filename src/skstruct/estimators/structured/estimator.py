@@ -1,9 +1,9 @@
-"""Prediction of any structure."""
+"""The estimator of built-in structures and of a user's own."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Floats
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.structured.built_in import BuiltInTask
 from skstruct.estimators.structured.compiled import CompiledTask
@@ -11,7 +11,6 @@ from skstruct.estimators.structured.plain import PlainTask
 from skstruct.linear.problem import Problem
 from skstruct.structures.built_in import BuiltIn
 from skstruct.structures.own import CompiledStructure, Structure
-from skstruct.validation import options
 from skstruct.validation.checks import as_examples, check_same_count, check_some_examples, describe
 
 Structuring: TypeAlias = BuiltInTask | PlainTask | CompiledTask
@@ -34,11 +33,6 @@ class StructuredModel(Estimator[Structuring]):
     structure: BuiltIn | Structure | CompiledStructure = field(kw_only=False)
     predict_restarts: int | str = field(default="auto", kw_only=True)
 
-    @staticmethod
-    def _restore_task(state: dict[str, Any]) -> Structuring:
-        task: Structuring = _task_class(state["structure"]).restore(state)
-        return task
-
     def _learn_task(self, X: Any, y: Any) -> tuple[Structuring, Problem]:
         task_class, X, y = _task_class(self.structure), as_examples(X, "X"), as_examples(y, "y")
         check_some_examples(len(X))
@@ -47,20 +41,12 @@ class StructuredModel(Estimator[Structuring]):
         truths, _ = task.encode(task.check_truths(y, problem))
         return task, replace(problem, truths=truths)
 
-    def _predict_restarts(self) -> int:
-        usual = 100 if isinstance(self.structure, BuiltIn) else 20
-        return options.count("predict_restarts", self.predict_restarts, auto=usual)
-
     def _changed_options(self, task: Structuring) -> list[str]:
         return ["structure"] * (repr(self.structure) != repr(task.structure))
 
-    def _by_place(self, values: Floats, decoded: Ints, sizes: Ints) -> Any:
-        is_whole = isinstance(self._task, PlainTask)
-        return values if is_whole else super()._by_place(values, decoded, sizes)
-
     def score(self, X: Any, y: Any) -> float:
         """One less the mean distortion."""
-        return self._fitted_task().measure(*self._truths_and_predictions(X, y))
+        return self._fitted_task().measure(*self._predictor().truths_and_predictions(X, y))
 
     @property
     def coef_(self) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
+from skstruct.estimators.task import Task
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.search import SEARCHES
 from skstruct.inference.space import Ability
@@ -19,16 +20,18 @@ _SAMPLE = 30
 
 
 @dataclass(frozen=True)
-class OwnTask:
+class OwnTask(Task):
     structure: Any
+
+    auto_restarts = 20
 
     def own_code(self) -> dict[str, str]:
         return {"structure": repr(self.structure)}
 
-    def marginals(self, cells: Floats, bounds: Ints) -> Any:
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Any:
         raise ValueError("a structure of your own has no marginals; use predict_confidence")
 
-    def advice(self, problem: Problem) -> Defaults:
+    def defaults(self, problem: Problem) -> Defaults:
         norm = problem.typical(_typical_difference)
         l2 = 0.003 * norm**2 / len(problem)
         return Defaults(l2, online_l2=l2, learning_rate=1.5 / norm, passes=10)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools
+from skstruct.compiled.arrays import Bools, Floats
 from skstruct.estimators.structured.own import OwnTask
 from skstruct.linear.problem import Problem
 from skstruct.structures.joint_features import Columns, JointFeatures
 from skstruct.structures.objects import Box, Boxes, Objects, distortion
 from skstruct.structures.own import Structure, check_complete, defines
 from skstruct.structures.plain_checks import PlainTrial
-from skstruct.validation.checks import as_examples, check_same_count, describe, require
+from skstruct.validation.checks import as_examples, check_same_count, describe
 from skstruct.validation.labels import label_array
 
 _DRAWS_FOR_NAMES = 5
@@ -35,11 +35,6 @@ class PlainTask(OwnTask):
         task = cls(copy.copy(structure), Columns.learn(_samples(structure, X, y)))
         return task, task.problem(X)
 
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "PlainTask":
-        require("columns" in state, "its structure was a CompiledStructure")
-        return cls(state["structure"], Columns(**state["columns"]))
-
     def problem(self, X: Any) -> Problem:
         inputs = as_examples(X, "X")
         space: Any = Objects(self.structure, inputs)
@@ -48,6 +43,9 @@ class PlainTask(OwnTask):
 
     def outputs(self, decoded: Any, sizes: Any) -> list[Any]:
         return [box.value for box in decoded]
+
+    def confidences(self, problem: Problem, decoded: Any, values: Floats) -> Floats:
+        return values  # one for each whole output
 
     def check_truths(self, y: Any, problem: Problem) -> list[Any]:
         assert isinstance(problem.space, Objects)

@@ -1,1 +1,5 @@
 """Sequence labelling."""
+
+from skstruct.estimators.persistence.legacy import old_names
+
+__getattr__ = old_names(__name__)

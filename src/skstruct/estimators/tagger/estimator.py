@@ -1,10 +1,9 @@
-"""Sequence labelling."""
+"""The estimator of label sequences."""
 
 import functools
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.tagger import options as constraining
 from skstruct.estimators.tagger.demands import ConstrainedProblem
 from skstruct.estimators.tagger.hmm import estimate_hmm
-from skstruct.estimators.tagger.item_survey import ItemSurvey
 from skstruct.estimators.tagger.judge import Input, feature_values
 from skstruct.estimators.tagger.rules import unwrap
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
-from skstruct.estimators.tagger.task import ConstrainedTagging, Tagging
+from skstruct.estimators.tagger.task import Tagging, warn_of_inexact_search
 from skstruct.estimators.task import check_label_count, share_right
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inference.objectives import OBJECTIVES
@@ -59,7 +57,7 @@ class Tagger(Estimator[Tagging]):
         Multiplies the cost of mistakes: `{true: factor}`, or `{true: {predicted: factor}}`.
     constraints
         What every output must obey, or a list of such: "bio" or "iob1" for valid entity tags;
-        "contiguous" for at most one stretch of each label; a `skstruct.constraints.Forbid`; or a
+        "contiguous" for at most one run of each label; a `skstruct.constraints.Forbid`; or a
         function of `(x, y)` that says whether `y` is valid. It may be changed after `fit`.
         To restrict the labels of one input, wrap it in `skstruct.constraints.Restricted`.
     output_features
@@ -76,31 +74,14 @@ class Tagger(Estimator[Tagging]):
     constraints: Any = None
     output_features: Any = None
 
-    @property
-    def _task(self) -> Tagging:
+    def _fitted_task(self) -> Tagging:
         """What was learned, under the constraints as they are now."""
-        if "_task" not in vars(self):
-            raise AttributeError("_task")
-        learned: Tagging = vars(self)["_task"]
-        return learned.under(self.constraints)
-
-    @_task.setter
-    def _task(self, task: Tagging) -> None:
-        self.__dict__["_task"] = task.under(None)
-
-    @staticmethod
-    def _restore_task(state: dict[str, Any]) -> Tagging:
-        kind = ConstrainedTagging if "constraints" in state else Tagging
-        return kind(**{**state, "items": ItemFeatures.restore(state["items"])})
-
-    def _check_prediction_options(self) -> None:
-        """Of a model that was just read from a file."""
-        super()._check_prediction_options()
-        self.constraints = constraining.restore_constraints(self.constraints)
-        constraining.check_constraints(self.constraints)
+        task = super()._fitted_task()
+        is_current = task.constraints is self.constraints
+        return task if is_current else replace(task, constraints=self.constraints)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Tagging, Problem]:
-        inputs, sequences, truths, restrictions = _read_training(X, y)
+        inputs, sequences, truths, restrictions = read_tagged(X, y)
         labels = ordered_labels(truths)
         check_label_count(len(labels))
         items, rows = ItemFeatures.learn(sequences, is_wide=self._tags_records())
@@ -109,24 +90,17 @@ class Tagger(Estimator[Tagging]):
         problem = replace(problem, truths=number_labels(truths, labels))
         return task, task.constrain(problem, inputs, restrictions)
 
-    def _survey(self, X: Any, y: Any) -> Tagging:
-        inputs, sequences, truths, _ = _read_training(X, y)
-        survey = ItemSurvey.of(sequences, is_wide=self._tags_records())
-        items = cast(ItemFeatures, survey)  # which pooling makes of it
-        return self._new_task(items, ordered_labels(truths), inputs, truths)
-
     def _new_task(
         self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
     ) -> Tagging:
-        task = Tagging(items, labels)
-        if functions := constraining.check_output_features(self.output_features):
-            first = next(index for index, truth in enumerate(truths) if truth)
-            values = feature_values(functions, Input(first, inputs[first]), truths[first])
-            task = ConstrainedTagging(items, labels, None, self.output_features, len(values))
-        return task.under(self.constraints)
+        if not (functions := constraining.check_output_features(self.output_features)):
+            return Tagging(items, labels, self.constraints)
+        first = next(index for index, truth in enumerate(truths) if truth)
+        values = feature_values(functions, Input(first, inputs[first]), truths[first])
+        return Tagging(items, labels, self.constraints, self.output_features, len(values))
 
     def _changed_options(self, task: Tagging) -> list[str]:
-        learned = constraining.entries_of(getattr(task, "output_features", None))
+        learned = constraining.entries_of(task.output_features)
         return ["output_features"] * (learned != constraining.entries_of(self.output_features))
 
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
@@ -148,23 +122,23 @@ class Tagger(Estimator[Tagging]):
             return demands.first_order().impose(plain)
         return constrained
 
-    def _advice(self, task: Tagging, problem: Problem, method: Method) -> Defaults:
-        """Contiguous fields make short records, whose margins a few small steps soon satisfy by
-        rote. More and longer steps against a penalty reach the weights that generalise.
+    def _defaults(self, task: Tagging, problem: Problem, method: Method) -> Defaults:
+        """Contiguous fields make short records, which are memorised in a few epochs. They get a
+        larger step, more epochs and an L2 penalty.
         """
-        advice = super()._advice(task, problem, method)
+        defaults = super()._defaults(task, problem, method)
         is_records = self._tags_records()
         if not is_records or method.objective.name != "margin" or method.solver.name != "online":
-            return advice
+            return defaults
         norm = problem.features.typical_norm()
         l2 = 0.02 * norm**2 / len(problem)
-        return replace(advice, online_l2=l2, learning_rate=9 / norm, passes=3 * advice.passes)
+        return replace(defaults, online_l2=l2, learning_rate=9 / norm, passes=3 * defaults.passes)
 
     def _tags_records(self) -> bool:
         return "contiguous" in constraining.entries_of(self.constraints)
 
     def _wants_exact_sums(self) -> bool:
-        """Forward-backward knows only first-order constraints, so the rest wait for prediction."""
+        """Forward-backward takes only first-order constraints. The rest apply in prediction."""
         objective = isinstance(self.objective, str) and OBJECTIVES.get(self.objective)
         return bool(objective and objective.soft and self.search in ("auto", "exact"))
 
@@ -178,11 +152,6 @@ class Tagger(Estimator[Tagging]):
             costs[:, task.labels.index("O")] *= self._own_settings(task)["miss_cost"]
         return costs if self._uses_loss() else 1.0 - np.eye(len(task.labels))
 
-    def _predict(self, problem: Problem) -> Any:
-        outputs = super()._predict(problem)
-        _warn_of_guesses(problem, "may not be the best")
-        return outputs
-
     def analyze(
         self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0
     ) -> Analysis:
@@ -191,17 +160,20 @@ class Tagger(Estimator[Tagging]):
         if isinstance(problem := analysis._problem, ConstrainedProblem):
             fault = "analyze needs uniform draws, which 'contiguous' and functions do not allow"
             require(Ability.DRAW in problem.space.abilities(), fault)
-            self._for_training(self._task, problem)  # refuses truths that break a constraint
+            self._for_training(
+                self._fitted_task(), problem
+            )  # refuses truths that break a constraint
         return analysis
 
     def sample(self, X: Any, n_samples: int, *, random_state: Any = 0) -> list[list[list[Any]]]:
         """For each input, `n_samples` label sequences drawn from p(y | x) ∝ exp score."""
         proposer, seed = Samples(options.count("n_samples", n_samples)), options.seed(random_state)
-        problem = self._fitted_task().problem(X)
-        with self._threads() as threads:
-            draws = propose_all(problem, self._weights, proposer, threads, seed)
-        _warn_of_guesses(problem, "only roughly follow the model's probabilities")
-        by_draw = (self._task.outputs(draw, problem.sizes) for draw in draws)
+        model = self._predictor()
+        problem = model.task.problem(X)
+        with model.options.threads() as threads:
+            draws = propose_all(problem, model.weights, proposer, threads, seed)
+        warn_of_inexact_search(problem, "only roughly follow the model's probabilities")
+        by_draw = (model.task.outputs(draw, problem.sizes) for draw in draws)
         return list(map(list, zip(*by_draw, strict=True)))
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
@@ -210,7 +182,7 @@ class Tagger(Estimator[Tagging]):
 
     def score(self, X: Any, y: Any) -> float:
         """The share of items whose label is right."""
-        return share_right(*self._truths_and_predictions(X, y))
+        return share_right(*self._predictor().truths_and_predictions(X, y))
 
     @property
     def classes_(self) -> Any:
@@ -239,21 +211,13 @@ class Tagger(Estimator[Tagging]):
         return self._weights[task.items.n_columns + len(task.labels) :, 0].copy()
 
 
-def _read_training(
+def read_tagged(
     X: Any, y: Any
 ) -> tuple[list[Any], Sequences, list[list[Any]], dict[int, Restricted]]:
+    """Checked training data: bare inputs, their items, their labels, and their restrictions."""
     inputs, restrictions = unwrap(X)
     sequences = read_sequences(inputs)
     truths = read_label_sequences(y, sequences.lengths)
     check_some_examples(len(truths))
     require(sequences.lengths.any(), "every sequence is empty")
     return inputs, sequences, truths, restrictions
-
-
-def _warn_of_guesses(problem: Problem, consequence: str) -> None:
-    if isinstance(problem, ConstrainedProblem) and (count := problem.ruled.guessed[0].sum()):
-        warnings.warn(
-            f"exact search under the constraints was cut short on {count:,} of {len(problem):,} "
-            f"examples; their outputs are valid, but {consequence}",
-            stacklevel=3,
-        )

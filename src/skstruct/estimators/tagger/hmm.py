@@ -9,8 +9,7 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.tagger.sequences import ItemFeatures
-from skstruct.estimators.tagger.word_views import VIEWS
-from skstruct.estimators.tagger.words import WordFeatures
+from skstruct.estimators.tagger.words import VIEWS, WordFeatures
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 

@@ -56,13 +56,6 @@ def check_constraints(option: Any) -> list[Any]:
     return entries_of(option)
 
 
-def restore_constraints(saved: Any) -> Any:
-    """A model file holds a `Forbid` as a dict."""
-    if isinstance(saved, list | tuple):
-        return type(saved)(map(restore_constraints, saved))
-    return Forbid(**saved) if isinstance(saved, dict) else saved
-
-
 def read_constraints(option: Any, labels: list[Any]) -> Constraints:
     entries = check_constraints(option)
     neighbours = [
@@ -102,7 +95,7 @@ def _entity_tags(name: str, labels: list[Any]) -> Neighbours:
 
 
 def _forbidden(forbid: Forbid, labels: list[Any]) -> Neighbours:
-    """An unknown label only earns a warning, since a fold of the data may lack a rare one."""
+    """An unknown label gives only a warning, since a fold of the data may lack a rare one."""
 
     def places(label: Any) -> list[int]:
         if label not in labels:

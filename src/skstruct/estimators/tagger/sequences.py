@@ -155,14 +155,6 @@ class ItemFeatures:
         unnamed = [f"x{column}" for column in range(self.n_columns - len(built_in))]
         return built_in + (self.columns or unnamed)
 
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> "ItemFeatures":
-        pieces = {"words": WordFeatures, "attributes": Attributes, "scaler": Scaler}
-        parts = {
-            key: None if state[key] is None else of(**state[key]) for key, of in pieces.items()
-        }
-        return cls(**parts, columns=state["columns"])
-
 
 def _form(tokens: Any, attributes: Any, matrices: Any) -> str:
     parts = {"tokens": tokens, "named attributes": attributes, "matrices": matrices}

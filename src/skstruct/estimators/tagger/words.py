@@ -1,27 +1,40 @@
-"""The built-in features of tokens. Strings are handled once for each distinct word."""
+"""The built-in features of tokens. Strings are handled once for each distinct word.
 
+Saved models depend on the views, on the templates and on their order.
+"""
+
+import functools
 import itertools
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from skstruct.compiled.arrays import Ints, bounds_of
-from skstruct.estimators.tagger.word_views import VIEWS, views_of
 from skstruct.linear.rows import Rows
 from skstruct.validation.checks import require, require_array, require_names
 
+# A view is a function of a word. None is particular to a language or a script.
+_PREFIXES = (1, 2, 3, 4)
+_SUFFIXES = (1, 2, 3, 4, 5)
+
+VIEWS = (
+    "word",
+    "shape",
+    *(f"prefix{length}" for length in _PREFIXES),
+    *(f"suffix{length}" for length in _SUFFIXES),
+)
+
 # A template is a view of the word at an offset, or the pair of that view there and at offset 0.
-# Saved models depend on these and on their order.
 _SINGLES = {0: VIEWS, -1: ("word", "suffix3"), 1: ("word", "suffix3")}
 _FAR_SINGLES = {-2: ("word",), 2: ("word",)}
 _PAIRS = (("word", -1), ("word", 1), ("shape", -1), ("shape", 1))
 
 # The first codes of every view. Values and pairs seen just once share the code for the unknown,
-# which so learns how to treat what training never saw. Words themselves are all kept.
+# whose weights then serve for values that training never saw. Words themselves are all kept.
 _UNKNOWN, _OUTSIDE = 0, 1
 _RESERVED = ["<rare>", "<edge>"]
 LEAST_COUNT = 2
@@ -70,7 +83,7 @@ class WordFeatures:
     ) -> "WordFeatures":
         """`pairs` has, for each offset, the words that were seen there and the words at 0."""
         codes, kept_values = np.empty((len(words), len(VIEWS)), np.int32), []
-        for index, view_values in enumerate(views_of(words)):
+        for index, view_values in enumerate(_views_of(words)):
             values, numbers = number_values(view_values)
             kept = np.bincount(numbers, counts) >= (1 if VIEWS[index] == "word" else LEAST_COUNT)
             codes[:, index] = np.where(kept, np.cumsum(kept) - 1 + len(_RESERVED), _UNKNOWN)[
@@ -91,7 +104,7 @@ class WordFeatures:
         known = _look_up(words, self._word_numbers, -1)
         codes = self.codes[known]
         new = np.flatnonzero(known < 0)
-        for index, values in enumerate(views_of([words[word] for word in new.tolist()])):
+        for index, values in enumerate(_views_of([words[word] for word in new.tolist()])):
             codes[new, index] = _look_up(values, self._value_codes[index], _UNKNOWN)
         return self._rows(
             _Window(codes, neighbours_of(tokens, sentences, len(codes), self.is_wide))
@@ -150,19 +163,47 @@ class WordFeatures:
     def _n_codes(self, view: str) -> int:
         return len(_RESERVED) + len(self.values[VIEWS.index(view)])
 
-    @cached_property
+    @functools.cached_property
     def _starts(self) -> Ints:
         """The first column of each template."""
         singles = [self._n_codes(view) for views in self._singles.values() for view in views]
         return bounds_of(singles + [len(keys) + 1 for keys in self.pair_keys]).astype(np.int32)
 
-    @cached_property
+    @functools.cached_property
     def _word_numbers(self) -> dict[str, int]:
         return dict(zip(self.words, itertools.count()))
 
-    @cached_property
+    @functools.cached_property
     def _value_codes(self) -> list[dict[str, int]]:
         return [dict(zip(values, itertools.count(len(_RESERVED)))) for values in self.values]
+
+
+def _views_of(words: Sequence[str]) -> Iterator[list[str]]:
+    """For each of `VIEWS`, its value for every word. One at a time, for they may be large."""
+    composed = [unicodedata.normalize("NFC", word) for word in words]
+    lowered = [word.lower() for word in composed]
+    yield lowered
+    yield [_without_repeats(word.translate(_CHARACTER_KINDS)) for word in composed]
+    yield from ([word[:length] for word in lowered] for length in _PREFIXES)
+    yield from ([word[-length:] for word in lowered] for length in _SUFFIXES)
+
+
+class _CharacterKinds(dict[int, str]):
+    """X, x and o for upper-case, lower-case and caseless letters, d for digits, * for emoji."""
+
+    def __missing__(self, code: int) -> str:
+        category = unicodedata.category(chr(code))
+        kinds = {"Lu": "X", "Lt": "X", "Ll": "x", "So": "*", "L": "o", "N": "d", "M": ""}
+        self[code] = kinds.get(category, kinds.get(category[0], chr(code)))
+        return self[code]
+
+
+_CHARACTER_KINDS = _CharacterKinds()
+
+
+@functools.lru_cache(maxsize=4096)
+def _without_repeats(kinds: str) -> str:
+    return "".join(kind for kind, _ in itertools.groupby(kinds))
 
 
 class _Window:

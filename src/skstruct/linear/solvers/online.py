@@ -1,9 +1,7 @@
-"""The online solver: passes of AdaGrad, on one machine or mixed over a cluster."""
+"""The online solver: passes of AdaGrad."""
 
 import numpy as np
 
-from skstruct.clusters.mixing import make_mixed_pass
-from skstruct.clusters.risk import ShardedRisk
 from skstruct.compiled.arrays import Floats
 from skstruct.linear.risks import Risk
 from skstruct.linear.solvers.adagrad import OnlineState, make_pass
@@ -17,10 +15,7 @@ class Online(Run):
         self._state.weights[:] = start
 
     def advance(self, number: int) -> Epoch:
-        risk, arguments = self.risk, (self.settings, self._state, number)
-        if isinstance(risk, ShardedRisk):
-            return Epoch(make_mixed_pass(risk, *arguments))
-        return Epoch(make_pass(risk, *arguments))
+        return Epoch(make_pass(self.risk, self.settings, self._state, number))
 
     def weights(self) -> Floats:
         average = self.risk.problem.new_weights(np.float32)
@@ -31,12 +26,12 @@ class Online(Run):
         return self._state._asdict()
 
 
-def _defaults(advice: Defaults, n_examples: int) -> Settings:
+def _defaults(defaults: Defaults, n_examples: int) -> Settings:
     return Settings(
-        l1=advice.online_l1,
-        l2=advice.online_l2,
-        learning_rate=advice.learning_rate,
-        max_iter=advice.passes,
+        l1=defaults.online_l1,
+        l2=defaults.online_l2,
+        learning_rate=defaults.learning_rate,
+        max_iter=defaults.passes,
         patience=5,
     )
 

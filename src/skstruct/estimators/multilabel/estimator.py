@@ -1,112 +1,27 @@
-"""Multi-label classification."""
+"""The estimator of label sets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin
 
-from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import costs_by_label, label_cost
-from skstruct.estimators.task import check_label_count
-from skstruct.inference.subset import Subset
+from skstruct.estimators.multilabel.task import Labelling, read_features
 from skstruct.linear.methods import Method
-from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
-from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
-from skstruct.validation.checks import check_some_examples, require, require_names
+from skstruct.validation.checks import check_some_examples
 from skstruct.validation.labels import check_set_size, read_indicator_rows
-from skstruct.validation.matrices import (
-    as_matrix,
-    check_finite,
-    check_width,
-    column_names,
-    in_column_order,
-)
+from skstruct.validation.matrices import column_names
 
-_SOFT_PENALTY = 0.05  # probabilities need more restraint than decisions
-
-
-@dataclass(frozen=True)
-class Labelling:
-    scaler: Scaler
-    n_labels: int
-    cardinality: tuple[int, int | None]
-    pairs: bool
-    feature_names: list[str] | None
-    label_names: list[str] | None
-
-    def __post_init__(self) -> None:
-        check_label_count(options.count("the number of labels", self.n_labels))
-        least, _ = options.size_range(self.cardinality)
-        require(
-            least <= self.n_labels, f"cardinality {least} needs more than {self.n_labels} labels"
-        )
-        require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
-        for names, count in (
-            (self.feature_names, self.n_features),
-            (self.label_names, self.n_labels),
-        ):
-            if names is not None:
-                require_names(names, "the list of columns")
-                require(len(names) == count, "the names do not match the columns")
-
-    @property
-    def n_features(self) -> int:
-        return len(self.scaler.scales)
-
-    def problem(self, X: Any) -> Problem:
-        matrix = _read_features(in_column_order(X, self.feature_names, "X"))
-        check_width(matrix, self.n_features, "X")
-        return self.assemble(matrix)
-
-    def assemble(self, matrix: sparse.csr_array) -> Problem:
-        n_examples = matrix.shape[0]
-        bias = sparse.csr_array(np.ones((n_examples, 1)))
-        rows = Rows.from_matrix(sparse.hstack([self.scaler.apply(matrix), bias], format="csr"))
-        return Problem(
-            self.space(np.ones((2, self.n_labels))),
-            NodeFeatures(rows, np.arange(n_examples + 1), self.n_labels, self.pairs),
-            np.full(n_examples, self.n_labels),
-        )
-
-    def space(self, costs: Floats) -> Subset:
-        least, most = options.size_range(self.cardinality)
-        return Subset.create(costs, least=least, most=most, pairs=self.pairs)
-
-    def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
-        return decoded.reshape(len(sizes), self.n_labels).astype(int)
-
-    def check_truths(self, y: Any, problem: Problem) -> Ints:
-        truths = read_indicator_rows(in_column_order(y, self.label_names, "y"), len(problem))
-        fits = truths.shape[1] == self.n_labels
-        require(fits, f"y has {truths.shape[1]} labels, but the model has {self.n_labels}")
-        return truths
-
-    def encode(self, truths: Ints) -> tuple[Ints, Bools]:
-        (least, most), sizes = options.size_range(self.cardinality), truths.sum(axis=1)
-        return truths.ravel(), (least <= sizes) & (sizes <= (most or self.n_labels))
-
-    def marginals(self, cells: Floats, bounds: Ints) -> Floats:
-        return cells.reshape(-1, self.n_labels)
-
-    def measure(self, truths: Ints, predicted: Ints) -> float:
-        return example_f1(truths, predicted)
-
-    def advice(self, problem: Problem) -> Defaults:
-        norm = problem.features.typical_norm()
-        l2 = 0.05 * norm**2 / len(problem)
-        return Defaults(l2, online_l2=l2, learning_rate=1 / norm, passes=20)
-
-    def weights_shape(self) -> tuple[int, int]:
-        return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
+_SOFT_PENALTY = 0.05  # good probabilities need a stronger penalty than good decisions
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -131,14 +46,10 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
     label_costs: Mapping[Any, float] | None = None
     pairs: bool = True
 
-    @staticmethod
-    def _restore_task(state: dict[str, Any]) -> Labelling:
-        return Labelling(**{**state, "scaler": Scaler(**state["scaler"])})
-
     def _learn_task(self, X: Any, y: Any) -> tuple[Labelling, Problem]:
         if isinstance(X, list | tuple):
             check_some_examples(len(X))
-        matrix = _read_features(X)
+        matrix = read_features(X)
         check_some_examples(matrix.shape[0])
         truths = read_indicator_rows(y, matrix.shape[0])
         task = Labelling(
@@ -162,12 +73,12 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         costs = np.outer([1.0, miss_cost], factors)
         return replace(problem, space=task.space(costs)) if self._uses_loss() else problem
 
-    def _advice(self, task: Labelling, problem: Problem, method: Method) -> Defaults:
-        advice = super()._advice(task, problem, method)
+    def _defaults(self, task: Labelling, problem: Problem, method: Method) -> Defaults:
+        defaults = super()._defaults(task, problem, method)
         if not method.objective.soft:
-            return advice
+            return defaults
         l2 = _SOFT_PENALTY * problem.features.typical_norm() ** 2 / len(problem)
-        return replace(advice, l2=l2, online_l2=l2)
+        return replace(defaults, l2=l2, online_l2=l2)
 
     def _changed_options(self, task: Labelling) -> list[str]:
         present = {"cardinality": options.size_range(self.cardinality), "pairs": self.pairs}
@@ -182,11 +93,15 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         problem = task.problem(X)
         rows = problem.features.nodes.to_matrix().astype(float)  # type: ignore[attr-defined]
         scores: Floats = rows @ self._weights[: task.n_features + 1, : task.n_labels]
-        return scores + self._predict(problem) @ self.pair_coef_ if task.pairs else scores
+        return (
+            scores + self._predictor().predict_encoded(problem) @ self.pair_coef_
+            if task.pairs
+            else scores
+        )
 
     def score(self, X: Any, y: Any) -> float:
         """The F1 of each example's labels, averaged over examples."""
-        return example_f1(*self._truths_and_predictions(X, y))
+        return example_f1(*self._predictor().truths_and_predictions(X, y))
 
     @property
     def classes_(self) -> Ints:
@@ -222,9 +137,3 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False
         return tags
-
-
-def _read_features(X: Any) -> sparse.csr_array:
-    matrix = as_matrix(X, "X")
-    check_finite(matrix, "example {}".format, column_names(X))
-    return matrix

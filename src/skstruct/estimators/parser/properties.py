@@ -1,6 +1,6 @@
-"""What a parser's templates can ask of a word. Nothing here is particular to one language.
+"""The properties of words that a parser's templates use, such as "tag" or "lemma-1".
 
-Saved models depend on every definition here.
+None is particular to one language. Saved models depend on every definition here.
 """
 
 import functools
@@ -20,8 +20,8 @@ from skstruct.estimators.tagger.words import number_values
 from skstruct.formats.treebank import Word
 from skstruct.linear.hashing import View
 
-_OWN_ATOMS = ("word", "lemma", "suffix", "tag", "fine", "xtag", "feats", "key")
-_ATOM = re.compile(rf"({'|'.join(_OWN_ATOMS)}|before|after)([+-][1-9])?")
+_OWN = ("word", "lemma", "suffix", "tag", "fine", "xtag", "feats", "key")
+_NAME = re.compile(rf"({'|'.join(_OWN)}|before|after)([+-][1-9])?")
 
 # The first three are `VERBS`, `PUNCTUATION` and `CONJUNCTIONS`.
 _CLASSES = (
@@ -37,8 +37,8 @@ _MOST_FEATURES = 16  # of one word; an arc has a feature for each pair of them
 _ROOT, _NOBODY = Word("<root>", "<root>"), Word("<nobody>", "<nobody>")
 
 
-def is_atom(name: str) -> bool:
-    return bool(_ATOM.fullmatch(name))
+def is_property(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
 
 
 @functools.lru_cache(maxsize=8192)
@@ -76,7 +76,7 @@ def _is_rich(word: Word, analysis: _Analysis) -> bool:
     return bool(word.lemma or word.xpos) or analysis.fine != analysis.feats
 
 
-def _own_atoms(word: Word, analysis: _Analysis) -> tuple[int, ...]:
+def _own_properties(word: Word, analysis: _Analysis) -> tuple[int, ...]:
     text = unicodedata.normalize("NFC", word.form).lower()
     _, tag, fine, feats, _ = analysis
     form = _hash(text)
@@ -86,21 +86,21 @@ def _own_atoms(word: Word, analysis: _Analysis) -> tuple[int, ...]:
     return form, lemma, _hash(text[-3:]), tag, fine, xtag, feats, key
 
 
-class Atoms:
-    """Columns of hashes, with the rows of `Words`."""
+class WordProperties:
+    """A column of hashes for each property, with the rows of `Words`."""
 
     def __init__(self, sentences: Sequence[Sequence[Word]]) -> None:
         rooted = itertools.chain.from_iterable((_ROOT, *sentence) for sentence in sentences)
         distinct, tokens = number_values(itertools.chain([_NOBODY], rooted))
         bounds = 1 + bounds_of([len(sentence) + 1 for sentence in sentences])
         analyses = [_analyse(word.upos, word.feats) for word in distinct]
-        hashes = itertools.chain.from_iterable(map(_own_atoms, distinct, analyses))
+        hashes = itertools.chain.from_iterable(map(_own_properties, distinct, analyses))
         of_types = np.fromiter(hashes, np.uint32).reshape(len(distinct), -1)
         classes = np.array([analysis.kind for analysis in analyses], np.uint8)[tokens]
         self._bounds, self._rows = bounds, np.arange(len(tokens))
         sizes = np.diff(bounds, prepend=0)
         self._starts, self._stops = np.repeat(bounds - sizes, sizes), np.repeat(bounds, sizes)
-        self._columns = {name: of_types[tokens, at] for at, name in enumerate(_OWN_ATOMS)}
+        self._columns = {name: of_types[tokens, at] for at, name in enumerate(_OWN)}
         is_rich = np.array(list(map(_is_rich, distinct, analyses)))[tokens]
         self._is_bare = np.repeat(~np.logical_or.reduceat(is_rich, bounds - sizes), sizes)
         self._add_landmarks(np.flatnonzero(classes < _LANDMARKS))
@@ -112,7 +112,7 @@ class Atoms:
     def words(self, views: Sequence[View], *, bare_apart: bool = False) -> Words:
         """With `bare_apart`, bare sentences share no feature with the others.
 
-        A sentence is bare if it says no more of its words than the parser's own tagger would.
+        A sentence is bare if it has no more annotation than the parser's own tagger would give.
         """
         table = np.empty((len(views), len(self._rows)), np.uint32)
         for column, view in zip(table, views, strict=True):
@@ -128,10 +128,10 @@ class Atoms:
                 self._columns["key"], np.pad(marks, 1)[places]
             )
 
-    def _view(self, atoms: View) -> Ints:
+    def _view(self, properties: View) -> Ints:
         digest = np.zeros(len(self._rows), np.uint64)
-        for atom in atoms:
-            digest = (digest + self._column(atom)) * np.uint64(0x9E3779B97F4A7C15)
+        for name in properties:
+            digest = (digest + self._column(name)) * np.uint64(0x9E3779B97F4A7C15)
         return digest >> np.uint64(32)
 
     def _sentence_keys(self) -> Ints:
@@ -139,11 +139,11 @@ class Atoms:
         sums = np.cumsum(scramble(placed | self._columns["word"]))
         return np.asarray(np.diff(sums[self._bounds - 1]))
 
-    def _column(self, atom: str) -> Ints:
-        if atom not in self._columns:
-            own = self._columns[atom[:-2]]
-            self._columns[atom] = self._within_sentence(own, self._rows + int(atom[-2:]))
-        return np.asarray(self._columns[atom])
+    def _column(self, name: str) -> Ints:
+        if name not in self._columns:
+            own = self._columns[name[:-2]]
+            self._columns[name] = self._within_sentence(own, self._rows + int(name[-2:]))
+        return np.asarray(self._columns[name])
 
     def _within_sentence(self, column: Ints, rows: Ints) -> Ints:
         is_inside = (self._starts <= rows) & (rows < self._stops)

@@ -1,17 +1,16 @@
-"""A user's examples, split among workers or joined from files."""
+"""A user's examples, in memory or in files."""
 
 import itertools
 import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from skstruct.formats.errors import StrPath
-from skstruct.validation.checks import as_examples, check_same_count, describe, require
+from skstruct.validation.checks import as_examples, describe, require
 
 
 class Data(NamedTuple):
@@ -38,13 +37,6 @@ class Files:
         return f"Files({self.paths[0]!r}{more})"
 
 
-class Portion(NamedTuple):
-    """What one worker is to hold."""
-
-    source: Files | Data
-    first_example: int = 0
-
-
 def read_data(X: Any, y: Any = None) -> Data:
     """The examples themselves, if they were given as files."""
     if not isinstance(X, Files):
@@ -57,47 +49,12 @@ def read_data(X: Any, y: Any = None) -> Data:
     return Data(*map(join, zip(*pairs, strict=True)))
 
 
-def divide(X: Any, y: Any, n_workers: int) -> list[Portion]:
-    """Consecutive examples or files stay together, so features are met in the same order."""
-    if isinstance(X, Files):
-        require(y is None, "y comes from the files; leave it out")
-        # Workers may run in another folder.
-        absolute = [path if "://" in path else str(Path(path).absolute()) for path in X.paths]
-        groups = np.array_split(np.array(absolute, object), min(n_workers, len(X.paths)))
-        return [Portion(Files(paths, X.read)) for paths in groups]
-    X, y = as_indexable(X, "X"), None if y is None else as_indexable(y, "y")
-    if y is not None:
-        check_same_count(_count(X), _count(y))
-    bounds = _even_bounds(X, n_workers)
-    return [
-        Portion(Data(_take(X, start, stop), _take(y, start, stop)), start)
-        for start, stop in itertools.pairwise(bounds)
-    ]
-
-
-def _even_bounds(X: Any, n_workers: int) -> list[int]:
-    """Where shards of about equal work start and stop. A list's work goes by its length."""
-    work = np.ones(_count(X))
-    if isinstance(X, list):
-        work[:] = [len(x) + 0.01 if isinstance(x, list) else 1 for x in X]
-    middles = np.cumsum(work) - work / 2
-    cuts = np.searchsorted(middles, np.arange(1, n_workers) * work.sum() / n_workers).tolist()
-    return [0, *sorted(set(cuts) - {0, len(work)}), len(work)]
-
-
 def as_indexable(values: Any, name: str) -> Any:
     return indexable(values)[0] if hasattr(values, "shape") else as_examples(values, name)
 
 
-def _count(values: Any) -> int:
-    return len(values) if isinstance(values, list) else int(values.shape[0])
-
-
-def _take(values: Any, start: int, stop: int) -> Any:
-    return None if values is None else _safe_indexing(values, slice(start, stop))
-
-
 def join(pieces: tuple[Any, ...]) -> Any:
+    """Concatenate lists, matrices or data frames of examples."""
     if len(pieces) == 1 or pieces[0] is None:
         return pieces[0]
     if any(map(sparse.issparse, pieces)):

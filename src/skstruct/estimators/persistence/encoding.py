@@ -1,12 +1,12 @@
 """Nested values as JSON and named arrays, and back. Nothing here can import or run code."""
 
-import dataclasses
 import math
 from typing import Any
 
 import numpy as np
 
-from skstruct.structures.built_in import DAGs, Sets, Trees
+from skstruct.constraints import Forbid
+from skstruct.estimators.persistence.schemas import FORBID, STRUCTURES
 from skstruct.validation.checks import describe, require
 
 _TAG = "$"
@@ -21,11 +21,10 @@ _NUMPY_SCALARS = {
     )
 }
 _BUILDERS: dict[str, Any] = {"tuple": tuple, "dict": dict, **_NUMPY_SCALARS}
-_STRUCTURES = {cls.__name__: cls for cls in (Sets, Trees, DAGs)}
 
 
 def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
-    """JSON for `value`, whose arrays are put in `arrays`. Dataclasses become dicts."""
+    """JSON for `value`, whose arrays are put in `arrays`."""
     kind = type(value)
     if kind in _JSON_SCALARS:
         return value
@@ -46,11 +45,10 @@ def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
         return {_TAG: "array", "value": name}
     if kind in _NUMPY_SCALARS.values():
         return {_TAG: kind.__name__, "value": value.item()}
-    if kind in _STRUCTURES.values():
+    if kind in STRUCTURES.values():
         return {_TAG: kind.__name__, "value": to_plain(value.get_params(), arrays)}
-    if dataclasses.is_dataclass(value) and kind.__module__.startswith("skstruct."):
-        names = (field.name for field in dataclasses.fields(value))
-        return {name: to_plain(getattr(value, name), arrays) for name in names}
+    if kind is Forbid:
+        return to_plain(FORBID.dump(value), arrays)
     raise ValueError(
         f"a model file cannot hold {describe(value)}; use text, numbers or tuples of them, "
         "or pickle the model"
@@ -76,8 +74,8 @@ def _rebuild(plain: Any, unused: dict[str, Any]) -> Any:
         return unused.pop(value)
     if tag == "sparse":
         return _unpack(*value)
-    if tag in _STRUCTURES:
-        return _STRUCTURES[tag](**value)
+    if tag in STRUCTURES:
+        return STRUCTURES[tag](**value)
     return _BUILDERS[tag](value)
 
 

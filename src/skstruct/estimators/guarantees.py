@@ -1,0 +1,103 @@
+"""Calibration, bounds and analysis of a fitted model. `Estimator` documents these functions."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skstruct.compiled.arrays import Ints
+from skstruct.estimators.predictor import GuaranteeState, Predictor
+from skstruct.estimators.task import Task, check_held_out
+from skstruct.guarantees import gibbs
+from skstruct.guarantees.analysis import Analysis
+from skstruct.guarantees.certificates import HoldOutCertificate
+from skstruct.guarantees.distortion import Truths
+from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
+from skstruct.linear.problem import Problem
+from skstruct.validation import options
+from skstruct.validation.checks import require
+from skstruct.validation.options import check_delta
+
+_IF_FEW = "If inputs are so few that they recur by chance, use allow_repeats"
+
+
+def calibrate(model: Predictor[Any], X: Any, y: Any, allow_repeats: bool) -> GuaranteeState:
+    problem, truths = held_out(model.task, X, y)
+    keys, state = problem.examples.keys[truths.examples], model.guarantees
+    _refuse_seen(state.trained_on, keys, "trained", "calibration", allow_repeats)
+    with model.options.threads() as threads:
+        scale = gibbs.fit_scale(model.decoder(problem, threads), model.weights, truths)
+    return replace(state, gibbs_scale=scale, tuned_on=state.tuned_on.adding(keys))
+
+
+def certify(
+    model: Predictor[Any], X: Any, y: Any, delta: float, measure: str, allow_repeats: bool
+) -> HoldOutCertificate:
+    problem, truths = held_out(model.task, X, y, measure)
+    delta, keys = check_delta(delta), problem.examples.keys[truths.examples]
+    trained_on, tuned_on = model.guarantees.trained_on, model.guarantees.tuned_on
+    _refuse_seen(trained_on, keys, "trained", "a bound", allow_repeats)
+    _refuse_seen(tuned_on, keys, "tuned", "a bound", allow_repeats)
+    if not allow_repeats:
+        _refuse_duplicates(keys)
+    if n_impossible := int((~truths.is_possible[truths.examples]).sum()):
+        cause = f"the model cannot give the outputs of {n_impossible:,} of these examples"
+        warnings.warn(f"{cause}; each counts as wholly wrong", stacklevel=3)
+    with model.options.threads() as threads:
+        decoded = model.decoder(problem, threads).decode(model.weights, truths.examples)
+    return HoldOutCertificate._from_distortions(
+        truths.distortions(decoded, truths.examples),
+        delta,
+        measure=measure,
+        unit=model.task.certified_unit,
+        n_repeats=int((trained_on.holds(keys) | tuned_on.holds(keys)).sum()),
+        n_duplicates=count_duplicates(keys),
+        allow_repeats=bool(allow_repeats),
+    )
+
+
+def analyze(model: Predictor[Any], X: Any, y: Any, measure: str, random_state: Any) -> Analysis:
+    task = model.task
+    problem, outputs = check_held_out(task, X, y)
+    for index in np.flatnonzero(problem.sizes == 0):
+        raise ValueError(f"example {index} is empty")
+    encoded = _encode_possible(task, outputs)
+    return Analysis(
+        _problem=replace(problem, truths=encoded),
+        _truths=Truths(problem, encoded, np.ones(len(problem), bool), measure),
+        _weights=model.weights,
+        _trained_on=model.guarantees.trained_on,
+        _encode=lambda others: _encode_possible(task, task.check_truths(others, problem)),
+        _threads=model.options.threads,
+        _seed=options.seed(random_state),
+    )
+
+
+def held_out(task: Task, X: Any, y: Any, measure: str = "part-wise") -> tuple[Problem, Truths]:
+    problem, outputs = check_held_out(task, X, y)
+    return problem, Truths(problem, *task.encode(outputs), measure)
+
+
+def _encode_possible(task: Task, outputs: Any) -> Ints:
+    encoded, is_possible = task.encode(outputs)
+    for index in np.flatnonzero(~is_possible):
+        raise ValueError(f"example {index} has an output that this model cannot give")
+    return encoded
+
+
+def _refuse_seen(seen: Seen, keys: Ints, how: str, purpose: str, allow_repeats: bool) -> None:
+    fault = (
+        f"the model was {how} on {seen.holds(keys).sum():,} of these {len(keys):,} examples; "
+        f"{purpose} needs new ones"
+    )
+    require(not seen.is_exactly(keys), fault)
+    require(allow_repeats or not seen.covers(keys), f"{fault}. {_IF_FEW}")
+
+
+def _refuse_duplicates(keys: Ints) -> None:
+    if are_too_many(n_duplicates := count_duplicates(keys), len(keys)):
+        raise ValueError(
+            f"{n_duplicates:,} of these {len(keys):,} examples duplicate an earlier input; "
+            f"a bound needs independent ones. {_IF_FEW}"
+        )

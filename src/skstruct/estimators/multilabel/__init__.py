@@ -1,0 +1,5 @@
+"""Multi-label classification."""
+
+from skstruct.estimators.persistence.legacy import old_names
+
+__getattr__ = old_names(__name__)

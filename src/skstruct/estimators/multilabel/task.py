@@ -1,0 +1,108 @@
+"""What a multi-label model knows besides its weights: scaling, labels and their number."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.estimators.task import Task, check_label_count
+from skstruct.inference.subset import Subset
+from skstruct.linear.nodes import NodeFeatures
+from skstruct.linear.problem import Problem
+from skstruct.linear.rows import Rows
+from skstruct.linear.scaling import Scaler
+from skstruct.linear.solvers import Defaults
+from skstruct.metrics.reports import example_f1
+from skstruct.validation import options
+from skstruct.validation.checks import require, require_names
+from skstruct.validation.labels import read_indicator_rows
+from skstruct.validation.matrices import (
+    as_matrix,
+    check_finite,
+    check_width,
+    column_names,
+    in_column_order,
+)
+
+
+@dataclass(frozen=True)
+class Labelling(Task):
+    scaler: Scaler
+    n_labels: int
+    cardinality: tuple[int, int | None]
+    pairs: bool
+    feature_names: list[str] | None
+    label_names: list[str] | None
+
+    def __post_init__(self) -> None:
+        check_label_count(options.count("the number of labels", self.n_labels))
+        least, _ = options.size_range(self.cardinality)
+        require(
+            least <= self.n_labels, f"cardinality {least} needs more than {self.n_labels} labels"
+        )
+        require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
+        for names, count in (
+            (self.feature_names, self.n_features),
+            (self.label_names, self.n_labels),
+        ):
+            if names is not None:
+                require_names(names, "the list of columns")
+                require(len(names) == count, "the names do not match the columns")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.scaler.scales)
+
+    def problem(self, X: Any) -> Problem:
+        matrix = read_features(in_column_order(X, self.feature_names, "X"))
+        check_width(matrix, self.n_features, "X")
+        return self.assemble(matrix)
+
+    def assemble(self, matrix: sparse.csr_array) -> Problem:
+        n_examples = matrix.shape[0]
+        bias = sparse.csr_array(np.ones((n_examples, 1)))
+        rows = Rows.from_matrix(sparse.hstack([self.scaler.apply(matrix), bias], format="csr"))
+        return Problem(
+            self.space(np.ones((2, self.n_labels))),
+            NodeFeatures(rows, np.arange(n_examples + 1), self.n_labels, self.pairs),
+            np.full(n_examples, self.n_labels),
+        )
+
+    def space(self, costs: Floats) -> Subset:
+        least, most = options.size_range(self.cardinality)
+        return Subset.create(costs, least=least, most=most, pairs=self.pairs)
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
+        return decoded.reshape(len(sizes), self.n_labels).astype(int)
+
+    def check_truths(self, y: Any, problem: Problem) -> Ints:
+        truths = read_indicator_rows(in_column_order(y, self.label_names, "y"), len(problem))
+        fits = truths.shape[1] == self.n_labels
+        require(fits, f"y has {truths.shape[1]} labels, but the model has {self.n_labels}")
+        return truths
+
+    def encode(self, truths: Ints) -> tuple[Ints, Bools]:
+        (least, most), sizes = options.size_range(self.cardinality), truths.sum(axis=1)
+        return truths.ravel(), (least <= sizes) & (sizes <= (most or self.n_labels))
+
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Floats:
+        return cells.reshape(-1, self.n_labels)
+
+    def measure(self, truths: Ints, predicted: Ints) -> float:
+        return example_f1(truths, predicted)
+
+    def defaults(self, problem: Problem) -> Defaults:
+        norm = problem.features.typical_norm()
+        l2 = 0.05 * norm**2 / len(problem)
+        return Defaults(l2, online_l2=l2, learning_rate=1 / norm, passes=20)
+
+    def weights_shape(self) -> tuple[int, int]:
+        return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
+
+
+def read_features(X: Any) -> sparse.csr_array:
+    matrix = as_matrix(X, "X")
+    check_finite(matrix, "example {}".format, column_names(X))
+    return matrix

@@ -1,0 +1,1 @@
+"""Model files and pickles. Both hold what `schemas` lists."""

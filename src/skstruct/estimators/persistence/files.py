@@ -1,0 +1,171 @@
+"""Writing an estimator to a model file, and reading it back."""
+
+import importlib
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+from skstruct.estimators.costs import UNSAVED_LOSS
+from skstruct.estimators.persistence import schemas
+from skstruct.estimators.persistence.encoding import from_plain, to_plain
+from skstruct.estimators.predictor import Fitted, GuaranteeState, PredictionOptions, Predictor
+from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.model_file import read_model, write_model
+from skstruct.validation import options
+
+# `compat.CRF` has none of the shared options, no code of the user's, and no guarantees.
+_CRF = "CRF"
+# A file must not name a class to run, or another file for a CRF's `fit` to overwrite.
+_UNSAVED_OF_CRF = {"trainer_cls": None, "model_filename": None}
+
+
+def save(path: StrPath, model: Any, fitted: Fitted) -> None:
+    """Options that hold a user's code are only named in the file, and must be passed to `load`."""
+    cls, given = schemas.our_class(model), model.get_params(deep=False)
+    params = {name: given[name] for name in cls._get_param_names() if name in given}
+    state = {
+        "estimator": cls.__name__,
+        "params": params,
+        "task": schemas.TASKS[cls.__name__].dump(fitted.task),
+        "weights": schemas.dump_weights(fitted.task, fitted.weights),
+        "settings": fitted.settings,
+        "history": fitted.history,
+        "best_epoch": fitted.best_epoch,
+        "metadata": fitted.metadata,
+    }
+    if cls.__name__ == _CRF:
+        params |= _UNSAVED_OF_CRF
+    else:
+        state["evidence"] = schemas.GUARANTEES.dump(fitted.guarantees)
+        state["code"] = fitted.task.own_code()
+        for name in state["code"]:
+            params[name], state["task"][name] = _without_code(getattr(model, name)), None
+        if not isinstance(model.random_state, Integral):
+            params["random_state"] = None  # the seed that it gave is among the settings
+        if model.loss is not None:
+            params["loss"] = UNSAVED_LOSS
+    arrays: dict[str, Any] = {}
+    write_model(path, to_plain(state, arrays), arrays)
+
+
+def load(path: StrPath, **own_code: Any) -> Any:
+    """The estimator that `save` wrote. A bad file raises `skstruct.formats.FormatError`.
+
+    A file holds no code and names none to import. Pass in what the model was trained with, under
+    the name of its option, as in `load(path, structure=Rankings())`.
+    """
+    return load_one_of(schemas.TASKS, path, own_code)
+
+
+def load_one_of(names: Collection[str], path: StrPath, own_code: Mapping[str, Any]) -> Any:
+    """As `load`, but refuse other estimators than those named."""
+    with _validating(path):
+        name, params, fitted = _read(path, names, own_code)
+        module = importlib.import_module("skstruct.compat" if name == _CRF else "skstruct")
+        model = getattr(module, name)(**params)
+        model._set_fitted(fitted)
+        return model
+
+
+def read_predictor(path: StrPath, **own_code: Any) -> Predictor[Any]:
+    """As `load`, but give the fitted model alone, which needs no scikit-learn."""
+    with _validating(path):
+        _, params, fitted = _read(path, schemas.TASKS.keys() - {_CRF}, own_code)
+    seed, prediction = fitted.settings["seed"], _prediction_options(params, fitted.task)
+    return Predictor(fitted.task, fitted.weights, seed, fitted.guarantees, prediction)
+
+
+def _read(
+    path: StrPath, names: Collection[str], own_code: Mapping[str, Any]
+) -> tuple[str, dict[str, Any], Fitted]:
+    """The estimator's name, options and state, with all checked that compiled code will trust."""
+    state = from_plain(*read_model(path))
+    name, params = state["estimator"], state["params"]
+    if name not in names:
+        raise KeyError(name)
+    _fill_in_code(path, state, {key: code for key, code in own_code.items() if code is not None})
+    if "constraints" in params:
+        params["constraints"] = _with_forbids(params["constraints"])
+        state["task"]["constraints"] = params["constraints"]
+    task = schemas.TASKS[name].load(state["task"])
+    weights = schemas.load_weights(task, state["weights"])
+    options.count("the seed", state["settings"]["seed"], least=0)
+    if name == _CRF:
+        params |= _UNSAVED_OF_CRF
+        options.n_threads(params["n_jobs"])
+        guarantees = GuaranteeState()
+    else:
+        _prediction_options(params, task).check()
+        _warn_of_other_code(state.get("code", {}), task.own_code())
+        guarantees = schemas.GUARANTEES.load(state["evidence"])
+    record = state["settings"], list(map(dict, state["history"])), int(state["best_epoch"])
+    return name, params, Fitted(task, weights, *record, guarantees, dict(state["metadata"]))
+
+
+@contextmanager
+def _validating(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except FormatError:
+        raise
+    except KeyError as error:
+        raise FormatError(path, f"the model is not valid: {error} is missing or unknown") from error
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise FormatError(path, f"the model is not valid: {error}") from error
+
+
+def _prediction_options(params: dict[str, Any], task: Any) -> PredictionOptions:
+    keys = "search", "predict_search", "predict_restarts", "n_jobs"
+    return PredictionOptions(**{key: params[key] for key in keys}, auto_restarts=task.auto_restarts)
+
+
+def _with_forbids(saved: Any) -> Any:
+    """The option `constraints`, in which a file holds each `Forbid` as a dict."""
+    if isinstance(saved, list | tuple):
+        return type(saved)(map(_with_forbids, saved))
+    return schemas.FORBID.load(saved) if isinstance(saved, dict) else saved
+
+
+def _without_code(option: Any) -> Any:
+    """A list keeps its data, with a gap for each function."""
+    is_list = isinstance(option, list | tuple)
+    return [None if callable(entry) else entry for entry in option] if is_list else None
+
+
+def _fill_in_code(path: StrPath, state: dict[str, Any], given: Mapping[str, Any]) -> None:
+    """Put the user's code into the options and the task. It must be just what the file names."""
+    needed = state.get("code", {})  # not in format 1
+    for name in sorted(needed.keys() - given.keys()):
+        cause = f"the model uses your own {name} ({needed[name]}), and a model file holds no code"
+        raise FormatError(path, f"{cause}; in Python, call load(path, {name}=...)")
+    for name in sorted(given.keys() - needed.keys()):
+        raise FormatError(path, f"the model uses no {name} of your own; load it without that")
+    for name, code in given.items():
+        option = _with_code(path, name, state["params"][name], code)
+        state["params"][name] = state["task"][name] = option
+
+
+def _with_code(path: StrPath, name: str, saved: Any, given: Any) -> Any:
+    """Fill the gaps of a list with the functions that were given."""
+    if saved is None:
+        return given
+    functions = list(given) if isinstance(given, list | tuple) else [given]
+    if len(functions) != saved.count(None) or not all(map(callable, functions)):
+        cause = f"{name} must be just the {saved.count(None)} function(s) that the file cannot hold"
+        raise FormatError(path, cause)
+    return [functions.pop(0) if entry is None else entry for entry in saved]
+
+
+def _warn_of_other_code(saved: Mapping[str, str], given: Mapping[str, str]) -> None:
+    for name, shown in given.items():
+        if shown != saved.get(name, shown):
+            warnings.warn(f"the model was trained with {saved[name]}, not {shown}", stacklevel=5)
