@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from estimators.samples import CASES, refused, sentences
 from parsing.grammar import DEV, TRAIN
+from saved_models.cases import FOLDER, TAGS, TOKENS
 from structures.mine import CompiledRankings, Hyphenations, rankings, words
 
 from skstruct import Matcher, Parser, StructuredModel, Tagger, load
@@ -171,6 +172,12 @@ def test_another_runs_checkpoint_is_refused(path, pac_bayes, options, arguments,
             **{"X": X, "y": Y, "dev": HELD_OUT, **arguments}, checkpoint=path
         )
     assert path.read_bytes() == before
+
+
+def test_a_checkpoint_of_an_earlier_release_is_refused(path):
+    path.write_bytes((FOLDER / "release-0.1.0.checkpoint").read_bytes())
+    with refused(str(path), "the version of skstruct differs", "remove it"):
+        Tagger(max_iter=2).fit(TOKENS, TAGS, checkpoint=path)
 
 
 def test_a_damaged_checkpoint_is_refused(path):
