@@ -175,7 +175,8 @@ def test_weights_development_data_and_warm_starts():
 
 def test_guarantees():
     model = Matcher(pac_bayes=True).fit(X, Y)
-    assert 0 < model.certificate_.bound <= 1
+    certificate = model.certificate_
+    assert model.gibbs_distortion(X_NEW, Y_NEW, scale=certificate.scale) < certificate.bound < 0.6
     assert 1 - model.score(X_NEW, Y_NEW) < model.certify(X_NEW, Y_NEW).bound < 0.5
     with pytest.raises(ValueError, match="trained on 30"):
         model.certify(X, Y)

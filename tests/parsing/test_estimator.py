@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from estimators.samples import refused
 from parsing.grammar import DEV, TEST, TRAIN, forms, heads_of, is_tree
+from scipy.stats import entropy
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -166,7 +167,12 @@ def test_certify_bounds_the_share_of_wrong_heads(parser):
     certificate = parser.certify(X, chains)
     shares = [np.mean(heads_of(tree) != np.arange(len(tree))) for tree in parser.predict(X)]
     assert certificate.distortion == pytest.approx(np.mean(shares))
-    assert certificate.distortion < certificate.bound <= 1
+    # The bound is the largest mean whose divergence from the observed one is log(1 / δ) / n.
+    observed, bound = certificate.distortion, certificate.bound
+    assert observed < bound
+    assert entropy([observed, 1 - observed], [bound, 1 - bound]) == pytest.approx(
+        np.log(20) / len(X), rel=1e-4
+    )
     with refused("trained on"):
         parser.certify(forms(TRAIN[0]), TRAIN[1])
 
@@ -179,9 +185,11 @@ def test_a_pac_bayes_bound_holds_on_new_sentences(order):
 
 
 def test_hungarian(data):
-    X, y = read_treebank(data / "ud-hungarian-szeged/train.conllu")
-    dev = read_treebank(data / "ud-hungarian-szeged/dev.conllu")
-    model = Parser(max_iter=4).fit(X[:300], y[:300])
-    assert model.score(*dev) > 0.68
-    assert model.pruning_recall(*dev) > 0.9
-    assert model.score(forms(dev[0]), dev[1]) > 0.45
+    """The floors are just under the figures in docs/benchmarks.md."""
+    train, (X, y) = (
+        read_treebank(data / f"ud-hungarian-szeged/{s}.conllu") for s in ("train", "test")
+    )
+    model = Parser().fit(*train)
+    assert model.score(X, y) > 0.8
+    assert model.pruning_recall(X, y) > 0.97
+    assert model.score(forms(X), y) > 0.71
