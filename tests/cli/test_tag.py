@@ -137,7 +137,7 @@ def test_constraints_are_saved_and_can_be_added_later(shell):
 def test_a_broken_constraint_is_traced_to_its_line(shell, text, flags, line):
     command = "train", "tag", shell.write("bad", text), "-o", "model", "--constraint", "contiguous"
     message = shell.error(*command, *flags, "--dev", shell.write("dev", text))
-    assert message == f"bad:{line}: a second stretch of 'B' breaks the constraint 'contiguous'"
+    assert message == f"bad:{line}: a second segment of 'B' breaks the constraint 'contiguous'"
 
 
 def test_an_input_that_nothing_satisfies_is_traced_to_its_line(shell):

@@ -278,7 +278,7 @@ def test_pac_bayes_dev_and_checkpoints_work_under_constraints(tmp_path):
     [
         ("bio", "B-X O I-X", "example 2, item 2: 'I-X' after 'O' breaks the constraint 'bio'"),
         ("bio", "I-Z O O", "example 2, item 0: 'I-Z' at the start .* use 'iob1'"),
-        ("contiguous", "O B-X O", "example 2, item 2: a second stretch of 'O'"),
+        ("contiguous", "O B-X O", "example 2, item 2: a second segment of 'O'"),
         (FORBID, "B-X I-X O", "example 2, item 2: 'O' at the end breaks the constraint Forbid"),
         (one_outside, "O O O", "example 2: its labels break the constraint one_outside"),
         (None, "B-X B-X O", "example 2, item 1: 'B-X' is not among the labels allowed"),

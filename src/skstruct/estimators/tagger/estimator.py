@@ -57,7 +57,7 @@ class Tagger(Estimator[Tagging]):
         Multiplies the cost of mistakes: `{true: factor}`, or `{true: {predicted: factor}}`.
     constraints
         What every output must obey, or a list of such: "bio" or "iob1" for valid entity tags;
-        "contiguous" for at most one run of each label; a `skstruct.constraints.Forbid`; or a
+        "contiguous" for at most one segment of each label; a `skstruct.constraints.Forbid`; or a
         function of `(x, y)` that says whether `y` is valid. It may be changed after `fit`.
         To restrict the labels of one input, wrap it in `skstruct.constraints.Restricted`.
     output_features

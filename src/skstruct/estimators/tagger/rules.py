@@ -70,6 +70,6 @@ def explain(constraints: Constraints, rules: Rules, y: Ints, labels: list[Any]) 
                 shown = f"{labels[previous]!r} at the end" if label < 0 else shown
                 return f"{shown} breaks the constraint {name}", min(item, len(y) - 1)
         if constraints.is_contiguous and label != previous and label in path[1 : item + 1]:
-            return f"a second stretch of {labels[label]!r} breaks the constraint 'contiguous'", item
+            return f"a second segment of {labels[label]!r} breaks the constraint 'contiguous'", item
     item = int(rules.bars[rules.rows, y].argmin())
     return f"{labels[y[item]]!r} is not among the labels allowed here", item
