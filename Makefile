@@ -15,14 +15,14 @@ test test-slow test-oldest: export NUMBA_BOUNDSCHECK = 1
 test: lint
 	$(BIN)/python $(PYTEST) -m "not slow"
 
-# Real data, clusters, long processes and the documentation.
+# Real data, clusters, the documentation, and whatever else is costly: see tests/conftest.py.
 test-slow: docs
 	$(BIN)/python $(PYTEST) -m slow
 
-# The quick tests and those of clusters, on the oldest dependencies that we declare.
+# The quick tests, and those of clusters and of the compiler, on the oldest dependencies that we declare.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/python $(PYTEST) -m "not slow" --ignore=tests/clusters
-	$(OLDEST)/bin/python $(PYTEST) tests/clusters
+	$(OLDEST)/bin/python $(PYTEST) -m "not slow"
+	$(OLDEST)/bin/python $(PYTEST) tests/clusters tests/test_compiled.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check

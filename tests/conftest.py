@@ -13,15 +13,45 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The second tier, beside the tests that are marked `slow` and those that use real data. Each entry
-# is the start of a test's id: a folder, a file or one test.
+# is the start of a test's id: a folder, a file, or the first words of a test's name.
 SLOW = (
+    # Other processes, and the documentation
     "tests/cli/test_limits.py",
     "tests/cli/test_long_runs.py",
     "tests/cli/test_process.py",
     "tests/clusters/",
+    "tests/estimators/test_checkpoints.py",
+    "tests/estimators/test_reproducibility.py",
+    "tests/parsing/test_estimator.py::test_grid_search",
     "tests/parsing/test_interrupts.py",
+    "tests/test_compiled.py",
     "tests/test_docs.py",
     "tests/test_first_runs.py",
+    # Long to run
+    "tests/cli/test_demo.py",
+    "tests/cli/test_files.py::test_a_variant",
+    "tests/cli/test_reproduce.py",
+    "tests/estimators/test_matcher.py::test_guarantees",
+    "tests/formats/test_any_bytes.py",
+    "tests/guarantees/test_pac_bayes.py",
+    "tests/linear/test_solvers.py::test_reaches_the_optimum",
+    "tests/parsing/test_estimator.py::test_a_pac_bayes_bound",
+    "tests/parsing/test_estimator.py::test_confidence",
+    "tests/saved_models/test_any_bytes.py",
+    # Long to compile, because no quick test needs the same kernels
+    "tests/estimators/test_constraints.py::test_every_objective_learns",
+    "tests/estimators/test_constraints.py::test_nothing_breaks_a_constraint",
+    "tests/estimators/test_constraints.py::test_probabilities_and_samples",
+    "tests/estimators/test_matcher.py::test_conditional_training",
+    "tests/estimators/test_matcher.py::test_other_methods_learn",
+    "tests/graphs/test_labeler.py::test_conditional_training",
+    "tests/graphs/test_labeler.py::test_every_objective_learns",
+    "tests/linear/test_inference.py",
+    "tests/parsing/test_estimator.py::test_changing_only_the_objective",
+    "tests/structures/test_checker.py::test_compiled_mistakes",
+    "tests/structures/test_own.py::test_a_class_defined_again",
+    "tests/structures/test_own.py::test_a_rough_cost",
+    "tests/test_pinned_results.py",
 )
 
 
