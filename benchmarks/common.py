@@ -46,18 +46,23 @@ def read_letters():
     ]
 
 
-def run_command(*arguments, **environment):
-    """The seconds and the peak MiB of one run of the command line. Needs Linux."""
+def run_python(code, *arguments, **environment):
+    """The seconds, CPU seconds and peak MiB of code in a new process. Needs Linux."""
     # The kernel's own count for a child starts from its parent's size, so the child reports.
-    code = (
-        "import atexit, skstruct.cli;"
-        "atexit.register(lambda: print(open('/proc/self/status').read()));"
-        "raise SystemExit(skstruct.cli.main())"
-    )
+    report = "print(open('/proc/self/status').read(), time.process_time())"
+    code = f"import atexit, sys, time; atexit.register(lambda: {report}); {code}"
     command = [sys.executable, "-c", code, *map(str, arguments)]
     options = {"env": os.environ | environment, "capture_output": True, "text": True}
     done, seconds = timed(subprocess.run, command, check=True, **options)
-    return seconds, int(done.stdout.rpartition("VmHWM:")[2].split()[0]) / 1024
+    peak, *_, cpu_seconds = done.stdout.rpartition("VmHWM:")[2].split()
+    return seconds, float(cpu_seconds), int(peak) / 1024
+
+
+def run_command(*arguments, **environment):
+    """The seconds and the peak MiB of one run of the command line."""
+    code = "import skstruct.cli; raise SystemExit(skstruct.cli.main())"
+    seconds, _, peak = run_python(code, *arguments, **environment)
+    return seconds, peak
 
 
 def run_parts(*parts):
@@ -87,11 +92,11 @@ def print_table(title, header, rows):
 
 
 def crfsuite_features(sentences):
+    return [sentence_features(tokens) for tokens in sentences]
+
+
+def sentence_features(tokens):
     """The usual hand-written features: a list of attributes for each token."""
-    return [_sentence_features(tokens) for tokens in sentences]
-
-
-def _sentence_features(tokens):
     words = ["<s>", "<s>", *(token.lower() for token in tokens), "</s>", "</s>"]
     shapes = ["<s>", "<s>", *map(_shape, tokens), "</s>", "</s>"]
     items = []

@@ -3,9 +3,9 @@
 import warnings
 
 import numpy as np
-from common import print_table, read_label_sets, timed
+from common import print_table, read_label_sets, run_parts, timed
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain
 from sklearn.preprocessing import MaxAbsScaler
@@ -14,6 +14,9 @@ from threadpoolctl import threadpool_limits
 from skstruct import MultiLabel
 from skstruct.metrics import multilabel_report
 
+SETS = "emotions", "scene", "enron", "bibtex"
+STRENGTHS = [0.1, 1, 10, 100]  # C
+THRESHOLDS = np.linspace(0.05, 0.6, 12)
 N_CHAINS = 10
 
 
@@ -21,13 +24,37 @@ def f1(truth, predicted):
     return multilabel_report(truth, predicted)["example_f1"]
 
 
-def peer_predictions(X, y, X_test):
-    """One-vs-rest with C by cross-validation, and a vote of classifier chains with that C."""
+def scaled(name):
+    """The training data and the test data, with features from -1 to 1."""
+    (X, y), (X_test, y_test) = read_label_sets(name, "train"), read_label_sets(name, "test")
     scaler = MaxAbsScaler().fit(X)
-    X, X_test = scaler.transform(X), scaler.transform(X_test)
+    return scaler.transform(X), y, scaler.transform(X_test), y_test
+
+
+def one_vs_rest(C=1.0):
+    return OneVsRestClassifier(LogisticRegression(solver="liblinear", C=C, random_state=0))
+
+
+def above(probabilities, threshold):
+    """The labels above a threshold, or else the likeliest."""
+    return probabilities >= np.minimum(threshold, probabilities.max(axis=1, keepdims=True))
+
+
+def tuned_predictions(X, y, X_test):
+    """One-vs-rest with C and one threshold by cross-validation, and at least one label."""
+    folds, scores = KFold(3, shuffle=True, random_state=0), {}
+    for C in STRENGTHS:
+        held_out = cross_val_predict(one_vs_rest(C), X, y, cv=folds, method="predict_proba")
+        scores |= {(C, threshold): f1(y, above(held_out, threshold)) for threshold in THRESHOLDS}
+    C, threshold = max(scores, key=scores.get)
+    return above(one_vs_rest(C).fit(X, y).predict_proba(X_test), threshold)
+
+
+def plain_predictions(X, y, X_test):
+    """One-vs-rest with C by cross-validation, and a vote of classifier chains with that C."""
     search = GridSearchCV(
-        OneVsRestClassifier(LogisticRegression(solver="liblinear")),
-        {"estimator__C": [0.1, 1, 10, 100]},
+        one_vs_rest(),
+        {"estimator__C": STRENGTHS},
         scoring=lambda model, X, y: f1(y, model.predict(X)),
         cv=3,
     ).fit(X, y)
@@ -38,16 +65,31 @@ def peer_predictions(X, y, X_test):
     return search.predict(X_test), (votes >= N_CHAINS / 2).astype(int)
 
 
-def row(name):
-    train, (X_test, y_test) = read_label_sets(name, "train"), read_label_sets(name, "test")
-    model, seconds = timed(MultiLabel().fit, *train, repeats=2)
-    predictions = model.predict(X_test), *peer_predictions(*train, X_test)
-    ours, *peers = (f"{f1(y_test, predicted):.3f}" for predicted in predictions)
-    return name, ours, *peers, f"{seconds:.2f} s"
+def tuned():
+    def row(name):
+        model, seconds = timed(MultiLabel().fit, *read_label_sets(name, "train"), repeats=2)
+        *data, y_test = scaled(name)
+        ours = model.score(*read_label_sets(name, "test"))
+        return (
+            name,
+            f"{ours:.3f}",
+            f"{f1(y_test, tuned_predictions(*data)):.3f}",
+            f"{seconds:.2f} s",
+        )
+
+    header = "Data", "MultiLabel", "Tuned threshold", "Our training"
+    print_table("Label sets", header, map(row, SETS))
+
+
+def plain():
+    def row(name):
+        *data, y_test = scaled(name)
+        return name, *(f"{f1(y_test, predicted):.3f}" for predicted in plain_predictions(*data))
+
+    print_table("Peers at a threshold of 0.5", ("Data", "One-vs-rest", "Chains"), map(row, SETS))
 
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="sklearn")  # labels that a fold lacks
     with threadpool_limits(1):
-        header = "Data", "MultiLabel", "One-vs-rest", "Chains", "Our training"
-        print_table("Label sets", header, map(row, ["emotions", "scene", "enron", "bibtex"]))
+        run_parts(tuned, plain)

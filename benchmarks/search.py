@@ -25,7 +25,7 @@ def shares(model, X, sure_search):
 
 def report(title, cases):
     """Each case is a name and the shares of one or more runs."""
-    header = "LocalSearch", *map(str, RESTARTS), "Default, worst run"
+    header = "Climbs", *map(str, RESTARTS), "Default, worst run"
     figures = (
         (name, *np.mean(runs, axis=0)[:-1], np.min(runs, axis=0)[-1]) for name, runs in cases
     )

@@ -1,19 +1,21 @@
 """`Tagger` beside CRFsuite, and the objectives beside each other. Arguments choose parts."""
 
 import functools
+import statistics
 import tempfile
+import time
 from pathlib import Path
 
 import pycrfsuite
 from common import (
     TAGGING,
-    crfsuite_features,
     data_path,
     print_table,
     read_letters,
     read_tagging,
     run_command,
     run_parts,
+    sentence_features,
     timed,
 )
 
@@ -40,23 +42,33 @@ load = functools.cache(read_tagging)
 
 
 class Peer:
-    """CRFsuite from tokens to tags, through its own thin binding."""
+    """CRFsuite through its own thin binding, from tokens to tags, a sentence at a time."""
 
     def __init__(self, algorithm, parameters):
         self._algorithm, self._parameters = algorithm, parameters
+        self._folder = tempfile.TemporaryDirectory()
+        self.path = f"{self._folder.name}/model"
 
     def fit(self, X, y):
         trainer = pycrfsuite.Trainer(self._algorithm, self._parameters, verbose=False)
-        for items, tags in zip(crfsuite_features(X), y, strict=True):
-            trainer.append(items, tags)
-        with tempfile.TemporaryDirectory() as folder:
-            trainer.train(f"{folder}/model")
-            self._tagger = pycrfsuite.Tagger()
-            self._tagger.open(f"{folder}/model")
+        for tokens, tags in zip(X, y, strict=True):
+            trainer.append(sentence_features(tokens), tags)
+        trainer.train(self.path)
+        self._tagger = pycrfsuite.Tagger()
+        self._tagger.open(self.path)
         return self
 
     def predict(self, X):
-        return list(map(self._tagger.tag, crfsuite_features(X)))
+        return [self._tagger.tag(sentence_features(tokens)) for tokens in X]
+
+    def predict_marginals(self, X):
+        """For each token of each sentence, `{tag: probability}`."""
+        tagger, tags, marginals = self._tagger, self._tagger.labels(), []
+        for tokens in X:
+            tagger.set(sentence_features(tokens))
+            places = range(len(tokens))
+            marginals.append([{tag: tagger.marginal(tag, at) for tag in tags} for at in places])
+        return marginals
 
 
 def measure(model, name):
@@ -65,19 +77,55 @@ def measure(model, name):
     return f"{100 * report.get('entity_f1', report['accuracy']):.2f}"
 
 
-def peers():
-    def row(title, new_model, repeats):
-        model, training = timed(new_model().fit, *load("ewt", "train"), repeats=repeats)
-        _, tagging = timed(model.predict, load("ewt", "test")[0], repeats=5)
-        others = (measure(new_model().fit(*load(name, "train")), name) for name in SETS[1:])
-        return title, measure(model, "ewt"), *others, f"{training:.2f} s", f"{1e3 * tagging:.1f} ms"
+def accuracy():
+    def row(title, model):
+        return title, *(measure(model.fit(*load(name, "train")), name) for name in SETS)
 
-    systems = [("Tagger", Tagger, 3)] + [
-        (title, functools.partial(Peer, *peer), 1 if peer[0] == "lbfgs" else 3)
-        for title, peer in PEERS.items()
+    models = {"Tagger": Tagger()} | {name: Peer(*peer) for name, peer in PEERS.items()}
+    header = "System", "EWT", "Hungarian", "WNUT F1"
+    print_table("Tagging", header, map(row, models, models.values()))
+
+
+def recall():
+    """`Tagger` favours entities by default, so the peer may too, by scaling the marginal of O."""
+    peer = Peer(*PEERS["CRFsuite, L-BFGS"]).fit(*load("wnut", "train"))
+    marginals = {split: peer.predict_marginals(load("wnut", split)[0]) for split in ("dev", "test")}
+
+    def f1(split, factor):
+        scaled = ([token | {"O": factor * token["O"]} for token in x] for x in marginals[split])
+        predicted = [[max(token, key=token.get) for token in x] for x in scaled]
+        return tagging_report(load("wnut", split)[1], predicted)["entity_f1"]
+
+    best = max((2.0**-power for power in range(8)), key=functools.partial(f1, "dev"))
+    row = best, f"{100 * f1('test', best):.2f}"
+    print_table("CRFsuite on WNUT, tuned", ("Factor, chosen on dev", "Test F1"), [row])
+
+
+def speed():
+    """The systems take turns. Each call gets new strings, as from a user's own `split`."""
+
+    def seconds(work, split):
+        X = ["\t".join(tokens).split("\t") for tokens in load("ewt", split)[0]]
+        return timed(work, X, clock=time.process_time)[1]
+
+    def row(title, work, split, repeats):
+        turns = [
+            [seconds(functools.partial(work, model), split) for model in models]
+            for _ in range(repeats)
+        ]
+        ours, theirs = map(statistics.median, zip(*turns, strict=True))
+        return title, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.2f}"
+
+    X, y = load("ewt", "train")
+    Tagger().fit(X[:50], y[:50]).predict(X[:50])  # compiles
+    models = Tagger(), Peer(*PEERS["CRFsuite, averaged perceptron"])
+    works = [
+        ("Training", lambda model, X: model.fit(X, y), "train", 5),
+        ("Tagging in one call", lambda model, X: model.predict(X), "test", 15),
+        ("One sentence a call", lambda model, X: [model.predict([x]) for x in X], "test", 7),
     ]
-    header = "System", "EWT", "Hungarian", "WNUT F1", "Training, EWT", "Tagging EWT test"
-    print_table("Tagging", header, (row(*system) for system in systems))
+    header = "Work", "CPU seconds", "Peer's", "Times faster"
+    print_table("Speed on EWT, beside the perceptron", header, (row(*work) for work in works))
 
 
 def objectives():
@@ -116,4 +164,4 @@ def resources():
 
 
 if __name__ == "__main__":
-    run_parts(peers, objectives, resources)
+    run_parts(accuracy, recall, speed, objectives, resources)
