@@ -9,7 +9,7 @@ from scipy import sparse
 from seqeval.metrics import sequence_labeling as seqeval
 from sklearn import metrics as sklearn
 
-from skstruct.metrics import entity_spans, multilabel_report, tagging_report
+from skstruct.metrics import entity_spans, multilabel_report, parsing_report, tagging_report
 from skstruct.metrics.entities import are_entity_tags
 
 TAGS = st.sampled_from(["O"] + [f"{p}-{label}" for p in "BIES" for label in ("PER", "X-Y")])
@@ -95,3 +95,15 @@ def test_multilabel_report_agrees_with_scikit_learn(pair):
 def test_bad_input(report, true, predicted, message):
     with pytest.raises(ValueError, match=message):
         report(true, predicted)
+
+
+def test_attachment_scores_ignore_subtypes_and_need_the_head():
+    true = [[(2, "nmod:poss"), (0, "root"), (2, "obj")], [], [(0, "root"), (1, "obj")]]
+    found = [[(2, "nmod"), (0, "root"), (1, "obj")], [], [(0, "root"), (1, "nmod")]]
+    report = parsing_report(true, found)
+    assert (report["uas"], report["las"]) == (4 / 5, 3 / 5)
+    assert report["relations"] == {
+        "nmod": {"precision": 1 / 2, "recall": 1, "f1": 2 / 3, "support": 1},
+        "obj": {"precision": 0, "recall": 0, "f1": 0, "support": 2},
+        "root": {"precision": 1, "recall": 1, "f1": 1, "support": 2},
+    }

@@ -21,7 +21,7 @@ def few_examples(monkeypatch):
 
 @pytest.fixture
 def sets_alone(monkeypatch):
-    monkeypatch.setattr(table, "PROBLEMS", ["sets"])
+    monkeypatch.setattr(table, "PROBLEMS", {"sets": table.PROBLEMS["sets"]})
 
 
 def rows(shell, *flags):
