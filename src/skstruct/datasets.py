@@ -12,7 +12,7 @@ n_features
     too many to learn at large sizes. With a number, each element has that many Gaussian features,
     and each pair that is switched on is of one of that many kinds, drawn at random.
 n_restarts
-    Where outputs are too many to list, the true one is the best of this many greedy climbs.
+    Where outputs are too many to list, the true one is the best of this many local searches.
 random_state
     The seed of the weights and the inputs. Split one data set into training and test examples,
     since another seed hides other weights.
@@ -27,10 +27,11 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.structured.built_in import BuiltInTask
+from skstruct.estimators.structured.parts import BuiltInTask
 from skstruct.inference.search import SEARCHES, Proposer, TooManyOutputsError, list_outputs
+from skstruct.inference.structure import BuiltIn
 from skstruct.linear.prediction import decode
-from skstruct.structures.built_in import BuiltIn, DAGs, Sets, Trees
+from skstruct.structures import DAGs, Sets, Trees
 from skstruct.structures.inputs import MAX_PAIRED_ELEMENTS
 from skstruct.validation import options
 from skstruct.validation.checks import require

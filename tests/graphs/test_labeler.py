@@ -246,4 +246,4 @@ def test_a_large_image_keeps_few_tables():
     model = GraphLabeler(max_iter=1).fit([small], [np.arange(20)])
     problem = model._task.problem([grid_graph(image, edge_features="contrast")])
     assert problem.space.max_kinds > 70_000
-    assert sum(array.nbytes for array in problem.space.new_scores()) < 80 * 2**20
+    assert sum(array.nbytes for array in problem.features.new_memory(problem.space)) < 80 * 2**20

@@ -1,6 +1,8 @@
 """Prediction, the k best outputs and marginals, against enumeration."""
 
+from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +10,9 @@ from problems import LISTED
 from scipy import special
 
 from skstruct.compiled.threads import Threads
+from skstruct.inference import k_best
 from skstruct.inference.search import SEARCHES
-from skstruct.linear import prediction as ranking
-from skstruct.linear.prediction import decode, marginals
+from skstruct.linear.prediction import best_outputs, decode, marginals
 
 SEARCHABLE = [
     (name, search)
@@ -42,11 +44,11 @@ def test_prediction_has_the_highest_score(name, search):
 @pytest.mark.parametrize(("name", "search"), SEARCHABLE)
 @pytest.mark.parametrize("scale", [0.0, 1.0, 8e5])
 def test_ranking_lists_every_output_once_and_in_order(name, search, scale, monkeypatch):
-    monkeypatch.setattr(ranking, "_MOST_PLACES", 2)
+    monkeypatch.setattr(k_best, "_MAX_PLACES", 2)
     listed, problem, weights, proposer = prepare(name, search, scale)
-    ranker, scores = ranking.Ranker(problem, weights, proposer, 0), listed.phi[1] @ weights.ravel()
+    scores = listed.phi[1] @ weights.ravel()
     for k in (4, 1000):
-        outputs, reported = zip(*ranker.best(1, k), strict=True)
+        outputs, reported = zip(*best_outputs(problem, weights, proposer, 0, k)[1], strict=True)
         found = [index_of(listed, y) for y in outputs]
         assert len(set(found)) == len(found)
         assert reported == pytest.approx(scores[found], abs=1e-6)
@@ -58,10 +60,16 @@ def test_marginals(name):
     listed, problem, weights, _ = prepare(name, "greedy")
     scores, result = listed.phi @ weights.ravel(), marginals(problem, weights, Threads(1))
     assert result.log_partitions == pytest.approx(special.logsumexp(scores, axis=1))
-    n_rows, width = problem.space.extent(problem.sizes[0])
     for example, chances in enumerate(special.softmax(scores, axis=1)):
-        counts = problem.space.new_scores()
+        space, counts = problem.space_of(example), Counter()
+        visitor = SimpleNamespace(
+            add_unary=lambda row, column, amount, counts=counts: counts.update(
+                {(row, column): amount}
+            ),
+            add_pair=lambda row, column, amount: None,
+        )
         for y, chance in zip(listed.outputs, chances, strict=True):
-            problem.space.visit(y, y[:0], chance, counts)
+            space.visit(y, y[:0], chance, visitor)
+        expected = [counts[cell] for cell in np.ndindex(space.extents(problem.sizes[example])[:2])]
         cells = result.cells[result.bounds[example] : result.bounds[example + 1]]
-        assert cells == pytest.approx(counts.unary[:n_rows, :width].ravel())
+        assert cells == pytest.approx(expected)

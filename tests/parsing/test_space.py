@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from parsing.grammar import TEST, heads_of, is_tree, random_heads
+from space_cases.dependencies import parts_of
 
 from skstruct.compiled.random import Stream
 from skstruct.inference.search import LocalSearch
 from skstruct.inference.tree import parts as kinds
 from skstruct.inference.tree.high_order import Dependency
-from skstruct.inference.tree.parts import MOST_COUNTED, NOBODY
 from skstruct.linear.gradient import Gradient
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # hashes, uncompiled
@@ -22,39 +22,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")  # hashes
 orders = pytest.mark.parametrize("order", [2, 3])
 lengths = st.integers(1, 12)
 pairs_of_trees = lengths.flatmap(lambda n: st.tuples(random_heads(n), random_heads(n)))
-
-
-def parts_of(heads, order):
-    head_of = dict(enumerate(heads, 1))
-    parts = [(kinds.ARC, head, word, NOBODY, NOBODY) for word, head in head_of.items()]
-    for word, head in head_of.items():
-        if head:
-            parts.append((kinds.GRANDPARENT, head, word, head_of[head], NOBODY))
-    for head in set(heads):
-        parts += _family_parts(head, head_of)
-    for word, later in itertools.combinations(head_of, 2):
-        if later == word + 1:
-            parts.append((kinds.NEXT_HEADS, head_of[later], later, word, head_of[word]))
-        (a, b), (c, d) = sorted(sorted((end, head_of[end])) for end in (word, later))
-        if a < c < b < d:
-            parts.append((kinds.CROSSING, head_of[later], later, word, head_of[word]))
-    second_order = kinds.ARC, kinds.SIBLINGS, kinds.GRANDPARENT
-    return Counter(part for part in parts if order == 3 or part[0] in second_order)
-
-
-def _family_parts(head, head_of):
-    family = [word for word in head_of if head_of[word] == head]
-    left, right = [w for w in reversed(family) if w < head], [w for w in family if w > head]
-    yield kinds.VALENCY, head, NOBODY, min(len(left), MOST_COUNTED), min(len(right), MOST_COUNTED)
-    for word, later in itertools.combinations(family, 2):
-        yield kinds.ANY_SIBLINGS, head, later, word, NOBODY
-    for side in filter(None, (left, right)):
-        for near, far in itertools.pairwise([NOBODY, *side, NOBODY]):
-            yield kinds.SIBLINGS, head, far, near, NOBODY
-            if head:
-                yield kinds.GRAND_SIBLINGS, head, far, near, head_of[head]
-        for near, middle, far in zip([NOBODY, *side], side, side[1:], strict=False):
-            yield kinds.THREE_SIBLINGS, head, far, middle, near
 
 
 def rooted(heads):
@@ -173,12 +140,12 @@ def test_one_root_where_arcs_favour_two(order):
     assert 0 in (y[2], y[4])
 
 
-class Crediting:
+class AddingFeatures:
     def __init__(self, features, gradient):
         self._features, self._gradient = features, gradient
 
     def part(self, kind, words, amount):
-        self._features.credit_part(0, kind, words, amount, self._gradient)
+        self._features.add_part(0, kind, words, amount, self._gradient)
         return 0.0
 
 
@@ -190,7 +157,7 @@ def test_a_score_is_the_weights_times_the_gradient(parser_of, order):
     [ranked] = model.predict_top_k(X, 3)
     for tree, score in ranked:
         gradient, y = Gradient.create(*model._weights.shape), rooted(heads_of(tree))
-        problem.space.visit(y, y[:0], 1.0, Crediting(problem.features, gradient))
+        problem.space.visit(y, y[:0], 1.0, AddingFeatures(problem.features, gradient))
         rows, values = gradient.packed()
         assert np.vdot(model._weights[rows], values) == pytest.approx(score, abs=1e-3)
         assert abs(score) > 0.1

@@ -1,7 +1,7 @@
 import networkx as nx
 import numpy as np
 
-from skstruct.inference.dag import Dag
+from skstruct.structures import DAGs
 from space_cases.case import Case, element_parts
 
 
@@ -17,11 +17,13 @@ def dag_case(n, max_parents, exact, pairs):
 
     return Case(
         f"dag-{n}-{'exactly' if exact else 'atmost'}{max_parents}" + "-pairs" * pairs,
-        Dag.create(n + 1, max_parents=max_parents, exact=exact, pairs=pairs),
-        n * n,
+        DAGs(max_parents=max_parents, exact=exact),
+        n,
+        lambda n: [(n,) * 2, (n,) * 4][: 1 + pairs],
         range(2),
         is_valid,
-        lambda y: element_parts(np.flatnonzero(y).tolist(), pairs),
+        lambda y: element_parts(np.argwhere(np.reshape(y, (n, n))).tolist()),
+        size=n * n,
     )
 
 

@@ -1,32 +1,46 @@
 import networkx as nx
 
-from skstruct.inference.tree import space as tree
+from skstruct.structures import Trees
 from space_cases.case import Case, element_parts
 
 
-def tree_case(n, rooting, pairs):
-    def edges(y):
-        return [(parent, node) for node, parent in enumerate(y) if parent >= 0]
+def arcs_of(y):
+    return [(parent, node) for node, parent in enumerate(y) if parent >= 0]
 
-    def is_valid(y):
-        if y.count(-1) != 1 or (rooting != "ANY_ROOT" and y[0] != -1):
-            return False
-        graph = nx.DiGraph(edges(y))
-        graph.add_nodes_from(range(n))
-        return nx.is_arborescence(graph) and (rooting != "SINGLE_CHILD" or y.count(0) <= 1)
 
-    return Case(
-        f"tree-{n}-{rooting.lower()}" + "-pairs" * pairs,
-        tree.Tree.create(n + 1, rooting=getattr(tree, rooting), pairs=pairs),
+def is_tree(y, root):
+    if y.count(-1) != 1 or (root != "any" and y[0] != -1):
+        return False
+    graph = nx.DiGraph(arcs_of(y))
+    graph.add_nodes_from(range(len(y)))
+    return nx.is_arborescence(graph) and (root != "single" or y.count(0) <= 1)
+
+
+def wrong_arcs(truth, y):
+    return len(set(arcs_of(y)) - set(arcs_of(truth)))
+
+
+class TreeCase(Case):
+    def call(self, tables, lengths):
+        arcs, pairs = [*tables, None][:2]
+        return self.structure.given(arcs, pairs=pairs, lengths=lengths)
+
+
+def tree_case(n, root, pairs):
+    return TreeCase(
+        f"tree-{n}-{root}" + "-pairs" * pairs,
+        Trees(root=root),
         n,
+        lambda n: [(n,) * 2, (n,) * 4][: 1 + pairs],
         range(-1, n),
-        is_valid,
-        lambda y: element_parts([parent * n + node for parent, node in edges(y)], pairs),
+        lambda y: is_tree(y, root),
+        lambda y: element_parts(arcs_of(y)),
+        wrong_arcs,
     )
 
 
 CASES = [
-    tree_case(n, rooting, pairs)
-    for rooting in ("ANY_ROOT", "FIXED_ROOT", "SINGLE_CHILD")
+    tree_case(n, root, pairs)
+    for root in ("any", "fixed", "single")
     for n, pairs in [(1, False), (2, True), (5, False), (5, True)]
 ]

@@ -224,8 +224,8 @@ def test_a_later_process_needs_none_of_the_users_code():
         (CompiledRankings(), X[0], [0, 0, 1], "not valid"),
         (CompiledRankings(), X[0], [0, 1], "3 whole numbers"),
         (CompiledRankings(), X[0], [0, 1, 2.5], "3 whole numbers"),
-        (CompiledRankings(), X[0][0], Y[0], "2 axes, not 3"),
-        (CompiledRankings(), X[0] * np.nan, Y[0], "part [0, 0]: feature 0 is nan"),
+        (CompiledRankings(), X[0][0], Y[0], "shape (axis 0, axis 1, features)"),
+        (CompiledRankings(), X[0] * np.nan, Y[0], "part (0, 0): feature 0 is nan"),
         (CompiledRankings(), X[0][..., :2], Y[0], "2 features, but 3"),
     ],
 )

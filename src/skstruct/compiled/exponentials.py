@@ -27,6 +27,20 @@ def share(log_part: float, log_whole: float) -> float:
 
 
 @inline
+def softmax(values: Floats) -> float:
+    """Turn log weights into probabilities in place, and return the log of their sum."""
+    highest, norm = -math.inf, 0.0
+    for value in values:
+        highest = max(highest, value)
+    for index in range(len(values)):
+        values[index] = share(values[index], highest)
+        norm += values[index]
+    for index in range(len(values) if norm else 0):
+        values[index] /= norm
+    return highest + math.log(norm) if norm else -math.inf
+
+
+@inline
 def exp_lanes(vector: Floats) -> Floats:
     """exp of each lane, to about 1e-16, for values that are not positive."""
     vector = maximum(vector, splat(_UNDERFLOW))

@@ -17,11 +17,12 @@ from skstruct.estimators.data import read_data
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
 from skstruct.estimators.persistence import files, pickles
-from skstruct.estimators.predictor import Fitted, PredictionOptions, Predictor, Ranked, T
+from skstruct.estimators.predictor import Fitted, PredictionOptions, Predictor, T
 from skstruct.formats.errors import StrPath
 from skstruct.guarantees.analysis import Analysis
 from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
 from skstruct.guarantees.gibbs import USUAL_DRAWS
+from skstruct.inference.given import Ranked
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem

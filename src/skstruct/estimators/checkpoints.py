@@ -257,7 +257,7 @@ def _our_fields(value: Any) -> list[Any] | None:
 
 
 def _content(problem: Problem) -> Any:
-    return problem.examples, _arrays_in(problem.space)
+    return problem.features, problem.examples, _arrays_in(problem.space)
 
 
 def _arrays_in(space: Any) -> list[Any]:

@@ -179,7 +179,7 @@ def _dev_scorer(
         decoded = decode(dev.problem, weights, proposer, threads, seed)
         predicted = task.outputs(decoded, dev.problem.sizes)
         if model.loss is None:
-            return task.measure(dev.truths, predicted)
+            return task.measure(dev.problem, dev.truths, predicted)
         return -TaskLoss(model.loss, task).mean(dev.truths, predicted)
 
     return score

@@ -12,6 +12,7 @@ from skstruct.guarantees import gibbs
 from skstruct.guarantees.certificates import PacBayesCertificate
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
 from skstruct.guarantees.seen import Seen
+from skstruct.inference.given import Ranked
 from skstruct.inference.search import SEARCHES, Proposer
 from skstruct.linear.methods import choose_prediction_search
 from skstruct.linear.prediction import best_outputs, decode, marginals, scores_of
@@ -21,11 +22,6 @@ from skstruct.validation.checks import require
 from skstruct.validation.options import number
 
 T = TypeVar("T", bound=Task)
-
-
-class Ranked(NamedTuple):
-    output: Any
-    score: float
 
 
 @dataclass(frozen=True)
@@ -107,6 +103,10 @@ class Predictor(Generic[T]):
     def truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
         problem, truths = check_held_out(self.task, X, y)
         return truths, self.predict_encoded(problem)
+
+    def measure(self, X: Any, y: Any) -> float:
+        problem, truths = check_held_out(self.task, X, y)
+        return self.task.measure(problem, truths, self.predict_encoded(problem))
 
     def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
         k, problem = options.count("k", k), self.task.problem(X)

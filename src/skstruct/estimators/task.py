@@ -45,7 +45,7 @@ class Task(Protocol):
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Any:
         """Shape the marginals of parts. Those of example i are `cells[bounds[i]:bounds[i + 1]]`."""
 
-    def measure(self, truths: Any, predicted: Any) -> float:
+    def measure(self, problem: Problem, truths: Any, predicted: Any) -> float:
         """How good `outputs` are, for early stopping; higher is better."""
 
     def defaults(self, problem: Problem) -> Defaults:

@@ -17,7 +17,7 @@ from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.search import TooManyOutputsError, output_counts
-from skstruct.inference.space import Space
+from skstruct.inference.space import FullSpace
 from skstruct.inference.subset import Subset
 from skstruct.inference.tree import space as tree
 from skstruct.linear.nodes import NodeFeatures
@@ -193,7 +193,7 @@ class Analysis:
             yield Proposal(self._problem, name, n_draws, measure, threads, self._seed)
 
 
-def _known_beta(space: Space, truth: Ints, measure: str) -> float | None:
+def _known_beta(space: FullSpace, truth: Ints, measure: str) -> float | None:
     """The share of outputs whose distortion from `truth` is below 1, if a formula gives it."""
     n_outputs = space.n_outputs(len(truth))
     if measure == "binary" or n_outputs == 1:

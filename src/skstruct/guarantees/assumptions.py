@@ -57,7 +57,7 @@ class Proposal:
     def difference(self, candidates: Candidates, amounts: Floats) -> tuple[Ints, Floats]:
         """The sum of `amounts` times φ(x, candidate) − φ(x, truth): some rows, and their values."""
         gradient = self._risk.gradient
-        self._risk.credit(candidates, amounts, gradient)
+        self._risk.add_differences(candidates, amounts, gradient)
         rows, values = copy.deepcopy(gradient.packed())
         flush_into(gradient, 0.0, self._scratch)
         return rows, values

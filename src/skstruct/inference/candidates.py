@@ -6,33 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import for_example, inline, kernel, optional_method
+from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.compiled.jit import for_example, inline, kernel
 from skstruct.compiled.random import Hash, combine
 from skstruct.compiled.threads import Threads, take_ticket
-from skstruct.inference.scores import Scores
-from skstruct.inference.search import LocalSearch, Proposer
-from skstruct.inference.space import MIN_GAIN, Space, output_type
-from skstruct.linear.problem import Examples, Problem, Workspace
-from skstruct.linear.scorer import FeatureCounter, hamming_distance
+from skstruct.inference.batch import Batch, Examples, Workspace, run
+from skstruct.inference.scores import Scorer, Scores
+from skstruct.inference.search import LocalSearch, Proposer, Samples
+from skstruct.inference.space import MIN_GAIN, Space, add_cost, added_cost, output_type
 
-_MOST_EXAMPLES = 256
+_MAX_EXAMPLES = 256
+_MAX_CELLS = 2**23
 _SECONDS_A_CALL = 0.1  # of the kernel, so that Ctrl-C is heard
-_MOST_CELLS = 2**23
 # Waking a thread costs about a tenth of this, so shorter batches stay on the calling thread.
 _SECONDS_WORTH_THREADS = 1e-3
 
 
 class Candidates(NamedTuple):
-    """The outputs found for a batch. Unused places have an infinite margin and no loss."""
+    """The outputs found for some examples. An unused or forbidden one has an infinite margin."""
 
-    examples: Ints  # (batch,)
-    outputs: Ints  # (batch, candidate, place), padded to the largest size
-    margins: Floats  # (batch, candidate): the true output's score, or 0, less the candidate's
-    losses: Floats  # (batch, candidate)
-    distances: Floats  # (batch, candidate): the paper's H, if it was asked for
-    fingerprints: Ints  # (batch, candidate): a hash that is 0 for the truth, if it was asked for
-    worst_losses: Floats  # (batch,)
+    examples: Ints  # (slot,)
+    outputs: Ints  # (slot, candidate, place), padded to the largest size
+    margins: Floats  # (slot, candidate): the truth's score, or 0, less the candidate's
+    losses: Floats  # (slot, candidate)
+    distances: Floats  # (slot, candidate): the paper's H, if it was asked for
+    fingerprints: Ints  # (slot, candidate): a hash that is 0 for the truth, if it was asked for
+    worst_losses: Floats  # (slot,)
 
 
 class Request(NamedTuple):
@@ -45,67 +44,86 @@ class Request(NamedTuple):
 
 
 class CandidateSearch:
-    """Runs a proposer on the examples of one problem."""
+    """Runs a proposer on the examples of a batch, under scorers of one kind."""
 
-    def __init__(self, problem: Problem, proposer: Proposer, threads: Threads) -> None:
-        self._problem, self._proposer, self._threads = problem, proposer, threads
-        self.workspaces = [problem.new_workspace() for _ in range(threads.count)]
-        n_rivals, largest = max(1, proposer.n_proposals()), int(problem.sizes.max(initial=0))
-        fitting = _MOST_CELLS // (n_rivals * (largest + 8))
-        self._capacity = max(1, min(len(problem), _MOST_EXAMPLES, max(fitting, threads.count)))
-        shape = self._capacity, n_rivals
-        outputs: Ints = np.empty((*shape, largest), output_type(problem.space))
+    def __init__(self, batch: Batch, proposer: Proposer, threads: Threads) -> None:
+        self._batch, self._proposer, self._threads = batch, proposer, threads
+        self.workspaces: list[Workspace] = []
+        n_candidates, largest = max(1, proposer.n_proposals()), int(batch.sizes.max(initial=0))
+        fitting = _MAX_CELLS // (n_candidates * (largest + 8))
+        self._capacity = max(1, min(len(batch), _MAX_EXAMPLES, max(fitting, threads.count)))
+        shape = self._capacity, n_candidates
+        outputs: Ints = np.empty((*shape, largest), output_type(batch.space))
         measures = *np.zeros((3, *shape)), np.zeros(shape, np.uint64)
         self._buffers: tuple[Any, ...] = outputs, *measures, np.zeros(self._capacity)
-        self._patience = problem.patience if isinstance(proposer, LocalSearch) else 0
+        self._patience = batch.patience if isinstance(proposer, LocalSearch) else 0
         self._in_order = np.arange(self._capacity)
         self._tickets = np.zeros(1, np.int64)
         self._seconds_per_example = np.inf
 
-    def find(self, examples: Ints, weights: Floats, request: Request) -> Iterator[Candidates]:
+    def find(self, examples: Ints, scorer: Scorer, request: Request) -> Iterator[Candidates]:
         """The candidates of these examples, in pieces, each valid until the next is asked for."""
+        if not self.workspaces:
+            self.workspaces = [
+                self._batch.new_workspace(scorer) for _ in range(self._threads.count)
+            ]
         request = request._replace(patience=self._patience)
+        relaxed = scorer if isinstance(self._proposer, Samples) else scorer.relaxed()
         for start in range(0, len(examples), self._capacity):
             piece = examples[start : start + self._capacity]
             candidates = Candidates(piece, *[buffer[: len(piece)] for buffer in self._buffers])
-            self._fill(candidates, weights, request)
+            self._fill(candidates, relaxed, request)
+            if relaxed is not scorer:
+                arguments = self._batch.examples, scorer, self.workspaces[0], candidates
+                run(self._batch.space, _drop_forbidden, *arguments)
             yield candidates
 
-    def _fill(self, candidates: Candidates, weights: Floats, request: Request) -> None:
+    def best(self, examples: Ints, scorer: Scorer, seed: int) -> tuple[Ints, Floats]:
+        """The best proposal for each example (the paper's eq. 10), end to end, and its score."""
+        outputs, scores = [np.zeros(0, np.int32)], [np.zeros(0)]
+        for found in self.find(examples, scorer, Request(seed)):
+            best = np.arange(len(found.examples)), found.margins.argmin(axis=1)
+            outputs.append(found.outputs[best][self._used_places(found)])
+            scores.append(-found.margins[best])
+        return np.concatenate(outputs), np.concatenate(scores)
+
+    def proposals(self, examples: Ints, scorer: Scorer, seed: int) -> Ints:
+        """(proposal, place): every proposal, where each example has as many."""
+        pieces: list[Ints] = [np.zeros((self._proposer.n_proposals(), 0), np.int32)]
+        for found in self.find(examples, scorer, Request(seed)):
+            pieces.append(found.outputs.swapaxes(0, 1)[:, self._used_places(found)])
+        return np.concatenate(pieces, axis=1)
+
+    def _used_places(self, found: Candidates) -> Bools:
+        """(slot, place): where the padded outputs hold something."""
+        return np.arange(found.outputs.shape[2]) < self._batch.sizes[found.examples, None]
+
+    def _fill(self, candidates: Candidates, scorer: Scorer, request: Request) -> None:
         def work(thread: int) -> float:
             started = time.perf_counter()
-            arguments = (
-                examples,
-                self._proposer,
-                weights,
-                request,
-                self.workspaces[thread],
-                candidates,
-            )
+            arguments = batch.examples, self._proposer, scorer, request, self.workspaces[thread]
             try:
-                while self._tickets[0] < batch:
-                    self._problem.run(_find_rivals, *arguments, order, self._tickets, quota)
+                while self._tickets[0] < count:
+                    run(batch.space, _find, *arguments, candidates, order, self._tickets, quota)
             finally:
-                self._tickets[0] = batch  # after an error or Ctrl-C, the other threads stop too
+                self._tickets[0] = count  # after an error or Ctrl-C, the other threads stop too
             return time.perf_counter() - started
 
         self._tickets[0] = 0
-        examples, batch = self._problem.examples, len(candidates.examples)
+        batch, count = self._batch, len(candidates.examples)
         quota = 1 + int(_SECONDS_A_CALL / max(self._seconds_per_example, 1e-9))
-        is_long = batch > 1 and batch * self._seconds_per_example > _SECONDS_WORTH_THREADS
+        is_long = count > 1 and count * self._seconds_per_example > _SECONDS_WORTH_THREADS
         # The largest go first, so that no thread is left alone with one at the end.
         is_shared = is_long and self._threads.count > 1
-        order = (
-            np.argsort(-self._problem.sizes[candidates.examples]) if is_shared else self._in_order
-        )
-        self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / batch
+        order = np.argsort(-batch.sizes[candidates.examples]) if is_shared else self._in_order
+        self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / count
 
 
 @kernel
-def _find_rivals(
+def _find(
     examples: Examples,
     proposer: Proposer,
-    weights: Floats,
+    scorer: Scorer,
     request: Request,
     workspace: Workspace,
     candidates: Candidates,
@@ -113,16 +131,16 @@ def _find_rivals(
     tickets: Ints,
     quota: int,
 ) -> None:
-    examples.features.score_shared(weights, workspace.scores)
+    """Take up to `quota` slots from the queue that the threads share, and fill them."""
+    scorer.score_shared(workspace.scores)
     for _ in range(quota):
         ticket = take_ticket(tickets)
         if ticket >= len(candidates.examples):
             return
         slot = order[ticket]
         example = candidates.examples[slot]
-        scores = examples.features.score_example(example, weights, workspace.scores)
+        scored = workspace.reading(example, scorer.score_example(example, workspace.scores))
         workspace.random.restart(request.seed, examples.keys[example])
-        scored = workspace.reading(example, scores, scores)
         _search_example(examples, for_example(proposer, example), request, scored, candidates, slot)
 
 
@@ -132,52 +150,42 @@ def _search_example(
     proposer: Proposer,
     request: Request,
     workspace: Workspace,
-    candidates: Candidates,
+    found: Candidates,
     slot: int,
 ) -> None:
-    space, scores, example = workspace.space, workspace.scores, candidates.examples[slot]
+    space, scores, example = workspace.space, workspace.scores, found.examples[slot]
     size, truth = examples.output_size(example), examples.truths[examples.span(example)]
-    creditor = FeatureCounter(examples.features, example, workspace.gradient)
     scale, true_score = request.cost_scale, 0.0
     best, stop = np.inf, proposer.n_proposals()
     if len(truth):
-        true_score = _charge(space, truth, scale, scores)
-        candidates.worst_losses[slot] = space.worst_loss(truth)
-    for candidate in range(candidates.margins.shape[1]):
+        true_score = _augment(space, truth, scale, scores)
+    found.worst_losses[slot] = space.worst_loss(truth) if len(truth) else 0.0
+    for index in range(found.margins.shape[1]):
         margin, loss, distance, fingerprint = np.inf, 0.0, 0.0, np.uint64(0)
-        if candidate < stop:
-            if candidate > 0 and request.cost_decay != 1:
-                true_score = _charge(space, truth, scale * (request.cost_decay - 1), scores)
+        if index < stop:
+            if index > 0 and request.cost_decay != 1:
+                true_score = _augment(space, truth, scale * (request.cost_decay - 1), scores)
                 scale *= request.cost_decay
-            y = candidates.outputs[slot, candidate, :size]
-            proposer.propose(candidate, y, space, scores, workspace.random)
+            y = found.outputs[slot, index, :size]
+            proposer.propose(index, y, space, scores, workspace.random)
             loss = space.loss(truth, y) if len(truth) else 0.0
-            margin = true_score - space.score(y, scores) + scale * _charged(space, truth, y, loss)
+            margin = true_score - space.score(y, scores) + scale * added_cost(space, truth, y, loss)
             if request.patience and margin - request.cost_scale * loss < best - MIN_GAIN:
                 best = margin - request.cost_scale * loss
-                stop = min(candidate + 1 + request.patience, proposer.n_proposals())
+                stop = min(index + 1 + request.patience, proposer.n_proposals())
             if request.distances:
-                distance = hamming_distance(space, y, truth, creditor)
+                distance = workspace.backward.distance(example, space, y, truth)
             if request.fingerprints:
                 fingerprint = _hash_differences(y, truth)
-        candidates.margins[slot, candidate], candidates.losses[slot, candidate] = margin, loss
-        candidates.distances[slot, candidate], candidates.fingerprints[slot, candidate] = (
-            distance,
-            fingerprint,
-        )
+        found.margins[slot, index], found.losses[slot, index] = margin, loss
+        found.distances[slot, index], found.fingerprints[slot, index] = distance, fingerprint
 
 
 @inline
-def _charge(space: Space, truth: Ints, scale: float, scores: Scores) -> float:
-    """Add part-wise costs to the scores, and return what the truth then scores."""
-    space.add_cost(truth, scores, scale)
+def _augment(space: Space, truth: Ints, scale: float, scores: Scores) -> float:
+    """Add `scale` times the cost to the scores, and return what the truth then scores."""
+    add_cost(space, truth, scores, scale)
     return space.score(truth, scores)
-
-
-@optional_method("charge")
-def _charged(space: Space, truth: Ints, y: Ints, loss: float) -> float:
-    """What `add_cost` adds to the score of `y`, for each unit of its scale."""
-    return loss
 
 
 @inline
@@ -187,3 +195,17 @@ def _hash_differences(y: Ints, truth: Ints) -> Hash:
         if y[place] != truth[place]:
             digest = combine(combine(digest, place), y[place])
     return digest
+
+
+@kernel
+def _drop_forbidden(
+    examples: Examples, scorer: Scorer, workspace: Workspace, found: Candidates
+) -> None:
+    scorer.score_shared(workspace.scores)
+    for slot, example in enumerate(found.examples):
+        space, size = for_example(workspace.space, example), examples.output_size(example)
+        scores = scorer.score_example(example, workspace.scores)
+        for index in range(found.margins.shape[1]):
+            y = found.outputs[slot, index, :size]
+            if found.margins[slot, index] < np.inf and space.score(y, scores) == -np.inf:
+                found.margins[slot, index], found.losses[slot, index] = np.inf, 0.0

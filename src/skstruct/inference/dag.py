@@ -3,20 +3,90 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
-from skstruct.inference.elements import follow_gains, list_members, score_members, visit_indicators
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
+from skstruct.inference.elements import (
+    Gains,
+    element_extents,
+    list_members,
+    score_members,
+    visit_indicators,
+)
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.shapes import Shapes
+from skstruct.inference.space import MIN_GAIN, Ability, Space
+from skstruct.inference.structure import BuiltIn
+from skstruct.validation import options
+from skstruct.validation.checks import require
+from skstruct.validation.labels import as_indicators
+
+NO_EDGE = -1
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class DAGs(BuiltIn):
+    """Directed acyclic graphs over n nodes, each with at most `max_parents` parents.
+
+    `x[parent, child]` holds the features of an edge, and `y[parent, child]` is 1 for an edge. With
+    `exact`, the i-th node of some order has exactly min(i − 1, `max_parents`) parents. For `given`,
+    the elements are (parent, child).
+    """
+
+    max_parents: int = 2
+    exact: bool = False
+
+    _axes = "n", "n"
+    _part_name = "edge"
+
+    def _space(self, shapes: Shapes) -> Space:
+        max_parents, pairs = options.count("max_parents", self.max_parents), bool(shapes.pair_axes)
+        is_flag = isinstance(self.exact, bool | np.bool_)
+        require(is_flag, f"exact must be True or False, not {self.exact!r}")
+        return Dag.create(shapes.most("n"), max_parents=max_parents, exact=self.exact, pairs=pairs)
+
+    def _output_shapes(self, shapes: Shapes) -> Ints:
+        return shapes.of(self._axes)
+
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+        edges, (n, _) = as_indicators(y, name), shape
+        fits = edges.shape == shape or edges.size == n == 0
+        require(fits, f"{name} must be an adjacency matrix of shape ({n}, {n})")
+        parents = {node: np.flatnonzero(edges[:, node]).tolist() for node in range(n)}
+        try:
+            TopologicalSorter(parents).prepare()
+        except CycleError as error:
+            raise ValueError(f"{name} has the cycle {error.args[1]}") from None
+        counts = list(map(len, parents.values()))
+        for node, count in enumerate(counts):
+            fault = f"{name}: node {node} has {count} parents, more than max_parents"
+            require(count <= self.max_parents, fault)
+        if self.exact:
+            expected = [min(place, self.max_parents) for place in range(n)]
+            fault = f"{name}: the numbers of parents must be {expected}, in some order"
+            require(sorted(counts) == expected, fault)
+        return edges.ravel()
+
+    def _decode(self, y: Ints) -> Ints:
+        return y.astype(int).reshape([math.isqrt(len(y))] * 2)
 
 
 @compiled_methods
 class Layers(NamedTuple):
+    """Counts DAGs and draws them uniformly.
+
+    A DAG falls into layers by the length of the longest path to each node. A node takes at least
+    one parent from the layer just above its own and the rest from any above, whatever the other
+    nodes take. So the number of ways to finish a DAG depends only on how many nodes are placed and
+    how many of them are in the last layer. Each layer is drawn in proportion to that number.
+    """
+
     max_parents: int
     exact: bool  # whether a node takes as many parents as it can
     log_endings: Floats  # (placed, in the last layer): the log of the number of ways to finish
@@ -104,9 +174,6 @@ def _binomial(n: int, k: int) -> float:
     return ways
 
 
-NO_EDGE = -1
-
-
 @compiled_methods
 class Dag(NamedTuple):
     """`y[parent * n + child]` is 1 for an edge. A move adds, drops or swaps one edge.
@@ -119,8 +186,9 @@ class Dag(NamedTuple):
     exact: bool
     pairs: bool
     layers: Layers
+    gains: Gains
     members: Ints  # scratch
-    n_parents: Ints  # scratch: each node's, during a climb
+    n_parents: Ints  # scratch: each node's, during a local search
     reached: Ints  # scratch
     frontier: Ints  # scratch
 
@@ -129,7 +197,7 @@ class Dag(NamedTuple):
         max_parents, exact = int(max_parents), bool(exact)
         layers = Layers.create(max_nodes, max_parents, exact)
         scratch = np.zeros(max_nodes**2, np.int32), *np.zeros((3, max_nodes), np.int32)
-        return Dag(max_parents, exact, bool(pairs), layers, *scratch)
+        return Dag(max_parents, exact, bool(pairs), layers, Gains.create(max_nodes**2), *scratch)
 
     def draw(self, y: Ints, random: Stream) -> None:
         for edge in range(len(y)):
@@ -138,7 +206,7 @@ class Dag(NamedTuple):
 
     def begin(self, y: Ints, scores: Scores) -> None:
         edges = self.members[: list_members(y, self.members)]
-        follow_gains(edges, scores)
+        self.gains.start(edges, scores)
         n = _n_nodes(y)
         for node in range(n):
             self.n_parents[node] = 0
@@ -156,14 +224,14 @@ class Dag(NamedTuple):
     def _exchange(self, y: Ints, old: int, scores: Scores) -> float:
         n = _n_nodes(y)
         self._change(y, old, -1, scores)
-        kept = 0.0 if old == NO_EDGE else scores.gain(old)
+        kept = 0.0 if old == NO_EDGE else self.gains.of(old)
         best, best_edge = kept + MIN_GAIN, old
         if not self.exact and best < 0:
             best, best_edge = 0.0, NO_EDGE
         for new in range(len(y)):
-            is_better = scores.gain(new) > best and not y[new]
+            is_better = self.gains.of(new) > best and not y[new]
             if is_better and self._has_room(new % n, old % n) and not self._closes_cycle(y, new):
-                best, best_edge = scores.gain(new), new
+                best, best_edge = self.gains.of(new), new
         self._change(y, best_edge, 1, scores)
         return 0.0 if best_edge == old else best - kept
 
@@ -171,12 +239,12 @@ class Dag(NamedTuple):
         if edge != NO_EDGE:
             y[edge] += sign
             self.n_parents[edge % _n_nodes(y)] += sign
-            scores.toggle(edge, float(sign))
+            self.gains.toggle(edge, float(sign), scores)
 
-    def _has_room(self, child: int, bereaved: int) -> bool:
-        """Whether `child` may take a parent, now that the node `bereaved` has lost one."""
+    def _has_room(self, child: int, old_child: int) -> bool:
+        """Whether `child` may take a parent, now that the node `old_child` has lost one."""
         if self.exact:  # the numbers of parents must be the same as before, in some order
-            return bool(self.n_parents[child] == self.n_parents[bereaved])
+            return bool(self.n_parents[child] == self.n_parents[old_child])
         return bool(self.n_parents[child] < self.max_parents)
 
     def _closes_cycle(self, y: Ints, edge: int) -> bool:
@@ -222,14 +290,14 @@ class Dag(NamedTuple):
     def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
         scores.unary[0, place] += amount if value else -amount
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return 1, size
+    def extents(self, size: int) -> Extents:
+        return element_extents(size, self.pairs)
 
     def abilities(self) -> Ability:
         return Ability.USUAL
 
     def new_scores(self) -> Scores:
-        return Scores.for_elements(len(self.members), self.pairs)
+        return Scores.create(self.extents(len(self.members)))
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
         n = math.isqrt(size)

@@ -1,9 +1,55 @@
-"""What sets, trees and DAGs share: an output is a list of chosen elements."""
+"""What sets, trees and DAGs share: an output chooses among elements, which may be edges.
 
-from skstruct.compiled.arrays import Ints
-from skstruct.compiled.jit import inline
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import Visitor
+`Scores.unary[0, element]` scores an element. `Scores.pair` is symmetric with a zero diagonal, and
+a pair is counted in its upper triangle.
+"""
+
+from typing import NamedTuple
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.compiled.lanes import LANES, load, splat, store, table
+from skstruct.inference.scores import Extents, Scores, Visitor
+
+
+@compiled_methods
+class Gains(NamedTuple):
+    """What each element would add to the chosen ones, so that trying a move takes constant time."""
+
+    values: Floats  # (1, element)
+
+    @staticmethod
+    def create(n_elements: int) -> "Gains":
+        return Gains(table(1, n_elements))
+
+    def start(self, members: Ints, scores: Scores) -> None:
+        for block in range(0, self.values.shape[1], LANES):
+            store(self.values, 0, block, load(scores.unary, 0, block))
+        for element in members:
+            self.toggle(int(element), 1.0, scores)
+
+    def toggle(self, element: int, sign: float, scores: Scores) -> None:
+        """Note that an element was chosen (sign 1) or dropped (sign -1)."""
+        if scores.has_pairs():
+            for block in range(0, self.values.shape[1], LANES):
+                change = splat(sign) * load(scores.pair, element, block)
+                store(self.values, 0, block, load(self.values, 0, block) + change)
+
+    def of(self, element: int) -> float:
+        return float(self.values[0, element])
+
+    def of_swap(self, old: int, new: int, scores: Scores) -> float:
+        """The gain from replacing a chosen element by one that is not chosen."""
+        return self.of(new) - self.of(old) - scores.pair_score(old, new)
+
+    def swap(self, old: int, new: int, scores: Scores) -> None:
+        self.toggle(old, -1.0, scores)
+        self.toggle(new, 1.0, scores)
+
+
+@inline
+def element_extents(n_elements: int, pairs: bool) -> Extents:
+    return 1, n_elements, n_elements if pairs else 0, n_elements
 
 
 @inline
@@ -15,13 +61,6 @@ def list_members(y: Ints, members: Ints) -> int:
             members[count] = element
             count += 1
     return count
-
-
-@inline
-def follow_gains(members: Ints, scores: Scores) -> None:
-    scores.choose_none()
-    for element in members:
-        scores.toggle(int(element), 1.0)
 
 
 @inline

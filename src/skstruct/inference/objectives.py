@@ -1,7 +1,7 @@
-"""Objectives. Each one's gradient is a weighted sum of φ(x, y) − φ(x, truth) over candidates y.
+"""Objectives. Each one's gradient is a weighted sum of counts(y) − counts(truth) over outputs y.
 
-A candidate's *violation* is offset − slope · margin. An example's loss is the largest violation, or
-their soft maximum, with the true output counting as a violation of 0.
+The *violation* of y is offset − slope · margin, where the margin m is the truth's score less that
+of y. An example's loss is the largest violation, or their soft maximum. The truth's violation is 0.
 """
 
 from collections.abc import Callable
@@ -12,6 +12,8 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.inference.candidates import Candidates
+from skstruct.inference.search import SEARCHES, Search
+from skstruct.inference.space import Ability, Space
 
 Terms: TypeAlias = tuple[Floats, Floats]  # offsets and slopes, each (batch, candidate)
 
@@ -35,6 +37,15 @@ class Objective:
     @property
     def uses_loss(self) -> bool:
         return self.cost_scale != 0
+
+    def searches_for(self, space: Space, has_task_loss: bool = False) -> list[Search]:
+        """Those that work, best first. The exact one must give this maximum, or this sum."""
+        abilities = space.abilities()
+        is_solved = not self.soft or Ability.MARGINALS in abilities
+        if self.uses_loss:
+            is_solved = not has_task_loss and Ability.COST in abilities
+        searches = (SEARCHES[name] for name in self.searches if is_solved or name != "exact")
+        return [search for search in searches if search.suits(space)]
 
 
 def _margin(candidates: Candidates) -> Terms:

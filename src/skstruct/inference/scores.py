@@ -1,98 +1,126 @@
-"""The scores of one example's parts."""
+"""The scores of parts, and the scorers that make them.
 
-from typing import NamedTuple
+The score of an output is the sum of the scores of its parts. So the counts of its parts are its
+gradient with respect to the scores, whatever made them. A `Scorer` gives inference the scores, and
+its `Backward` half is given the counts.
+"""
 
-from skstruct.compiled.arrays import Floats
-from skstruct.compiled.jit import compiled_methods
-from skstruct.compiled.lanes import LANES, load, splat, store, table
+import math
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.compiled.lanes import LANES, splat, store, table
+
+# The rows and columns that one example uses of `Scores.unary`, and then of `Scores.pair`.
+Extents: TypeAlias = tuple[int, int, int, int]
 
 
 @compiled_methods
 class Scores(NamedTuple):
-    """Tables of part scores, with padded rows.
+    """A number for each part of one example: its score, or its count.
 
-    For labellings, `unary[position, label]` scores a label and `pair[previous, label]` a
-    transition.
+    unary
+        (row, column): a single choice, such as a label at a position. −∞ forbids it.
+    pair
+        (row, column): two choices together. It has no rows if pairs are not scored.
 
-    Sets, trees and DAGs all choose among *elements*, which for the last two are edges. There
-    `unary[0, element]` scores an element, and `pair`, which is symmetric with a zero diagonal,
-    scores two that are chosen together. It has no rows if pairs are not scored. `gains[0, element]`
-    follows what an element adds to the chosen ones, so that trying a move takes constant time.
+    Each space says what the rows and columns mean. Rows are padded to whole vectors. Where pairs
+    are too many to tabulate, a scorer may give another tuple with the same reading methods.
     """
 
     unary: Floats
     pair: Floats
-    gains: Floats
 
     @staticmethod
-    def for_labels(n_positions: int, n_labels: int) -> "Scores":
-        return Scores(table(n_positions, n_labels), table(n_labels, n_labels), table(0, n_labels))
-
-    @staticmethod
-    def for_elements(n_elements: int, pairs: bool) -> "Scores":
-        pair = table(n_elements if pairs else 0, n_elements)
-        return Scores(table(1, n_elements), pair, table(1, n_elements))
+    def create(extents: Extents) -> "Scores":
+        return Scores(table(*extents[:2]), table(*extents[2:]))
 
     def has_pairs(self) -> bool:
         return len(self.pair) > 0
 
-    def is_symmetric(self) -> bool:
-        return len(self.gains) > 0
+    def pair_score(self, row: int, column: int) -> float:
+        return float(self.pair[row, column]) if self.has_pairs() else 0.0
 
-    def set_pair(self, first: int, second: int, score: float) -> None:
-        self.pair[first, second] = score
-        if self.is_symmetric():
-            self.pair[second, first] = score
+    def pair_block(self, block: int, height: int) -> int:
+        """The row of `pair` at which a block of rows starts, valid until the next call."""
+        return block * height
 
-    def clear(self, n_rows: int, width: int) -> None:
-        """Zero the scores of an example whose `unary` has this extent, and of its pairs."""
-        for block in range(0, width, LANES):
-            for row in range(n_rows):
-                store(self.unary, row, block, splat(0.0))
-            for row in range(min(width, len(self.pair))):
-                store(self.pair, row, block, splat(0.0))
+    def spread(self, extents: Extents) -> float:
+        """A bound on the difference between the scores of two outputs that are not forbidden."""
+        n_rows, width, n_pair_rows, pair_width = extents
+        pairs = _finite_norm(self.pair, n_pair_rows, pair_width)
+        return _finite_norm(self.unary, n_rows, width) + n_rows * pairs  # a pair may recur
 
-    def spread(self, n_rows: int, width: int) -> float:
-        """A bound on how far apart the scores of two outputs can be."""
-        unary = pair = 0.0
-        for column in range(width):
-            for row in range(n_rows):
-                unary += abs(self.unary[row, column])
-            for row in range(min(width, len(self.pair))):
-                pair += abs(self.pair[row, column])
-        return unary + n_rows * pair
+    def clear(self, extents: Extents) -> None:
+        _zero(self.unary, extents[0], extents[1])
+        _zero(self.pair, extents[2], extents[3])
 
-    # The same tables hold counts of parts, such as marginals, and so can visit an output.
+    # As a `Visitor`, it counts parts.
 
     def add_unary(self, row: int, column: int, amount: float) -> None:
         self.unary[row, column] += amount
 
-    def add_pair(self, first: int, second: int, amount: float) -> None:
-        self.pair[first, second] += amount
+    def add_pair(self, row: int, column: int, amount: float) -> None:
+        self.pair[row, column] += amount
 
-    def choose_none(self) -> None:
-        """Start following the gains, from the empty choice."""
-        for block in range(0, self.gains.shape[1], LANES):
-            store(self.gains, 0, block, load(self.unary, 0, block))
 
-    def toggle(self, element: int, sign: float) -> None:
-        """Note that an element was chosen (sign 1) or dropped (sign -1)."""
-        if self.has_pairs():
-            for block in range(0, self.gains.shape[1], LANES):
-                change = splat(sign) * load(self.pair, element, block)
-                store(self.gains, 0, block, load(self.gains, 0, block) + change)
+class Visitor(Protocol):
+    """Is told the parts of an output, each as a cell of `Scores` with an amount."""
 
-    def gain(self, element: int) -> float:
-        """What an element adds to the other chosen ones."""
-        return float(self.gains[0, element])
+    def add_unary(self, row: int, column: int, amount: float) -> None: ...
 
-    def joint(self, first: int, second: int) -> float:
-        return float(self.pair[first, second]) if self.has_pairs() else 0.0
+    def add_pair(self, row: int, column: int, amount: float) -> None: ...
 
-    def swap_gain(self, old: int, new: int) -> float:
-        """The gain from replacing a chosen element by one that is not chosen."""
-        return self.gain(new) - self.gain(old) - self.joint(old, new)
 
-    def swap(self, old: int, new: int) -> None:
-        self.toggle(old, -1.0)
-        self.toggle(new, 1.0)
+class Scorer(Protocol):
+    """A `NamedTuple` that scores the parts of a batch. The first two methods are compiled."""
+
+    def score_shared(self, memory: Any) -> None:
+        """Write the scores that are the same for every example."""
+
+    def score_example(self, example: int, memory: Any) -> Scores:
+        """Write the rest, and return what the space is to read scores from."""
+
+    def new_memory(self, space: Any) -> Any:
+        """One thread's room for scores: `space.new_scores()`, or a cache of the scorer's own."""
+
+    def new_backward(self, space: Any, is_used: bool) -> "Backward":
+        """One thread's means to measure `distance`. If it is not used, only its type matters."""
+
+    def relaxed(self) -> "Scorer":
+        """The scorer with a large finite penalty in place of −∞, or itself if it has no −∞.
+
+        Searches run on this, so they need no arithmetic on infinities and can leave a forbidden
+        start. What they find is then checked against the true scores.
+        """
+
+
+class Backward(Protocol):
+    """A `NamedTuple` that adds counts of parts to the gradient of whatever made the scores."""
+
+    def add_counts(self, example: int, counts: Scores, extents: Extents, amount: float) -> None:
+        """Add `amount` times a table of counts."""
+
+    def add_difference(self, example: int, space: Any, y: Ints, truth: Ints, amount: float) -> None:
+        """Add `amount` times the counts of the parts of `y`, less those of `truth`."""
+
+    def distance(self, example: int, space: Any, y: Ints, truth: Ints) -> float:
+        """The paper's H: the L1 norm of what `add_difference` would add."""
+
+
+@inline
+def _zero(cells: Floats, n_rows: int, width: int) -> None:
+    for row in range(n_rows):
+        for block in range(0, width, LANES):
+            store(cells, row, block, splat(0.0))
+
+
+@inline
+def _finite_norm(cells: Floats, n_rows: int, width: int) -> float:
+    norm = 0.0
+    for row in range(n_rows):
+        for column in range(width):
+            if cells[row, column] > -math.inf:
+                norm += abs(cells[row, column])
+    return norm

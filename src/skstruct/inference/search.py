@@ -1,8 +1,9 @@
-"""Ways to find outputs of high score in any space. They know nothing of features or weights."""
+"""Searches: ways to propose outputs of high score, in any space."""
 
-from collections.abc import Callable, Hashable, Iterator
+import itertools
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,7 +11,17 @@ from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, for_example
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Scores
-from skstruct.inference.space import Ability, Space, output_type
+from skstruct.inference.space import Ability, Space, begin, output_type
+
+MAX_OUTPUTS = 100_000  # of one example, for listing
+FEW_OUTPUTS = 2048  # up to here, listing costs so little that it is preferred to a guess
+_MAX_CELLS = 50_000_000  # outputs times their size
+_MAX_CELLS_IN_ALL = 4 * _MAX_CELLS
+# A local search ends long before this, unless scores are so large that rounding passes for a
+# gain. Compiled code cannot be interrupted, so it must not be able to loop for ever.
+_MAX_ROUNDS = 10_000
+
+Named = TypeVar("Named")
 
 
 class Proposer(Protocol):
@@ -28,9 +39,9 @@ class Search:
     name: str
     # From a space, the size of each example and the number of restarts.
     proposer: Callable[[Space, Ints, int], Proposer]
-    # What the proposals are sure to include.
+    # Which outputs the proposals are sure to include.
     covers: Literal["nothing", "best", "all"] = "nothing"
-    # Whether, in training, it climbs on the score plus the part-wise cost.
+    # Whether it is loss-augmented in training: it then searches on the score plus the cost.
     augments: bool = False
     needs: Ability = Ability.NONE
 
@@ -40,6 +51,8 @@ class Search:
 
 @compiled_methods
 class Argmax(NamedTuple):
+    """The best output, by the space's own algorithm."""
+
     proposals: int = 1  # Numba has no named tuple without fields
 
     def n_proposals(self) -> int:
@@ -49,49 +62,29 @@ class Argmax(NamedTuple):
         space.argmax(y, scores)
 
 
-EXACT = Search(
-    "exact",
-    lambda space, sizes, restarts: Argmax(),
-    covers="best",
-    needs=Ability.ARGMAX,
-)
-
-
-# Searches end by themselves long before this, unless scores are so large that rounding passes for
-# a gain. Compiled code cannot be interrupted, so it must not be able to loop for ever.
-_MOST_ROUNDS = 10_000
-
-
 @compiled_methods
 class LocalSearch(NamedTuple):
-    """Draws uniform starts, and improves each until no move helps."""
+    """Randomized greedy search (the paper's Algorithm 2): improve each random output in turn."""
 
     restarts: int
-    most_rounds: int = _MOST_ROUNDS
+    max_rounds: int = _MAX_ROUNDS
 
     def n_proposals(self) -> int:
         return self.restarts
 
     def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> None:
         space.draw(y, random)
-        if self.most_rounds > 0:
-            space.begin(y, scores)
-        for _ in range(self.most_rounds):
+        if self.max_rounds > 0:
+            begin(space, y, scores)
+        for _ in range(self.max_rounds):
             if not space.improve(y, scores) > 0:
                 break
 
 
-GREEDY = Search("greedy", lambda space, sizes, restarts: LocalSearch(restarts))
-AUGMENTED = Search("augmented", GREEDY.proposer, augments=True, needs=Ability.ROUGH_COST)
-UNIFORM = Search(
-    "uniform",
-    lambda space, sizes, restarts: LocalSearch(restarts, most_rounds=0),
-    needs=Ability.DRAW,
-)
-
-
 @compiled_methods
 class Samples(NamedTuple):
+    """Draws from p(y) ∝ exp score(y), by the space's own algorithm."""
+
     draws: int
 
     def n_proposals(self) -> int:
@@ -101,21 +94,12 @@ class Samples(NamedTuple):
         space.sample(y, scores, index == 0, random)
 
 
-MAX_OUTPUTS = 100_000
-MAX_CELLS = 50_000_000  # outputs times their size
-_MAX_CELLS_IN_ALL = 4 * MAX_CELLS
-
-
-class TooManyOutputsError(ValueError):
-    """Says only the fact, for the remedy depends on why the outputs were wanted."""
-
-
 @compiled_methods
 class Listing(NamedTuple):
-    """The outputs of each variety of example, end to end."""
+    """Every output. Examples with the same outputs share one list."""
 
-    counts: Ints  # by example
-    starts: Ints  # by example
+    counts: Ints  # (example,)
+    starts: Ints  # (example,): where its list starts in `cells`
     cells: Ints
     n_listed: int  # for the example at hand, or else the most for any
     start: int = 0
@@ -132,28 +116,30 @@ class Listing(NamedTuple):
             y[place] = self.cells[self.start + index * len(y) + place]
 
 
-def representatives(space: Space, sizes: Ints) -> Ints:
-    """For each example, the first that has the same outputs."""
-    if not hasattr(space, "at"):
-        _, firsts, varieties = np.unique(sizes, return_index=True, return_inverse=True)
-        return firsts[varieties]
-    if not hasattr(space, "variety"):
-        return np.arange(len(sizes))
-    first: dict[Hashable, int] = {}
-    keys = ((size, space.at(example).variety()) for example, size in enumerate(sizes.tolist()))
-    return np.array([first.setdefault(key, example) for example, key in enumerate(keys)], int)
+class TooManyOutputsError(ValueError):
+    """Says only the fact, since the remedy depends on why the outputs were wanted."""
 
 
-def output_counts(space: Space, sizes: Ints) -> Iterator[tuple[int, float]]:
-    """One example of each variety, and how many outputs it has."""
-    for example in np.unique(representatives(space, sizes)).tolist():
-        yield example, for_example(space, example).n_outputs(int(sizes[example]))
+def list_outputs(space: Space, sizes: Ints, examples: Ints | None = None) -> Listing:
+    """The outputs of these examples, or of all."""
+    check_listable(space, sizes, examples)
+    chosen = slice(None) if examples is None else examples
+    firsts, varieties = np.unique(_representatives(space, sizes, examples), return_inverse=True)
+    lists: list[Ints] = [
+        np.array(list(for_example(space, i).outputs(int(sizes[i]))), output_type(space))
+        for i in firsts.tolist()
+    ]
+    counts, starts = np.zeros((2, len(sizes)), np.int64)
+    counts[chosen] = np.array(list(map(len, lists)), np.int64)[varieties]
+    starts[chosen] = bounds_of([outputs.size for outputs in lists])[varieties]
+    cells = np.concatenate([np.zeros(0, np.int32), *lists], axis=None)
+    return Listing(counts, starts, cells, int(counts.max(initial=0)))
 
 
-def check_listable(space: Space, sizes: Ints) -> None:
+def check_listable(space: Space, sizes: Ints, examples: Ints | None = None) -> None:
     n_cells = 0.0
-    for example, count in output_counts(space, sizes):
-        if count > (limit := min(MAX_OUTPUTS, MAX_CELLS // max(int(sizes[example]), 1))):
+    for example, count in output_counts(space, sizes, examples):
+        if count > (limit := min(MAX_OUTPUTS, _MAX_CELLS // max(int(sizes[example]), 1))):
             raise TooManyOutputsError(
                 f"example {example} has more than {limit:,} outputs, too many to list"
             )
@@ -163,28 +149,74 @@ def check_listable(space: Space, sizes: Ints) -> None:
             )
 
 
-def list_outputs(space: Space, sizes: Ints) -> Listing:
-    check_listable(space, sizes)
-    examples, varieties = np.unique(representatives(space, sizes), return_inverse=True)
-    lists = [_list(for_example(space, i), int(sizes[i])) for i in examples.tolist()]
-    counts = np.array(list(map(len, lists)), np.int64)[varieties]
-    starts = bounds_of([outputs.size for outputs in lists])[varieties]
-    cells = np.concatenate([np.zeros(0, np.int32), *lists], axis=None)
-    return Listing(counts, starts, cells, int(counts.max(initial=0)))
+def output_counts(
+    space: Space, sizes: Ints, examples: Ints | None = None
+) -> Iterator[tuple[int, float]]:
+    """One example of each variety, and how many outputs it has."""
+    for example in np.unique(_representatives(space, sizes, examples)).tolist():
+        yield example, for_example(space, example).n_outputs(int(sizes[example]))
 
 
-def _list(space: Space, size: int) -> Ints:
-    return np.array(list(space.outputs(size)), output_type(space))
+def count_outputs(outputs: Iterable[Any]) -> float:
+    """`n_outputs` for a space that can only list them. Past the limit it is infinite."""
+    count = sum(1 for _ in itertools.islice(outputs, MAX_OUTPUTS + 1))
+    return count if count <= MAX_OUTPUTS else np.inf
 
 
-def _proposer(space: Space, sizes: Ints, restarts: int) -> Listing:
+def _representatives(space: Space, sizes: Ints, examples: Ints | None) -> Ints:
+    """For each of these examples, the first of them that has the same outputs."""
+    examples = np.arange(len(sizes)) if examples is None else examples
+    if not hasattr(space, "at"):
+        _, firsts, varieties = np.unique(sizes[examples], return_index=True, return_inverse=True)
+        return examples[firsts[varieties]]
+    if not hasattr(space, "variety"):
+        return examples
+    first: dict[Hashable, int] = {}
+    keys = {i: (int(sizes[i]), space.at(i).variety()) for i in examples.tolist()}
+    return np.array([first.setdefault(key, example) for example, key in keys.items()], int)
+
+
+def _list_for_search(space: Space, sizes: Ints, restarts: int) -> Listing:
     try:
         return list_outputs(space, sizes)
     except TooManyOutputsError as error:
         raise TooManyOutputsError(f"{error}; choose a search other than 'exhaustive'") from None
 
 
-EXHAUSTIVE = Search("exhaustive", _proposer, covers="all", needs=Ability.LIST)
-
-
+GREEDY = Search("greedy", lambda space, sizes, restarts: LocalSearch(restarts))
+AUGMENTED = Search("augmented", GREEDY.proposer, augments=True, needs=Ability.ROUGH_COST)
+UNIFORM = Search(
+    "uniform", lambda space, sizes, restarts: LocalSearch(restarts, 0), needs=Ability.DRAW
+)
+EXACT = Search("exact", lambda space, sizes, restarts: Argmax(), "best", needs=Ability.ARGMAX)
+EXHAUSTIVE = Search("exhaustive", _list_for_search, "all", needs=Ability.LIST)
 SEARCHES = {search.name: search for search in (GREEDY, AUGMENTED, UNIFORM, EXACT, EXHAUSTIVE)}
+
+
+def prediction_searches(space: Space) -> list[Search]:
+    """The searches that work on a space, with the exact one first."""
+    usable = [search for search in SEARCHES.values() if search.suits(space)]
+    return sorted(usable, key=lambda search: search.covers != "best")
+
+
+def pick(
+    option: str, name: str, known: Mapping[str, Named], usable: list[str], context: str
+) -> Named:
+    """What an option names, or for "auto" the first usable one. An error lists the usable ones."""
+    if isinstance(name, str) and name == "auto":
+        return known[usable[0]]
+    named = look_up(option, name, known)
+    if name not in usable:
+        raise ValueError(f"{option} {name!r} does not work with {context}; use {either(usable)}")
+    return named
+
+
+def look_up(option: str, name: str, known: Mapping[str, Named]) -> Named:
+    if not isinstance(name, str) or name not in known:
+        raise ValueError(f"unknown {option} {name!r}; use {either(known)}")
+    return known[name]
+
+
+def either(names: Collection[str]) -> str:
+    *others, last = map(repr, dict.fromkeys(names))
+    return f"{', '.join(others)} or {last}" if others else last

@@ -1,15 +1,14 @@
-"""What the engine asks of a space.
+"""A space: the outputs of one structure, and the algorithms over them.
 
-An output is a vector of 32-bit integers, whose length is called its size. Its score is a sum over
-parts: single choices (`unary`) and pairs of choices (`pair`). A space is a `NamedTuple` of its
-settings and its scratch memory, and each thread works on a copy.
+An output `y` is a vector of 32-bit integers, whose length is called its size. A space is a
+`NamedTuple` of settings and scratch memory, and each thread works on its own copy.
 
-Where the outputs or their parts depend on more than the size, the space also holds that data for
-all examples, and has a compiled method `at(example)`, which returns the space of one example. The
-engine calls every method but `abilities` and `new_scores` on that. Such a space may add a Python
-method `variety()`, equal for examples whose outputs are the same, so that they are listed once.
+Where outputs or parts depend on more than the size, as with a graph's edges, the space holds that
+data for all examples, and has a compiled method `at(example)` that gives the space of one. It may
+add a Python method `variety()`, equal for examples with the same outputs, so that those are listed
+once.
 
-A space that is no tuple is plain Python, as are its features, and the kernels are then interpreted.
+A space that is no tuple is plain Python, and the same kernels then run in the interpreter.
 """
 
 from collections.abc import Iterator
@@ -19,46 +18,35 @@ from typing import Protocol
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
+from skstruct.compiled.jit import optional_method
 from skstruct.compiled.random import Stream
-from skstruct.inference.scores import Scores
+from skstruct.inference.scores import Extents, Scores, Visitor
 
-# A move must gain more than rounding can, or outputs of equal score could trade places for ever.
+# A move must gain more than rounding can, or outputs of equal score could alternate for ever.
 MIN_GAIN = 1e-10
 
 
 class Ability(Flag):
-    """The methods of a space that may be lacking, or may do nothing."""
+    """What a space offers beyond local search, each with the methods that it needs."""
 
     NONE = 0
-    DRAW = auto()
-    ROUGH_COST = auto()  # add_cost leads to a high loss, adding `charge(truth, y, loss)`
+    DRAW = auto()  # `draw` is uniform
+    ROUGH_COST = auto()  # `add_cost` adds `added_cost`, which leads a search to high losses
     TRUE_COST = auto()  # and that is the loss itself
-    FAVOUR = auto()
-    LIST = auto()  # outputs and n_outputs
-    ARGMAX = auto()
-    MARGINALS = auto()
-
+    FAVOUR = auto()  # `favour`
+    LIST = auto()  # `outputs` and `n_outputs`
+    ARGMAX = auto()  # `argmax`
+    MARGINALS = auto()  # `marginals` and `sample`
     COST = ROUGH_COST | TRUE_COST
     USUAL = DRAW | COST | FAVOUR | LIST
     EXACT = USUAL | ARGMAX | MARGINALS
 
 
-class Visitor(Protocol):
-    """Receives the parts of an output."""
-
-    def add_unary(self, row: int, column: int, amount: float) -> None: ...
-
-    def add_pair(self, first: int, second: int, amount: float) -> None: ...
-
-
 class Space(Protocol):
-    """The methods down to `extent` are compiled; the rest run in Python."""
+    """What every space has. The last two methods run in Python, and the others are compiled."""
 
     def draw(self, y: Ints, random: Stream) -> None:
-        """Overwrite `y` with an output drawn uniformly."""
-
-    def begin(self, y: Ints, scores: Scores) -> None:
-        """Set up whatever lets `improve` update gains instead of recomputing them."""
+        """Overwrite `y` with a random output."""
 
     def improve(self, y: Ints, scores: Scores) -> float:
         """Make one round of local moves and return the gain, which is 0 at a local optimum."""
@@ -75,20 +63,27 @@ class Space(Protocol):
     def worst_loss(self, truth: Ints) -> float:
         """A bound on the loss. The distortion is the loss divided by it."""
 
-    def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
-        """Raise every output's score, relative to the truth's, by `scale` times its loss."""
-
-    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
-        """Raise the scores of outputs with this value at this place, relative to the others."""
-
-    def extent(self, size: int) -> tuple[int, int]:
-        """The rows and columns of `Scores.unary` that outputs of this size use."""
+    def extents(self, size: int) -> Extents:
+        """How much of `Scores` the outputs of this size use."""
 
     def abilities(self) -> Ability:
         """What the space can do, with its settings."""
 
     def new_scores(self) -> Scores:
-        """Tables large enough for any example."""
+        """Tables large enough for any example, or `None` if its parts do not fit tables."""
+
+
+class FullSpace(Space, Protocol):
+    """What a space may also have. Of these, `outputs` and `n_outputs` run in Python."""
+
+    def begin(self, y: Ints, scores: Scores) -> None:
+        """Before a local search, set up whatever `improve` keeps up to date."""
+
+    def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
+        """Raise every output's score, relative to the truth's, by `scale` times its loss."""
+
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        """Raise the scores of the outputs with `y[place] == value`, relative to the others."""
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
         """Every output of this size, once."""
@@ -96,15 +91,33 @@ class Space(Protocol):
     def n_outputs(self, size: int) -> float:
         """How many outputs of this size there are, without listing them."""
 
-
-class ExactSpace(Space, Protocol):
-    """A space with algorithms of its own for the best output and for sums over outputs."""
-
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Overwrite `y` with an output of the highest score."""
 
-    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
-        """Write each part's expected count under p(y) ∝ exp score(y), and return log Z."""
+    def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        """Write each part's expected count under p(y) ∝ exp score(y), and return log Z.
+
+        Scores may be −∞. If that leaves no output, return −∞.
+        """
+
+    def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
+        """Overwrite `y` with a draw from p(y). Draws after the first may reuse its work."""
+
+
+@optional_method("begin")
+def begin(space: Space, y: Ints, scores: Scores) -> None:
+    pass
+
+
+@optional_method("add_cost")
+def add_cost(space: Space, truth: Ints, scores: Scores, scale: float) -> None:
+    pass
+
+
+@optional_method("added_cost")
+def added_cost(space: Space, truth: Ints, y: Ints, loss: float) -> float:
+    """What `add_cost` adds to the score of `y`, for each unit of its scale."""
+    return loss
 
 
 def output_type(space: Space) -> type:

@@ -3,17 +3,63 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.exponentials import log_add, share
+from skstruct.compiled.exponentials import log_add, share, softmax
 from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.random import Stream
-from skstruct.inference.elements import follow_gains, list_members, score_members, visit_indicators
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
+from skstruct.inference.elements import (
+    Gains,
+    element_extents,
+    list_members,
+    score_members,
+    visit_indicators,
+)
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.shapes import Shapes
+from skstruct.inference.space import MIN_GAIN, Ability, Space
+from skstruct.inference.structure import BuiltIn
+from skstruct.validation import options
+from skstruct.validation.checks import require
+from skstruct.validation.labels import as_indicators, check_set_size
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Sets(BuiltIn):
+    """Subsets of n elements. `x` is (n, features), and `y` is n values of 0 or 1.
+
+    `cardinality` is the size of every set, or `(least, most)`, where `most` may be `None`.
+
+    >>> Sets(cardinality=2).given([[0.5, -1.0, 2.0]]).argmax()
+    [array([1, 0, 1])]
+    """
+
+    cardinality: int | tuple[int, int | None] | None = None
+
+    _axes = ("n",)
+    _part_name = "element"
+
+    def _space(self, shapes: Shapes) -> Space:
+        least, most = options.size_range(self.cardinality)
+        costs, pairs = np.ones((2, shapes.most("n"))), bool(shapes.pair_axes)
+        return Subset.create(costs, least=least, most=most, pairs=pairs)
+
+    def _output_shapes(self, shapes: Shapes) -> Ints:
+        least, _ = options.size_range(self.cardinality)
+        for example in np.flatnonzero(shapes["n"] < least):
+            n = shapes["n"][example]
+            raise ValueError(f"example {example} has {n} elements, too few to choose {least}")
+        return shapes.of(self._axes)
+
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+        chosen = as_indicators(y, name)
+        require(chosen.shape == shape, f"{name} must have a 0 or 1 for each of {shape[0]} elements")
+        check_set_size(int(chosen.sum()), options.size_range(self.cardinality), name)
+        return chosen
 
 
 @compiled_methods
@@ -31,24 +77,31 @@ class SubsetSums(NamedTuple):
         n_counts = min(least if open_ended or most is None else most, n_elements) + 1
         return SubsetSums(open_ended, np.zeros((n_elements + 1, n_counts)), np.zeros(n_counts))
 
-    def marginals(self, size: int, least: int, scores: Scores, into: Scores) -> float:
-        top = len(self.reaching) - 1
-        for count in range(top + 1):
+    def log_forward(self, size: int, least: int, scores: Scores) -> float:
+        """Fill `forward`, and `reaching` for the end; return log Z."""
+        for count in range(len(self.reaching)):
             self.forward[0, count] = -np.inf if count else 0.0
         for element in range(size):
-            for count in range(top + 1):
+            for count in range(len(self.reaching)):
                 skipped, entered, stayed = self._ways(element, count, scores)
                 self.forward[element + 1, count] = log_add(skipped, log_add(entered, stayed))
-        log_partition = -np.inf
-        for count in range(least, top + 1):
-            log_partition = log_add(log_partition, self.forward[size, count])
-        for count in range(top + 1):
-            ending = self.forward[size, count] if count >= least else -np.inf
-            self.reaching[count] = share(ending, log_partition)
-        into.clear(1, size)
+        for count in range(len(self.reaching)):
+            self.reaching[count] = self.forward[size, count] if count >= least else -np.inf
+        return softmax(self.reaching)
+
+    def marginals(self, size: int, scores: Scores, counts: Scores) -> None:
+        """`log_forward` must have just run."""
         for element in range(size - 1, -1, -1):
-            into.unary[0, element] = min(self._step_back(element, scores), 1.0)
-        return log_partition
+            counts.unary[0, element] = min(self._step_back(element, scores), 1.0)
+
+    def sample(self, y: Ints, scores: Scores, random: Stream) -> None:
+        """Draw the size, and then each element from the last. `log_forward` must have run."""
+        count = random.choose(self.reaching)
+        for element in range(len(y) - 1, -1, -1):
+            _, entered, stayed = self._ways(element, count, scores)
+            whole, draw = self.forward[element + 1, count], random.uniform()
+            y[element] = draw < share(log_add(entered, stayed), whole)
+            count -= draw < share(entered, whole)
 
     def _ways(self, element: int, count: int, scores: Scores) -> tuple[float, float, float]:
         """To reach a count: skip the element, take it from one below, or take it at the top."""
@@ -81,6 +134,7 @@ class Subset(NamedTuple):
     costs: Floats  # (2, element): of choosing it wrongly, and of missing it
     size_odds: Floats  # scratch: in proportion to the number of subsets of each size
     members: Ints  # scratch
+    gains: Gains
     sums: SubsetSums
 
     @staticmethod
@@ -93,6 +147,7 @@ class Subset(NamedTuple):
             costs=np.array(costs, np.float64, order="C"),
             size_odds=np.zeros(n_elements + 1),
             members=np.zeros(n_elements, np.int32),
+            gains=Gains.create(n_elements),
             sums=SubsetSums.create(0 if pairs else n_elements, least, most),
         )
 
@@ -118,7 +173,7 @@ class Subset(NamedTuple):
         return self.least + random.choose(odds[self.least : most + 1])
 
     def begin(self, y: Ints, scores: Scores) -> None:
-        follow_gains(self.members[: list_members(y, self.members)], scores)
+        self.gains.start(self.members[: list_members(y, self.members)], scores)
 
     def improve(self, y: Ints, scores: Scores) -> float:
         gained = self._add_and_drop(y, scores)
@@ -129,25 +184,25 @@ class Subset(NamedTuple):
         gained = 0.0
         for element in range(len(y)):
             sign = -1 if y[element] else 1
-            gain = sign * scores.gain(element)
+            gain = sign * self.gains.of(element)
             if gain > MIN_GAIN and self.least <= count + sign <= self.most:
                 y[element] += sign
                 count += sign
                 gained += gain
-                scores.toggle(element, float(sign))
+                self.gains.toggle(element, float(sign), scores)
         return gained
 
     def _best_swap(self, y: Ints, scores: Scores) -> float:
         best, best_old, best_new = MIN_GAIN, -1, -1
         for old in range(len(y)):
             for new in range(len(y) if y[old] else 0):
-                gain = scores.swap_gain(old, new)
+                gain = self.gains.of_swap(old, new, scores)
                 if gain > best and not y[new]:
                     best, best_old, best_new = gain, old, new
         if best_old < 0:
             return 0.0
         y[best_old], y[best_new] = 0, 1
-        scores.swap(best_old, best_new)
+        self.gains.swap(best_old, best_new, scores)
         return best
 
     def score(self, y: Ints, scores: Scores) -> float:
@@ -165,14 +220,14 @@ class Subset(NamedTuple):
 
     def worst_loss(self, truth: Ints) -> float:
         """Missing every true element and adding as many others as fit: 2b for sets of size b."""
-        missed = added = dearest = 0.0
+        missed = added = highest = 0.0
         for element in range(len(truth)):
             if truth[element]:
                 missed += self.costs[1, element]
             else:
                 added += self.costs[0, element]
-                dearest = max(dearest, self.costs[0, element])
-        return missed + min(added, self.most * dearest)
+                highest = max(highest, self.costs[0, element])
+        return missed + min(added, self.most * highest)
 
     def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
         for element in range(len(truth)):
@@ -182,8 +237,8 @@ class Subset(NamedTuple):
     def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
         scores.unary[0, place] += amount if value else -amount
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return 1, size
+    def extents(self, size: int) -> Extents:
+        return element_extents(size, self.pairs)
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Take the elements that gain, then add or drop the nearest to it until the size fits."""
@@ -202,14 +257,21 @@ class Subset(NamedTuple):
                     best = element
             y[best] += sign
 
-    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
-        return self.sums.marginals(size, self.least, scores, into)
+    def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        log_partition = self.sums.log_forward(size, self.least, scores)
+        self.sums.marginals(size, scores, counts)
+        return log_partition
+
+    def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
+        if is_first:
+            self.sums.log_forward(len(y), self.least, scores)
+        self.sums.sample(y, scores, random)
 
     def abilities(self) -> Ability:
         return Ability.USUAL if self.pairs else Ability.EXACT
 
     def new_scores(self) -> Scores:
-        return Scores.for_elements(len(self.members), self.pairs)
+        return Scores.create(self.extents(len(self.members)))
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
         for count in range(self.least, self.most + 1):

@@ -8,7 +8,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.lanes import LANES, load, prefetch, splat, store
 from skstruct.compiled.random import Hash
-from skstruct.inference.scores import Scores
+from skstruct.inference.scores import Extents, Scores
 from skstruct.linear.gradient import Gradient
 from skstruct.linear.rows import Rows
 
@@ -25,6 +25,7 @@ class NodeFeatures(NamedTuple):
     bounds: Ints  # where each example's nodes start
     n_labels: int
     pairs: bool = True
+    is_ordered: bool = True  # whether the pair (a, b) differs from (b, a)
 
     def weights_shape(self) -> tuple[int, int]:
         return self.nodes.n_columns + self.pairs * self.n_labels, self.n_labels
@@ -34,8 +35,10 @@ class NodeFeatures(NamedTuple):
 
     def score_shared(self, weights: Floats, scores: Scores) -> None:
         for first in range(self.n_labels if self.pairs else 0):
-            for second in range(first + 1 if scores.is_symmetric() else 0, self.n_labels):
-                scores.set_pair(first, second, weights[self.nodes.n_columns + first, second])
+            for second in range(0 if self.is_ordered else first + 1, self.n_labels):
+                scores.pair[first, second] = weights[self.nodes.n_columns + first, second]
+                if not self.is_ordered:
+                    scores.pair[second, first] = scores.pair[first, second]
 
     def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
         first, stop = self.bounds[example], self.bounds[example + 1]
@@ -51,19 +54,19 @@ class NodeFeatures(NamedTuple):
                 store(scores.unary, node - first, block, score)
         return scores
 
-    def credit_unary(
+    def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
         for entry in self.nodes.entries(self.bounds[example] + row):
             gradient.add(self.nodes.column(entry), column, amount * self.nodes.value(entry))
 
-    def credit_pair(
+    def add_pair(
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
     ) -> None:
         gradient.add(self.nodes.n_columns + first, second, amount)
 
-    def credit_counts(
-        self, example: int, counts: Scores, amount: float, gradient: Gradient
+    def add_counts(
+        self, example: int, counts: Scores, extents: Extents, amount: float, gradient: Gradient
     ) -> None:
         first, stop = self.bounds[example], self.bounds[example + 1]
         for node in range(first, stop):

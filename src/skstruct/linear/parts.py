@@ -8,74 +8,68 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.compiled.random import Hash, combine
-from skstruct.inference.scores import Scores
+from skstruct.inference.scores import Extents, Scores
 from skstruct.linear.gradient import Gradient
 from skstruct.linear.rows import Rows
 
 
 @compiled_methods
 class PartTable(NamedTuple):
-    """The features of one kind of part: a row for each part of each example that has any."""
+    """The features of one table of `Scores`: a row for each part of each example that has any."""
 
     rows: Rows
-    bounds: Ints  # where each example's rows start
-    firsts: Ints  # each row's part, as its two indices, in increasing order within an example
-    seconds: Ints
+    bounds: Ints  # (example + 1,): where each example's rows start
+    cells: Ints  # (row, 4), as in `Layout.pair_cells`; in increasing order within an example
     offset: int  # where its weights start in the flattened table
 
     def of_example(self, example: int) -> range:
         return range(self.bounds[example], self.bounds[example + 1])
 
-    def dot(self, row: int, weights: Floats) -> float:
-        score = 0.0
-        for entry in self.rows.entries(row):
-            index = self.offset + self.rows.columns[entry]
-            score += self.rows.value(entry) * weights[index // LANES, index % LANES]
-        return score
+    def score(self, example: int, weights: Floats, into: Floats) -> None:
+        for row in self.of_example(example):
+            score = 0.0
+            for entry in self.rows.entries(row):
+                index = self.offset + self.rows.columns[entry]
+                score += self.rows.value(entry) * weights[index // LANES, index % LANES]
+            into[self.cells[row, 2], self.cells[row, 3]] = score
+            into[self.cells[row, 0], self.cells[row, 1]] = score
 
-    def credit(
-        self, example: int, first: int, second: int, amount: float, gradient: Gradient
-    ) -> None:
-        row = self._find(example, first, second)
-        if row >= 0:
-            self.credit_row(row, amount, gradient)
+    def add(self, example: int, cell: tuple[int, int], amount: float, gradient: Gradient) -> None:
+        """The part's row is found by bisection. It has none if it has no features."""
+        low, high = self.bounds[example], self.bounds[example + 1]
+        while low < high:
+            middle = (low + high) // 2
+            own = self.cells[middle, 0], self.cells[middle, 1]
+            if own == cell:
+                self._add_row(middle, amount, gradient)
+                return
+            if own < cell:
+                low = middle + 1
+            else:
+                high = middle
 
-    def credit_row(self, row: int, amount: float, gradient: Gradient) -> None:
+    def add_counts(self, example: int, counts: Floats, amount: float, gradient: Gradient) -> None:
+        for row in self.of_example(example):
+            self._add_row(row, amount * counts[self.cells[row, 0], self.cells[row, 1]], gradient)
+
+    def _add_row(self, row: int, amount: float, gradient: Gradient) -> None:
         for entry in self.rows.entries(row):
             index = self.offset + self.rows.columns[entry]
             gradient.add(index // LANES, index % LANES, amount * self.rows.value(entry))
 
-    def credit_all(self, example: int, counts: Floats, amount: float, gradient: Gradient) -> None:
-        for row in self.of_example(example):
-            self.credit_row(row, amount * counts[self.firsts[row], self.seconds[row]], gradient)
-
-    def _find(self, example: int, first: int, second: int) -> int:
-        """The row of a part, by bisection, or -1 if it has no features."""
-        low, high = self.bounds[example], self.bounds[example + 1]
-        while low < high:
-            middle = (low + high) // 2
-            part = self.firsts[middle], self.seconds[middle]
-            if part == (first, second):
-                return int(middle)
-            if part < (first, second):
-                low = middle + 1
-            else:
-                high = middle
-        return -1
-
     def hash_example(self, digest: Hash, example: int) -> Hash:
         for row in self.of_example(example):
-            digest = combine(combine(digest, self.firsts[row]), self.seconds[row])
+            digest = combine(combine(digest, self.cells[row, 0]), self.cells[row, 1])
         return self.rows.hash_rows(digest, self.bounds[example], self.bounds[example + 1])
 
 
 @compiled_methods
 class PartFeatures(NamedTuple):
-    """Features of elements and of pairs. The weights are one vector, folded into rows."""
+    """Features of single parts and of pairs. The weights are one vector, folded into rows."""
 
     unary: PartTable
     pair: PartTable
-    n_elements: Ints  # of each example
+    extents: Ints  # (example, 4)
 
     def weights_shape(self) -> tuple[int, int]:
         return padded(self.n_weights()) // LANES, LANES
@@ -84,36 +78,34 @@ class PartFeatures(NamedTuple):
         return self.pair.offset + self.pair.rows.n_columns
 
     def typical_norm(self) -> float:
-        norms = [kind.rows.typical_norm() for kind in (self.unary, self.pair) if len(kind.firsts)]
+        norms = [kind.rows.typical_norm() for kind in (self.unary, self.pair) if len(kind.cells)]
         return max(norms, default=1.0)
 
     def score_shared(self, weights: Floats, scores: Scores) -> None:
         pass
 
     def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
-        scores.clear(1, self.n_elements[example])
-        for row in self.unary.of_example(example):
-            scores.unary[0, self.unary.seconds[row]] = self.unary.dot(row, weights)
-        for row in self.pair.of_example(example):
-            first, second = self.pair.firsts[row], self.pair.seconds[row]
-            scores.set_pair(first, second, self.pair.dot(row, weights))
+        n_rows, width, n_pair_rows, pair_width = self.extents[example]
+        scores.clear((n_rows, width, n_pair_rows, pair_width))
+        self.unary.score(example, weights, scores.unary)
+        self.pair.score(example, weights, scores.pair)
         return scores
 
-    def credit_unary(
+    def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
-        self.unary.credit(example, row, column, amount, gradient)
+        self.unary.add(example, (row, column), amount, gradient)
 
-    def credit_pair(
-        self, example: int, first: int, second: int, amount: float, gradient: Gradient
+    def add_pair(
+        self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
-        self.pair.credit(example, first, second, amount, gradient)
+        self.pair.add(example, (row, column), amount, gradient)
 
-    def credit_counts(
-        self, example: int, counts: Scores, amount: float, gradient: Gradient
+    def add_counts(
+        self, example: int, counts: Scores, extents: Extents, amount: float, gradient: Gradient
     ) -> None:
-        self.unary.credit_all(example, counts.unary, amount, gradient)
-        self.pair.credit_all(example, counts.pair, amount, gradient)
+        self.unary.add_counts(example, counts.unary, amount, gradient)
+        self.pair.add_counts(example, counts.pair, amount, gradient)
 
     def fingerprint(self, example: int) -> Hash:
         return self.pair.hash_example(self.unary.hash_example(np.uint64(0), example), example)

@@ -1,56 +1,22 @@
-"""A data set in the form that the engine works on."""
+"""A data set in the form that linear models work on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
-from skstruct.compiled.jit import compiled_methods, for_example, kernel
-from skstruct.compiled.lanes import padded, private_copy, table
-from skstruct.compiled.random import Stream
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import Space, output_type
+from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.compiled.jit import for_example, kernel
+from skstruct.compiled.lanes import padded, table
+from skstruct.inference.batch import Batch, Examples, run
+from skstruct.inference.space import FullSpace, Space
 from skstruct.linear.gradient import Gradient
-from skstruct.linear.scorer import Features
+from skstruct.linear.scorer import Features, Linear
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-
-@compiled_methods
-class Examples(NamedTuple):
-    """What threads share, and only read."""
-
-    features: Features
-    bounds: Ints  # where each example's output starts, when all are laid end to end
-    truths: Ints  # empty in prediction
-    keys: Ints  # a hash of each input, which keys its random stream
-
-    def output_size(self, example: int) -> int:
-        return int(self.bounds[example + 1] - self.bounds[example])
-
-    def span(self, example: int) -> slice:
-        return slice(self.bounds[example], self.bounds[example + 1])
-
-
-@compiled_methods
-class Workspace(NamedTuple):
-    """What each thread has for itself."""
-
-    space: Any  # a `Space`, with whatever more the kernel at hand needs of it
-    scores: Scores
-    spare: Scores  # for counts of parts, or for altered scores
-    random: Stream
-    gradient: Gradient
-
-    def reading(self, example: int, scores: Scores, spare: Scores) -> "Workspace":
-        """For one example, with the scorers that its features returned in place of the memory."""
-        space = for_example(self.space, example)
-        return Workspace(space, scores, spare, self.random, self.gradient)
 
 
 @dataclass(frozen=True)
@@ -62,9 +28,8 @@ class Problem:
     sizes: Ints  # of each example's output
     truths: Ints | None = None  # end to end
     importances: Floats | None = None  # of each example
-    # A loss in place of the space's own: of each row of outputs, given the true one.
+    # These two are as in `Batch`.
     task_loss: Callable[[Ints, Ints], Floats] | None = None
-    # If not 0, restarts end early, after this many in a row that find nothing better.
     patience: int = 0
     free: Bools | None = None  # which weights may leave 0, if not all
     # The weights that make scores the log-probabilities of a generative model.
@@ -74,25 +39,22 @@ class Problem:
         return len(self.sizes)
 
     @cached_property
-    def examples(self) -> Examples:
+    def batch(self) -> Batch:
+        """An example's key is a hash of its input, so its prediction ignores the other examples."""
         keys = np.empty(len(self), np.uint64)
-        self.run(_fingerprint_all, self.features, keys)
-        truths: Ints = np.array([] if self.truths is None else self.truths, output_type(self.space))
-        return Examples(self.features, bounds_of(self.sizes), truths, keys)
+        run(self.space, _fingerprint_all, self.features, keys)
+        return Batch(self.space, self.sizes, keys, self.truths, self.task_loss, self.patience)
 
-    def space_of(self, example: int) -> Space:
-        space: Space = for_example(self.space, example)
+    @property
+    def examples(self) -> Examples:
+        return self.batch.examples
+
+    def scorer(self, weights: Floats) -> Linear:
+        return Linear(self.features, weights)
+
+    def space_of(self, example: int) -> FullSpace:
+        space: FullSpace = for_example(self.space, example)
         return space
-
-    def run(
-        self, kernel: Callable[Arguments, Result], *given: Arguments.args, **named: Arguments.kwargs
-    ) -> Result:
-        """Call a kernel that uses the space or the features, interpreted if they are Python."""
-        if isinstance(self.space, tuple):
-            return kernel(*given, **named)
-        with np.errstate(over="ignore"):  # hashes wrap around
-            result: Result = getattr(kernel, "py_func", kernel)(*given, **named)
-        return result
 
     # A subclass whose examples are in other processes overrides the next two.
 
@@ -126,11 +88,6 @@ class Problem:
 
     def new_gradient(self) -> Gradient:
         return Gradient.create(*self.features.weights_shape())
-
-    def new_workspace(self) -> Workspace:
-        gradient = Gradient.create(0, 0) if self.truths is None else self.new_gradient()
-        space = private_copy(self.space)
-        return Workspace(space, space.new_scores(), space.new_scores(), Stream.create(), gradient)
 
 
 @kernel

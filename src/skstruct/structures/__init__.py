@@ -1,13 +1,23 @@
-"""What `StructuredModel` can learn to predict: our structures, and the bases of your own."""
+"""Structures, for `StructuredModel` and for scores that you give; and the bases of your own."""
 
-from skstruct.structures.built_in import DAGs, Sets, Trees
+from skstruct.inference.chain.space import Chains
+from skstruct.inference.dag import DAGs
+from skstruct.inference.given import Scored
+from skstruct.inference.graph.space import Labelings
+from skstruct.inference.matching.structure import Matchings
+from skstruct.inference.subset import Sets
+from skstruct.inference.tree.space import Trees
 from skstruct.structures.checking import check_structure
 from skstruct.structures.edges import possible_edges
 from skstruct.structures.own import CompiledStructure, Structure
 
 __all__ = [
+    "Chains",
     "CompiledStructure",
     "DAGs",
+    "Labelings",
+    "Matchings",
+    "Scored",
     "Sets",
     "Structure",
     "Trees",

@@ -1,5 +1,7 @@
 """A user's compiled structure as a space, which derives what the user need not write."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +11,24 @@ from numba.extending import overload
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import OPTIONS, compiled_methods
 from skstruct.compiled.random import Stream
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
-from skstruct.structures.compiling import Random, compile_structure
-from skstruct.structures.own import ROUNDING, CompiledStructure, defines
+from skstruct.inference.given import Scored
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.search import count_outputs
+from skstruct.inference.shapes import Axes, Shapes, read_table
+from skstruct.inference.space import MIN_GAIN, Ability, Space
+from skstruct.inference.structure import BuiltIn
+from skstruct.structures.compiling import (
+    Random,
+    compile_structure,
+    interpreted,
+    read_output,
+    read_vector,
+)
+from skstruct.structures.own import ROUNDING, CompiledStructure, check_complete, defines
+from skstruct.validation import options
+from skstruct.validation.checks import require
+
+_MAX_AXES = 8
 
 
 @compiled_methods
@@ -22,25 +38,24 @@ class Adapter(NamedTuple):
     own: Any
     has_cost: bool
     has_argmax: bool
+    has_outputs: bool
     shapes: Ints  # (example, axis)
     shape: tuple[int, ...]  # of the example at hand
     n_parts: int
     counts: Floats  # scratch: (2, part)
 
     @staticmethod
-    def create(structure: CompiledStructure, shapes: Ints) -> "Adapter":
+    def create(structure: CompiledStructure, own: Any, shapes: Ints) -> "Adapter":
         n_axes, most = shapes.shape[1], int(shapes.prod(axis=1).max(initial=1))
-        own = compile_structure(structure, n_axes)
-        has_cost, has_argmax = defines(structure, "add_cost"), defines(structure, "argmax")
-        return Adapter(own, has_cost, has_argmax, shapes, (0,) * n_axes, most, np.zeros((2, most)))
+        has = [defines(structure, method) for method in ("add_cost", "argmax", "outputs")]
+        return Adapter(own, *has, shapes, (0,) * n_axes, most, np.zeros((2, most)))  # type: ignore[arg-type, call-arg]
 
     def at(self, example: int) -> "Adapter":
         shape, n_parts = _as_tuple(self.shapes[example], self.shape), 1
         for length in shape:
             n_parts *= length
-        return Adapter(
-            self.own, self.has_cost, self.has_argmax, self.shapes, shape, n_parts, self.counts
-        )
+        has = self.has_cost, self.has_argmax, self.has_outputs
+        return Adapter(self.own, *has, self.shapes, shape, n_parts, self.counts)
 
     def draw(self, y: Ints, random: Stream) -> None:
         self.own.draw(y, self.shape, Random(random))
@@ -63,7 +78,7 @@ class Adapter(NamedTuple):
             for part in range(self.n_parts):
                 scores.unary[0, part] += -unit if self.counts[1, part] else unit
 
-    def charge(self, truth: Ints, y: Ints, loss: float) -> float:
+    def added_cost(self, truth: Ints, y: Ints, loss: float) -> float:
         if self.has_cost or len(truth) == 0:
             return loss
         unit, differing = self._part_cost(truth), 0.0
@@ -91,7 +106,10 @@ class Adapter(NamedTuple):
         self._count(y, 0)
         score = 0.0
         for part in range(self.n_parts):
-            score += self.counts[0, part] * scores.unary[0, part]
+            if self.counts[0, part] != 0:
+                if scores.unary[0, part] == -np.inf:
+                    return -np.inf
+                score += self.counts[0, part] * scores.unary[0, part]
         return score
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
@@ -112,18 +130,80 @@ class Adapter(NamedTuple):
     def worst_loss(self, truth: Ints) -> float:
         return 1.0
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return 1, self.n_parts
+    def extents(self, size: int) -> Extents:
+        return 1, self.n_parts, 0, 0
 
     def abilities(self) -> Ability:
         able = Ability.DRAW | (Ability.COST if self.has_cost else Ability.ROUGH_COST)
+        able |= Ability.LIST if self.has_outputs else Ability.NONE
         return able | Ability.ARGMAX if self.has_argmax else able
 
     def new_scores(self) -> Scores:
-        return Scores.for_elements(self.counts.shape[1], pairs=False)
+        return Scores.create((1, self.counts.shape[1], 0, 0))
+
+    def variety(self) -> tuple[int, ...]:
+        return self.shape
+
+    def outputs(self, size: int) -> Iterator[Ints]:
+        """The user's method runs in Python, so what it gives is checked."""
+        for y in interpreted(self.own).outputs(self.shape):
+            yield read_vector(y, size, "each of outputs(shape)")
 
     def n_outputs(self, size: int) -> float:
-        raise ValueError("a CompiledStructure cannot list its outputs")
+        require(self.has_outputs, "the structure does not list its outputs")
+        return count_outputs(self.outputs(size))
+
+
+class Wrapped(BuiltIn):
+    """A compiled structure with tables of some number of axes, in the form of a built-in one."""
+
+    def __init__(self, structure: CompiledStructure, n_axes: int) -> None:
+        check_complete(structure)
+        require(options.count("the number of axes", n_axes) <= _MAX_AXES, "too many axes")
+        self.structure = structure
+        self._axes = tuple(f"axis {axis}" for axis in range(n_axes))  # type: ignore[misc]
+
+    @cached_property
+    def _own(self) -> Any:
+        return compile_structure(self.structure, len(self._axes))
+
+    def _space(self, shapes: Shapes) -> Space:
+        return Adapter.create(
+            self.structure, self._own, np.ascontiguousarray(shapes.of(self._axes))
+        )
+
+    def _output_shapes(self, shapes: Shapes) -> Ints:
+        sizes = []
+        for example, shape in enumerate(shapes.tuples(self._axes)):
+            require(all(shape), f"example {example} has no parts")
+            sizes.append(options.count("size(shape)", self.structure.size(shape)))
+        return np.array(sizes, np.int64).reshape(-1, 1)
+
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+        return read_output(self.structure, self._own, y, shape, name)
+
+    def _pair_forms(self) -> list[Axes]:
+        return []
+
+    def __repr__(self) -> str:
+        return repr(self.structure)
+
+
+def given(structure: CompiledStructure, scores: Any, lengths: Any, n_jobs: int | None) -> Scored:
+    """`CompiledStructure.given`."""
+    scores = read_table(scores, "scores")
+    require(
+        scores.ndim > 1, f"scores must have a batch axis and more, not the shape {scores.shape}"
+    )
+    first, *others = scores.shape[1:]
+    if others and lengths is not None and (lengths := read_table(lengths, "lengths")).ndim == 1:
+        require(
+            first not in others,
+            f"scores of the shape {scores.shape} may be padded on several axes; give each example "
+            "a length for each axis, as in lengths=np.column_stack([lengths, lengths])",
+        )
+        lengths = np.column_stack([lengths, np.tile(others, (len(lengths), 1))])
+    return Scored(Wrapped(structure, scores.ndim - 1), scores, None, lengths=lengths, n_jobs=n_jobs)
 
 
 def _as_tuple(values: Ints, like: tuple[int, ...]) -> tuple[int, ...]:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from skstruct.structures.adapter import Wrapped
 from skstruct.structures.compiled_checks import CompiledTrial
-from skstruct.structures.inputs import read_shaped_inputs
+from skstruct.structures.inputs import count_axes, read_part_inputs
 from skstruct.structures.own import CompiledStructure, Structure, check_complete, defines, naming
 from skstruct.structures.plain_checks import PlainTrial
 from skstruct.validation import options
@@ -51,7 +52,8 @@ def check_structure(
     truths = [None] * len(inputs) if y is None else as_examples(y, "y")
     check_same_count(len(inputs), len(truths))
     if isinstance(structure, CompiledStructure):
-        inputs = [shape for _, shape in read_shaped_inputs(inputs)]
+        wrapped = Wrapped(structure, count_axes(inputs[0]))
+        inputs = read_part_inputs(inputs, wrapped).shapes.tuples(wrapped._axes)
     rng = np.random.default_rng(options.seed(random_state))
     kind, signs = PlainTrial if isinstance(structure, Structure) else CompiledTrial, set[str]()
     for number in range(options.count("n_trials", n_trials)):

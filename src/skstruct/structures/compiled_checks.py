@@ -33,11 +33,9 @@ class CompiledTrial(Trial):
 
     def check_moves(self, truth: Any) -> list[Ints]:
         """All but `argmax`, which a user may knowingly approximate. Returns the outputs tried."""
-        outputs = (
-            []
-            if truth is None
-            else [read_output(self.structure, self._own, truth, self.x, self.example)]
-        )
+        outputs, name = [], f"the output of example {self.example}"
+        if truth is not None:
+            outputs.append(read_output(self.structure, self._own, truth, self.x, name))
         outputs += (self._draw() for _ in range(N_DRAWS))
         self.note("draw", differ(outputs[-N_DRAWS:]))
         outputs.append(self._climb(outputs[-1].copy()))

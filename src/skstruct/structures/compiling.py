@@ -7,12 +7,13 @@ import inspect
 import itertools
 import re
 from numbers import Real
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numpy.typing import NDArray
 
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods, register_method
@@ -68,6 +69,11 @@ def compile_structure(structure: CompiledStructure, n_axes: int) -> Any:
     return own
 
 
+def interpreted(own: Any) -> Any:
+    """The same attributes, with the methods in plain Python."""
+    return own._python(**own._asdict())
+
+
 def _is_compilable(value: Any) -> bool:
     if type(value) is tuple:
         return all(map(_is_compilable, value))
@@ -84,12 +90,13 @@ def _tuple_class(
     cls: Any = collections.namedtuple(f"{name}{next(_definitions)}", fields)  # type: ignore[misc]
     # Dask may move a shard to a process that has yet to make this class.
     copyreg.pickle(cls, lambda own: (_rebuild, (name, methods, fields, tuple(own))))
-    for method, function in methods:
-        if not method.startswith("__"):
-            # Unlike ours, a user's methods may allocate, and a wrong index raises an error.
-            compiled = numba.njit(function, boundscheck=True)
-            setattr(cls, method, compiled)
-            register_method(cls, method, compiled)
+    functions = {method: function for method, function in methods if not method.startswith("__")}
+    cls._python = type(name, (SimpleNamespace,), functions)  # type: ignore[attr-defined]
+    for method, function in functions.items():
+        # Unlike ours, a user's methods may allocate, and a wrong index raises an error.
+        compiled = numba.njit(function, boundscheck=True)
+        setattr(cls, method, compiled)
+        register_method(cls, method, compiled)
     return cls
 
 
@@ -116,23 +123,21 @@ def _compile(name: str, method: Any, arguments: tuple[Any, ...]) -> None:
         raise ValueError(f"{name} must always return a number, but returns {result}")
 
 
-def read_output(
-    structure: CompiledStructure, own: Any, y: Any, shape: tuple[int, ...], example: int
-) -> Ints:
-    """A true output, which must be valid and have parts that exist."""
-    name, size, values = (
-        f"the output of example {example}",
-        structure.size(shape),
-        np.asarray(y, object),
-    )
+def read_vector(y: Any, size: int, name: str) -> NDArray[np.int32]:
+    values = np.asarray(y, object)
     is_whole = all(
         isinstance(v, Real | np.bool_) and abs(float(v)) < 2**31 and v % 1 == 0 for v in values.flat
     )
-    require(
-        is_whole and values.shape == (size,),
-        f"{name} must be {size} whole numbers, not {describe(y)}",
-    )
-    output = values.astype(np.int32)
+    if not is_whole or values.shape != (size,):
+        raise ValueError(f"{name} must be {size} whole numbers, not {describe(y)}")
+    return values.astype(np.int32)
+
+
+def read_output(
+    structure: CompiledStructure, own: Any, y: Any, shape: tuple[int, ...], name: str
+) -> Ints:
+    """A true output, which must be valid and have parts that exist."""
+    output = read_vector(y, structure.size(shape), name)
     require(structure.is_valid(output, shape), f"{name} is not valid: {describe(y)}")
     try:
         own.count_parts(output, np.zeros(shape))

@@ -1,16 +1,22 @@
-"""The features of the elements or edges of a structure, and of their pairs."""
+"""Inputs that give a structure's tables a vector of features in place of each score."""
 
 import functools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from skstruct.compiled.arrays import bounds_of
+from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.inference.batch import extents_of
+from skstruct.inference.graph.links import read_edges
+from skstruct.inference.shapes import LABELS, Axes, Shapes, named_lengths, show_shape
+from skstruct.inference.structure import BuiltIn
+from skstruct.inference.tables import NO_PART
 from skstruct.linear.parts import PartFeatures, PartTable
+from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.validation.checks import as_examples, require
 from skstruct.validation.matrices import as_matrix, check_finite, check_width
@@ -18,75 +24,73 @@ from skstruct.validation.matrices import as_matrix, check_finite, check_width
 # The table of pair scores has the square of this many entries, for each thread.
 MAX_PAIRED_ELEMENTS = 5000
 
-Shaped: TypeAlias = tuple[sparse.coo_array, tuple[int, ...]]  # a row for each part, and their shape
+
+@dataclass(frozen=True, kw_only=True)
+class PartProblem(Problem):
+    shapes: list[tuple[int, ...]]  # of each example's unary table
 
 
-class PartInput(NamedTuple):
-    """One example: a row of features for each element, and one for each ordered pair of them.
+class PartInputs(NamedTuple):
+    """For each example, a row of features for each entry of a table.
 
-    Entries are sorted coordinates, so that pairs with no features take no memory.
+    They are kept as coordinates, so that entries without features take no memory.
     """
 
-    n_nodes: int
-    elements: sparse.coo_array
-    pairs: sparse.coo_array  # with no columns if pairs have no features
+    shapes: Shapes
+    unary: list[sparse.coo_array]
+    pair: list[sparse.coo_array]  # with no columns where pairs have no features
 
     def widths(self) -> tuple[int, int]:
-        return self.elements.shape[1], self.pairs.shape[1]
+        return self.unary[0].shape[1], self.pair[0].shape[1]
 
 
-def read_part_inputs(X: Any, n_axes: int) -> list[PartInput]:
-    """`n_axes` nodes name an element: one for the members of sets, two for edges."""
-    return [_read(x, n_axes, f"example {index}") for index, x in enumerate(as_examples(X, "X"))]
+def read_part_inputs(X: Any, structure: BuiltIn) -> PartInputs:
+    """One `x` is the unary features, or a tuple of those, the pairs' and any graph's edges."""
+    forms = structure._pair_forms()
+    has_edges = any("edges" in form for form in forms)
+    unary, pair, edges, lengths = [], [], [], []
+    for example, x in enumerate(as_examples(X, "X")):
+        name, is_tuple = f"example {example}", isinstance(x, tuple) and len(x) == 2 + has_edges
+        require(is_tuple or not has_edges, f"{name} must be (node features, edge features, edges)")
+        matrix, own = _read_unary(x[0] if is_tuple and forms else x, structure, name)
+        unary.append(matrix)
+        lengths.append(own)
+        fault = f"{name} has {own.get(LABELS)} labels, but example 0 has {lengths[0].get(LABELS)}"
+        require(own.get(LABELS) == lengths[0].get(LABELS), fault)
+        if has_edges:
+            try:
+                edges.append(read_edges(x[2], own["nodes"]))
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+        pair.append(sparse.coo_array((0, 0)))
+        if is_tuple and forms:
+            shapes = Shapes({axis: np.array([n]) for axis, n in own.items()}, edges=edges[-1:])
+            pair[-1], form = _read_pairs(x[1], structure, forms, shapes, name)
+            forms = [form]  # all examples have that of the first
+    by_axis = {axis: np.array([own[axis] for own in lengths], int) for axis in structure._axes}
+    return PartInputs(Shapes(by_axis, forms[0] if forms else (), edges), unary, pair)
 
 
-def read_shaped_inputs(X: Any, n_axes: int | None = None) -> list[Shaped]:
-    """Parts on any number of axes: on `n_axes`, or else on as many as the first example has."""
-    inputs = []
-    for index, x in enumerate(as_examples(X, "X")):
-        parts, shape = flatten(x, name := f"example {index}")
-        n_axes = n_axes or len(shape)
-        require(len(shape) == n_axes, f"{name} has {len(shape) + 1} axes, not {n_axes + 1}")
-        require(parts.shape[0], f"{name} has no parts")
-        check_finite(parts, functools.partial(_part, name, shape))
-        inputs.append((parts.tocoo(), tuple(map(int, shape))))
-    return inputs
+def part_problem(structure: BuiltIn, inputs: PartInputs, widths: tuple[int, int]) -> Problem:
+    """`widths` are the numbers of features that single parts must have, and pairs."""
+    for example, (unary, pair) in enumerate(zip(inputs.unary, inputs.pair, strict=True)):
+        check_width(unary, widths[0], f"example {example}")
+        check_width(pair, widths[1], f"each pair of example {example}")
+    shapes = inputs.shapes if widths[1] else replace(inputs.shapes, pair_axes=())
+    sizes = structure._output_shapes(shapes).prod(axis=1)
+    space = structure._space(shapes)
+    extents = extents_of(space, sizes)
 
+    def unary_cells(examples: Ints, entries: Ints) -> Ints:
+        return np.column_stack(np.divmod(entries, extents[examples, 1]) * 2)
 
-def _part(name: str, shape: tuple[int, ...], row: int) -> str:
-    return f"{name}, part {list(map(int, np.unravel_index(row, shape)))}"
-
-
-def part_features(inputs: Sequence[PartInput], widths: tuple[int, int]) -> PartFeatures:
-    for index, example in enumerate(inputs):
-        check_width(example.elements, widths[0], f"example {index}")
-        check_width(example.pairs, widths[1], f"each pair of example {index}")
-    n_elements = np.array([example.elements.shape[0] for example in inputs], np.int64)
-    unary = _table([example.elements for example in inputs], n_elements, widths[0], 0)
-    pair = _table([example.pairs for example in inputs], n_elements, widths[1], widths[0])
-    return PartFeatures(unary, pair, n_elements)
-
-
-def _read(x: Any, n_axes: int, name: str) -> PartInput:
-    has_pairs = isinstance(x, tuple) and len(x) == 2
-    elements, shape = flatten(x[0] if has_pairs else x, name)
-    n_elements = elements.shape[0]
-    n_nodes = round(n_elements ** (1 / n_axes))
-    if n_elements == 0 or shape not in ((n_nodes,) * n_axes, (n_nodes**n_axes,)):
-        expected = ", ".join(["n"] * n_axes)
-        raise ValueError(f"{name} must have the shape ({expected}, features), with n at least 1")
-    check_finite(elements, lambda row: f"{name}, {_element(row, n_nodes, n_axes)}")
-    if not has_pairs:
-        return PartInput(n_nodes, elements.tocoo(), sparse.coo_array((0, 0)))
-    if n_elements > MAX_PAIRED_ELEMENTS:
-        limit = f"the limit of {MAX_PAIRED_ELEMENTS:,} for pairs"
-        raise ValueError(f"{name} has {n_elements:,} elements, past {limit}")
-    pairs, shape = flatten(x[1], f"the pair features of {name}")
-    if shape not in ((n_nodes,) * 2 * n_axes, (n_elements,) * 2, (n_elements**2,)):
-        expected = f"({n_elements}, {n_elements}, features)"
-        raise ValueError(f"the pair features of {name} must have the shape {expected}")
-    check_finite(pairs, lambda row: f"{name}, pair {divmod(row, n_elements)}")
-    return PartInput(n_nodes, elements.tocoo(), _unordered(pairs, n_elements))
+    pair_cells = functools.partial(structure._pair_cells, space, shapes) if widths[1] else None
+    features = PartFeatures(
+        _table(inputs.unary, unary_cells, widths[0], offset=0),
+        _table(inputs.pair, pair_cells or unary_cells, widths[1], offset=widths[0]),
+        extents,
+    )
+    return PartProblem(space, features, sizes, shapes=shapes.tuples(structure._axes))
 
 
 def flatten(values: Any, name: str) -> tuple[sparse.csr_array, tuple[int, ...]]:
@@ -96,38 +100,81 @@ def flatten(values: Any, name: str) -> tuple[sparse.csr_array, tuple[int, ...]]:
             values = np.asarray(values)
         except ValueError:
             raise ValueError(f"{name} has rows of different lengths") from None
-    shape = tuple(values.shape[:-1])
+    shape = tuple(map(int, values.shape[:-1]))
     if len(shape) > 1:
         values = values.reshape((math.prod(shape), values.shape[-1]))
     return as_matrix(values, name), shape
 
 
-def _element(row: int, n_nodes: int, n_axes: int) -> str:
-    return f"element {row}" if n_axes == 1 else f"edge {divmod(row, n_nodes)}"
+def count_axes(x: Any) -> int:
+    """Of the parts of a user's structure, from the first example."""
+    return len(flatten(x, "example 0")[1])
 
 
-def _unordered(pairs: sparse.csr_array, n_elements: int) -> sparse.coo_array:
-    """Add the row of (b, a) to that of (a, b), for a < b. An element makes no pair with itself."""
-    entries = pairs.tocoo()
-    first, second = np.divmod(entries.row.astype(np.int64), n_elements)
-    rows = np.minimum(first, second) * n_elements + np.maximum(first, second)
-    kept = first != second
-    folded = sparse.csr_array((entries.data[kept], (rows[kept], entries.col[kept])), pairs.shape)
-    return folded.tocoo()
+def _read_unary(values: Any, structure: BuiltIn, name: str) -> tuple[Any, dict[str, int]]:
+    """Where all axes have one length, they may come flattened, as a sparse matrix must."""
+    (matrix, shape), axes = flatten(values, name), structure._axes
+    side = round(matrix.shape[0] ** (1 / len(axes)))
+    if len(set(axes)) == 1 and shape == (side ** len(axes),):
+        shape = (side,) * len(axes)
+    lengths = named_lengths(axes, shape)
+    if lengths is None or 0 in shape:
+        expected = f"{show_shape(*axes, 'features')}, with {' and '.join(dict.fromkeys(axes))}"
+        raise ValueError(
+            f"{name} must have the shape {expected} at least 1, not {(*shape, matrix.shape[1])}"
+        )
+    check_finite(matrix, lambda row: f"{name}, {structure._part_name} {_index(row, shape)}")
+    return matrix.tocoo(), lengths
 
 
-def _table(matrices: list[sparse.coo_array], n_elements: Any, width: int, offset: int) -> PartTable:
-    parts = [np.unique(matrix.row, return_counts=True) for matrix in matrices]
-    counts = [len(rows) for rows, _ in parts]
-    stacked = Rows(
-        bounds_of(_joined([lengths for _, lengths in parts], np.int64)),
-        _joined([matrix.col for matrix in matrices], np.int32),
-        _joined([matrix.data for matrix in matrices], np.float32),
-        int(width),
+def _read_pairs(
+    values: Any, structure: BuiltIn, forms: list[Axes], shapes: Shapes, name: str
+) -> tuple[Any, Axes]:
+    """The table may come flattened, or for pairs of elements, as (element, element)."""
+    n_elements, are_elements = (
+        int(shapes.of(structure._axes).prod()),
+        forms == [structure._axes * 2],
     )
-    flat = _joined([rows for rows, _ in parts], np.int64)
-    firsts, seconds = np.array(np.divmod(flat, np.repeat(n_elements, counts)), np.int32)
-    return PartTable(stacked, bounds_of(counts), firsts, seconds, int(offset))
+    if are_elements and n_elements > MAX_PAIRED_ELEMENTS:
+        limit = f"the limit of {MAX_PAIRED_ELEMENTS:,} for pairs"
+        raise ValueError(f"{name} has {n_elements:,} elements, past {limit}")
+    matrix, given = flatten(values, f"the pair features of {name}")
+    expected = []
+    for form in forms:
+        whole = tuple(shapes.of(form)[0].tolist())
+        shape = (n_elements, n_elements) if are_elements else whole
+        if given in (whole, shape, (math.prod(shape),)):
+            check_finite(matrix, lambda row, shape=shape: f"{name}, pair {_index(row, shape)}")  # type: ignore[misc]
+            return matrix.tocoo(), form
+        expected.append(show_shape(*shape, "features"))
+    raise ValueError(f"the pair features of {name} must have the shape {' or '.join(expected)}")
+
+
+def _index(row: int, shape: tuple[int, ...]) -> object:
+    index = tuple(map(int, np.unravel_index(row, shape)))
+    return index[0] if len(index) == 1 else index
+
+
+def _table(matrices: list[sparse.coo_array], locate: Any, width: int, offset: int) -> PartTable:
+    """`locate(examples, entries)` gives cells. The features of entries that share a cell add up."""
+    entries = [np.unique(matrix.row, return_counts=True) for matrix in matrices]
+    examples = np.repeat(np.arange(len(matrices)), [len(rows) for rows, _ in entries])
+    cells = locate(examples, _joined([rows for rows, _ in entries], np.int64))
+    kept = np.flatnonzero(cells[:, 0] != NO_PART)
+    order = kept[np.lexsort((cells[kept, 1], cells[kept, 0], examples[kept]))]
+    keys = np.column_stack([examples[order], cells[order, :2]])
+    is_new = np.diff(keys, axis=0, prepend=-1).any(axis=1)
+    values, columns = [matrix.data for matrix in matrices], [matrix.col for matrix in matrices]
+    starts = bounds_of(_joined([lengths for _, lengths in entries], np.int64))
+    arrays = _joined(values, np.float64), _joined(columns, np.int32), starts
+    rows = sparse.csr_array(arrays, shape=(len(cells), width))[order]
+    parts = rows.data, rows.indices, rows.indptr[np.append(is_new, True)]
+    merged = sparse.csr_array(parts, shape=(is_new.sum(), width))
+    merged.sum_duplicates()
+    bounds = bounds_of(np.bincount(keys[is_new, 0], minlength=len(matrices)))
+    return PartTable(
+        Rows.from_matrix(merged), bounds, cells[order[is_new]].astype(np.int32), offset
+    )
 
 
 def _joined(arrays: list[Any], dtype: DTypeLike) -> Any:

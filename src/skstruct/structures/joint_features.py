@@ -126,10 +126,10 @@ class JointFeatures:
     def score_shared(self, weights: Floats, scores: None) -> None:
         pass
 
-    def score_example(self, example: int, weights: Floats, scores: None) -> "Scorer":
-        return Scorer(self, int(example), weights.ravel()[: self.columns.width])
+    def score_example(self, example: int, weights: Floats, scores: None) -> "JointScores":
+        return JointScores(self, int(example), weights.ravel()[: self.columns.width])
 
-    def credit_part(
+    def add_part(
         self, example: int, kind: int, output: Any, amount: float, gradient: Gradient
     ) -> None:
         columns, values = output.vector_under(self, example)
@@ -147,7 +147,7 @@ class JointFeatures:
 
 
 @dataclass
-class Scorer:
+class JointScores:
     """One example under one set of weights, and the cost that search is to add."""
 
     features: JointFeatures

@@ -1,8 +1,6 @@
 """A structure in plain Python as a space, whose outputs have one place that holds an object."""
 
 import hashlib
-import itertools
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -12,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skstruct.compiled.random import Stream
-from skstruct.inference.search import MAX_OUTPUTS
+from skstruct.inference.scores import Extents
+from skstruct.inference.search import count_outputs
 from skstruct.inference.space import MIN_GAIN, Ability
-from skstruct.structures.joint_features import JointFeatures, Scorer, Vector
+from skstruct.structures.joint_features import JointFeatures, JointScores, Vector
 from skstruct.structures.own import ROUNDING, Structure, defines, naming
 from skstruct.validation.checks import describe, require
 
@@ -58,7 +57,7 @@ def distortion(structure: Structure, y_true: Any, y: Any) -> float:
 
 @dataclass(frozen=True)
 class Objects:
-    """Where the structure has an `argmax`, a climb is one call of that."""
+    """Where the structure has an `argmax`, a local search is one call of that."""
 
     structure: Structure
     inputs: list[Any]
@@ -79,11 +78,11 @@ class Objects:
             with naming(self.structure, self.example):
                 y[0] = Box(self.structure, self.structure.draw(self.x, rng))
 
-    def begin(self, y: Boxes, scores: Scorer) -> None:
+    def begin(self, y: Boxes, scores: JointScores) -> None:
         if defines(self.structure, "argmax"):
             self.argmax(y, scores)
 
-    def improve(self, y: Boxes, scores: Scorer) -> float:
+    def improve(self, y: Boxes, scores: JointScores) -> float:
         if defines(self.structure, "argmax"):
             return 0.0
         with naming(self.structure, self.example):
@@ -94,7 +93,7 @@ class Objects:
                     best, y[0] = score, neighbour
         return best - start
 
-    def argmax(self, y: Boxes, scores: Scorer) -> None:
+    def argmax(self, y: Boxes, scores: JointScores) -> None:
         if scores.best is None:
             # Dividing the weights gives the cost its scale.
             weights = scores.features.columns.for_user(scores.weights / (scores.cost_scale or 1))
@@ -106,11 +105,11 @@ class Objects:
             scores.best = Box(self.structure, value)
         y[0] = scores.best
 
-    def score(self, y: Boxes, scores: Scorer) -> float:
+    def score(self, y: Boxes, scores: JointScores) -> float:
         with naming(self.structure, self.example):
             return self._score(y[0], scores)
 
-    def _score(self, output: Box, scores: Scorer) -> float:
+    def _score(self, output: Box, scores: JointScores) -> float:
         cost = distortion(self.structure, scores.truth, output.value) if scores.cost_scale else 0.0
         return scores.of(output) + scores.cost_scale * cost
 
@@ -123,12 +122,12 @@ class Objects:
     def worst_loss(self, truth: Boxes) -> float:
         return 1.0
 
-    def add_cost(self, truth: Boxes, scores: Scorer, scale: float) -> None:
+    def add_cost(self, truth: Boxes, scores: JointScores, scale: float) -> None:
         scores.truth, scores.best = truth[0].value, None
         scores.cost_scale += scale
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return 0, 0
+    def extents(self, size: int) -> Extents:
+        return 0, 0, 0, 0
 
     def abilities(self) -> Ability:
         has_argmax = defines(self.structure, "argmax")
@@ -148,5 +147,4 @@ class Objects:
 
     def n_outputs(self, size: int) -> float:
         require(defines(self.structure, "outputs"), "the structure does not list its outputs")
-        count = sum(1 for _ in itertools.islice(self.structure.outputs(self.x), MAX_OUTPUTS + 1))
-        return count if count <= MAX_OUTPUTS else math.inf
+        return count_outputs(self.structure.outputs(self.x))

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from skstruct.inference.given import Scored
 
 ROUNDING = 1e-9  # a distortion this close to 0 or 1 counts as that
 
@@ -30,7 +33,7 @@ class Structure:
         raise NotImplementedError
 
     def neighbours(self, x: Any, y: Any) -> Iterable[Any]:
-        """The outputs that are one move from `y`. A climb takes the best, until none is better."""
+        """The outputs that are one move from `y`. Search takes the best while that gains."""
         raise NotImplementedError
 
     def argmax(self, x: Any, weights: Any) -> Any:
@@ -88,7 +91,7 @@ class CompiledStructure:
         raise NotImplementedError
 
     def begin(self, y: NDArray[np.int32], scores: NDArray[np.float64]) -> None:
-        """Called before each climb, to set up whatever `improve` keeps up to date."""
+        """Called before each local search, to set up whatever `improve` keeps up to date."""
 
     def add_cost(
         self, y_true: NDArray[np.int32], scores: NDArray[np.float64], scale: float
@@ -105,6 +108,25 @@ class CompiledStructure:
     def size(self, shape: tuple[int, ...]) -> int:
         """The length of `y` for scores of this shape. It runs in Python."""
         return shape[0]
+
+    def outputs(self, shape: tuple[int, ...]) -> Iterable[Any]:
+        """Every output, once. It allows exact sums and exhaustive search.
+
+        It runs in Python, but sees only the attributes that compiled methods do.
+        """
+        raise NotImplementedError
+
+    def given(self, scores: Any, *, lengths: Any = None, n_jobs: int | None = None) -> "Scored":
+        """The structure under a batch of scores, which is padded on the right.
+
+        scores
+            (batch, *shape). -inf forbids a part; your methods see a large finite penalty.
+        lengths
+            (batch, axes): the shape of each example. (batch,) gives just the first axis.
+        """
+        from skstruct.structures.adapter import given
+
+        return given(self, scores, lengths, n_jobs)
 
     def is_valid(self, y: NDArray[np.int32], shape: tuple[int, ...]) -> bool:
         """Whether `y` is an output for scores of this shape. It runs in Python."""

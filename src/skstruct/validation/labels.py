@@ -90,6 +90,20 @@ def _is_label(value: Any) -> bool:
         return False
 
 
+def as_label_numbers(y: Any, size: int, n_labels: int, *, name: str) -> Ints:
+    """(size,): whole numbers from 0 to `n_labels` − 1."""
+    try:
+        numbers = np.asarray(y)
+    except ValueError:
+        numbers = np.array(None)
+    if numbers.shape != (size,) or numbers.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must be {size} numbers of labels, not {describe(y)}")
+    for place in np.flatnonzero(~((numbers >= 0) & (numbers < n_labels) & (numbers % 1 == 0))):
+        known = f"labels are 0 to {n_labels - 1}"
+        raise ValueError(f"{name} has {numbers[place]} at place {place}, but {known}")
+    return numbers.astype(np.int32)
+
+
 def as_indicators(values: Any, name: str) -> Ints:
     """An array of 0 and 1 of any shape."""
     try:

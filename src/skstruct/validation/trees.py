@@ -25,9 +25,10 @@ def tree_fault(
         "node", or "word" to speak of words and heads.
     """
     is_sentence, last = noun == "word", len(parents) - 1
+    roots, others = range(NO_PARENT, last + 1), range(0 if is_sentence else NO_PARENT, last + 1)
     for node, parent in enumerate(parents):
-        least = 0 if is_sentence and node else NO_PARENT
-        if not (isinstance(parent, int | Real) and parent in range(least, last + 1)):
+        is_number = type(parent) is int or isinstance(parent, Real)  # the first test is much faster
+        if not (is_number and parent in (others if node else roots)):
             if is_sentence:
                 return TreeFault(node, f"word {node}: the head {parent!r} is not 0 to {last}")
             return TreeFault(node, f"the parent of node {node} is {parent!r}, which is no node")
@@ -54,10 +55,10 @@ def check_tree(parents: Sequence[Any], name: str, *, root: str = "any", noun: st
 
 
 def _first_on_cycle(parents: list[int]) -> int | None:
-    reached_from: dict[int, int] = {}
+    reached_from = [-1] * len(parents)
     for start in range(len(parents)):
         node = start
-        while node != NO_PARENT and node not in reached_from:
+        while node != NO_PARENT and reached_from[node] < 0:
             reached_from[node] = start
             node = parents[node]
         if node != NO_PARENT and reached_from[node] == start:

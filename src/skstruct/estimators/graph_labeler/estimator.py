@@ -96,7 +96,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
 
     def score(self, X: Any, y: Any) -> float:
         """The share of nodes whose label is right."""
-        return self._fitted_task().measure(*self._predictor().truths_and_predictions(X, y))
+        return self._predictor().measure(X, y)
 
     @property
     def classes_(self) -> Any:

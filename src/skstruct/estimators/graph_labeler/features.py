@@ -1,23 +1,33 @@
-"""From checked graphs to the space and the features that the engine works on."""
+"""A weight for each feature of a node with each label, and of an edge with each pair of labels."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import Reference, compiled_methods, follow, outline, refer, widened
-from skstruct.compiled.lanes import LANES, load, splat, store
+from skstruct.compiled.lanes import LANES, load, padded, splat, store, table
 from skstruct.compiled.random import Hash, combine
 from skstruct.estimators.graph_labeler.inputs import Graphs
-from skstruct.inference.chain.space import Chain
-from skstruct.inference.graph.blocks import Blocks
-from skstruct.inference.graph.links import Links, has_cycle
+from skstruct.inference.graph.links import Links, merge_edges
 from skstruct.inference.graph.space import Graph
+from skstruct.inference.scores import Extents, Scores
 from skstruct.linear.gradient import Gradient
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.rows import Rows
+from skstruct.linear.scorer import FeatureVisitor, add_each_count
+
+_MAX_KEPT_SCORES = 2**23  # 64 MiB
+
+
+class LinkCache(NamedTuple):
+    """Room for the scores of a graph. A large one has too many tables to keep them all."""
+
+    unary: Floats
+    pair: Floats  # (slot · face · label, label)
+    kept: Ints  # the kind in each slot, or −1
 
 
 @compiled_methods
@@ -45,28 +55,48 @@ class GraphFeatures(NamedTuple):
     def first_row(self, edge_feature: int) -> int:
         return self.nodes.nodes.n_columns + edge_feature * self.nodes.n_labels
 
-    def score_shared(self, weights: Floats, scores: Any) -> None:
+    def new_memory(self, space: Graph) -> LinkCache:
+        n_labels = self.nodes.n_labels
+        n_slots = max(
+            1, min(space.max_kinds, _MAX_KEPT_SCORES // (2 * n_labels * padded(n_labels)))
+        )
+        pair = table(n_slots * 2 * n_labels, n_labels)
+        return LinkCache(table(len(space.blocks.best), n_labels), pair, np.full(n_slots, -1))
+
+    def first_kind(self, example: int) -> int:
+        return int(self.links.kinds_before[self.nodes.bounds[example]])
+
+    def score_shared(self, weights: Floats, scores: LinkCache) -> None:
         for slot in range(len(scores.kept)):
             scores.kept[slot] = -1
 
-    def score_example(self, example: int, weights: Floats, scores: Any) -> Any:
-        self.nodes.score_example(example, weights, scores)
-        return GraphScores(scores.unary, scores.pair, scores.kept, self, example, weights)
+    def score_example(self, example: int, weights: Floats, scores: LinkCache) -> "GraphScores":
+        self.nodes.score_example(example, weights, Scores(scores.unary, scores.pair))
+        first_kind = self.first_kind(example)
+        return GraphScores(
+            scores.unary, scores.pair, scores.kept, self, example, first_kind, weights
+        )
 
-    def credit_unary(
+    def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
-        self.nodes.credit_unary(example, row, column, amount, gradient)
+        self.nodes.add_unary(example, row, column, amount, gradient)
 
-    def credit_pair(
+    def add_pair(
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
     ) -> None:
-        kind, lower = divmod(first, self.nodes.n_labels)
+        face, lower = divmod(first, self.nodes.n_labels)
+        kind = self.first_kind(example) + face // 2
         ways = (self.upward, lower, widened(second)), (self.downward, widened(second), lower)
         for edges, source, target in ways:
             for entry in edges.entries(kind):
                 row = self.first_row(edges.column(entry)) + source
                 gradient.add(row, target, amount * edges.value(entry))
+
+    def add_counts(
+        self, example: int, counts: Scores, extents: Extents, amount: float, gradient: Gradient
+    ) -> None:
+        add_each_count(counts, extents, amount, FeatureVisitor(self, example, gradient))
 
     def fingerprint(self, example: int) -> Hash:
         digest = self.nodes.fingerprint(example)
@@ -82,42 +112,43 @@ class GraphFeatures(NamedTuple):
 
 @compiled_methods
 class GraphScores(NamedTuple):
-    """`LinkScores` that work out a table when it is first wanted, and keep it if there is room."""
+    """Reads as one example's `Scores`. A table is scored when first wanted, and kept if it fits."""
 
     unary: Floats
     pair: Floats
     kept: Ints
     features: GraphFeatures
     example: int
+    first_kind: int
     weights: Floats
 
-    def find(self, face: int) -> int:
-        kind, n_labels = face >> 1, self.features.nodes.n_labels
+    def pair_block(self, face: int, n_labels: int) -> int:
+        kind = self.first_kind + (face >> 1)
         slot = kind % len(self.kept)
         if self.kept[slot] != kind:
             self.kept[slot] = kind
             _tabulate(refer(self), kind, 2 * slot * n_labels)
         return (2 * slot + (face & 1)) * n_labels
 
-    def cell(self, face: int, row: int, column: int) -> float:
+    def pair_score(self, row: int, column: int) -> float:
         features, score = self.features, 0.0
-        lower, upper = (column, row) if face & 1 else (row, column)
+        face, label = divmod(row, features.nodes.n_labels)
+        lower, upper = (column, label) if face & 1 else (label, column)
         ways = (features.upward, lower, upper), (features.downward, upper, lower)
         for edges, source, target in ways:
-            for entry in edges.entries(face >> 1):
+            for entry in edges.entries(self.first_kind + (face >> 1)):
                 weight = self.weights[features.first_row(edges.column(entry)) + source, target]
                 score += edges.value(entry) * float(weight)
         return score
 
-    def spread(self, n_rows: int, width: int) -> float:
-        """A bound on how far apart the scores of two outputs can be."""
+    def spread(self, extents: Extents) -> float:
         links, first = self.features.links, self.features.nodes.bounds[self.example]
-        spread = 0.0
+        spread, n_rows, width = 0.0, extents[0], extents[1]
         for node in range(n_rows):
             spread += 2 * self._largest(self.unary, node, node + 1)
             for entry in links.entries(first + node):
                 if links.neighbour(entry) >= node:
-                    start = self.find(links.face(entry))
+                    start = self.pair_block(links.face(entry) - 2 * self.first_kind, width)
                     spread += 2 * self._largest(self.pair, start, start + width)
         return spread
 
@@ -157,17 +188,10 @@ def link_graphs(graphs: Graphs, n_labels: int, directed: bool) -> tuple[Graph, G
     ends, rows = _merge_edges(graphs, directed)
     examples = np.searchsorted(bounds, ends[:, 0], side="right") - 1
     kinds, firsts = _find_kinds(rows, examples)
-    links, rows = Links.create(ends, kinds, sizes), rows[firsts]
-    space = Graph(
-        Chain.create(1.0 - np.eye(n_labels), 0),
-        Blocks.create(links, n_labels, int(sizes.max(initial=0))),
-        bounds,
-        max_kinds=int(np.bincount(examples[firsts]).max(initial=0)),
-        are_forests=not has_cycle(ends, int(bounds[-1])),
-    )
+    space, rows = Graph.create(ends, kinds, sizes, n_labels), rows[firsts]
     nodes = NodeFeatures(Rows.from_matrix(graphs.nodes), bounds, n_labels, pairs=False)
     upward, downward = Rows.from_matrix(rows[:, :width]), Rows.from_matrix(rows[:, width:])
-    return space, GraphFeatures(nodes, links, upward, downward)
+    return space, GraphFeatures(nodes, space.blocks.links, upward, downward)
 
 
 def _merge_edges(graphs: Graphs, directed: bool) -> tuple[Ints, sparse.csr_array]:
@@ -175,17 +199,16 @@ def _merge_edges(graphs: Graphs, directed: bool) -> tuple[Ints, sparse.csr_array
 
     An edge without a direction counts half in each, which keeps the weights symmetric.
     """
-    edges, n_nodes = graphs.edges, max(graphs.nodes.shape[0], 1)
-    keys, links = np.unique(edges.min(axis=1) * n_nodes + edges.max(axis=1), return_inverse=True)
+    edges, (ends, links) = graphs.edges, merge_edges(graphs.edges, graphs.nodes.shape[0])
     upward = (edges[:, 0] <= edges[:, 1]) * 1.0 if directed else np.full(len(edges), 0.5)
-    places, shape = (links, np.arange(len(edges))), (len(keys), len(edges))
+    places, shape = (links, np.arange(len(edges))), (len(ends), len(edges))
     sums = [
         sparse.csr_array((shares, places), shape=shape) @ graphs.edge_features
         for shares in (upward, 1 - upward)
     ]
     rows = sparse.hstack(sums, format="csr", dtype=np.float32)
     rows.sort_indices()
-    return np.column_stack(np.divmod(keys, n_nodes)), rows
+    return ends, rows
 
 
 def _find_kinds(rows: sparse.csr_array, examples: Ints) -> tuple[Ints, Ints]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.inference.graph.links import read_edges
 from skstruct.validation.checks import as_examples, check_same_count, describe, require
 from skstruct.validation.labels import read_label_sequences
 from skstruct.validation.matrices import as_matrix, check_finite, check_width
@@ -87,7 +88,7 @@ def _read_graph(x: Any) -> _Graph:
             f"not {describe(x)}"
         )
     nodes, shape = _read_nodes(x[0])
-    edges, edge_features = _read_edges(x[1], nodes.shape[0]), None
+    edges, edge_features = read_edges(x[1], nodes.shape[0]), None
     if len(x) == 3 and x[2] is not None:
         edge_features = _read_features(x[2], "edge")
         n_rows = edge_features.shape[0]
@@ -114,24 +115,6 @@ def _read_features(values: Any, part: str) -> sparse.csr_array:
 
 def _is_empty(values: Any) -> bool:
     return len(values) == 0 if isinstance(values, list | tuple) else np.shape(values) == (0,)
-
-
-def _read_edges(values: Any, n_nodes: int) -> Ints:
-    fault = "edges must be pairs of node numbers, of shape (n_edges, 2)"
-    try:
-        edges = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{fault}, not {describe(values)}") from None
-    if edges.shape in ((0,), (0, 2)):
-        return np.zeros((0, 2), np.int64)
-    if edges.ndim == 0 or edges.dtype.kind not in "iuf":
-        raise ValueError(f"{fault}, not {describe(values)}")
-    require(edges.shape[1:] == (2,), f"{fault}, not {edges.shape}")
-    is_node = (edges >= 0) & (edges < n_nodes) & (edges == np.floor(edges))
-    for edge, end in np.argwhere(~is_node):
-        known = f"the nodes are 0 to {n_nodes - 1}" if n_nodes else "there are no nodes"
-        raise ValueError(f"edge {edge} names node {edges[edge, end]}, but {known}")
-    return edges.astype(np.int64)
 
 
 def _stack(pieces: list[tuple[int, Any]], width: int | None, name: str) -> sparse.csr_array:

@@ -56,7 +56,7 @@ class GraphLabelling(ItemLabelling):
             edge_features=_with_constant(self.edge_scaler.apply(graphs.edge_features)),
         )
         space, features = link_graphs(graphs, len(self.labels), self.directed)
-        return _ShapedProblem(space, features, graphs.sizes, shapes=graphs.shapes)  # type: ignore[arg-type]
+        return _ShapedProblem(space, features, graphs.sizes, shapes=graphs.shapes)
 
     def outputs(self, decoded: Ints, sizes: Ints) -> list[Any]:
         return np.split(typed_array(self.labels)[decoded], bounds_of(sizes)[1:])[:-1]
@@ -73,7 +73,7 @@ class GraphLabelling(ItemLabelling):
         distinct_labels(truths)
         return list(map(typed_array, truths))
 
-    def measure(self, truths: list[Any], predicted: list[Any]) -> float:
+    def measure(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> float:
         return share_right(*([y.ravel().tolist() for y in side] for side in (truths, predicted)))
 
     def defaults(self, problem: Problem) -> Defaults:

@@ -54,7 +54,7 @@ class Matcher(Estimator[Matching]):
 
     def score(self, X: Any, y: Any) -> float:
         """The share of all left items that get the right partner, or rightly none."""
-        return self._fitted_task().measure(*self._predictor().truths_and_predictions(X, y))
+        return self._predictor().measure(X, y)
 
     @property
     def coef_(self) -> Floats:

@@ -7,9 +7,12 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Hash, combine
-from skstruct.inference.matching.space import GraphPairs, PairTable
+from skstruct.inference.matching.links import GraphPairs
+from skstruct.inference.matching.space import Assignment
+from skstruct.inference.scores import Extents, Scores
 from skstruct.linear.gradient import Gradient
 from skstruct.linear.rows import Rows
+from skstruct.linear.scorer import FeatureVisitor, add_each_count
 
 
 def n_match_weights(n_features: int, n_edge_features: int) -> int:
@@ -34,10 +37,14 @@ class MatchFeatures(NamedTuple):
     def typical_norm(self) -> float:
         return self.pairs.typical_norm()
 
-    def score_shared(self, weights: Floats, scores: PairTable) -> None:
+    def new_memory(self, space: Assignment) -> Scores:
+        n_left, n_right = space.scratch.gains.shape
+        return Scores.create((n_left, n_right, 0, 0))
+
+    def score_shared(self, weights: Floats, scores: Scores) -> None:
         pass
 
-    def score_example(self, example: int, weights: Floats, scores: PairTable) -> "MatchScores":
+    def score_example(self, example: int, weights: Floats, scores: Scores) -> "MatchScores":
         row, offset = self.bounds[example], self.pairs.n_columns
         for left in range(self.links.n_nodes(2 * example)):
             for right in range(self.links.n_nodes(2 * example + 1)):
@@ -46,9 +53,14 @@ class MatchFeatures(NamedTuple):
                     score += self.pairs.value(entry) * weights[0, self.pairs.column(entry)]
                 scores.unary[left, right] = score
                 row += 1
-        return MatchScores(scores.unary, self.links, example, self.edges, weights, offset + 1)
+        return MatchScores(
+            scores.unary, self._first_links(example), self.edges, weights, offset + 1
+        )
 
-    def credit_unary(
+    def _first_links(self, example: int) -> tuple[int, int]:
+        return self.links.first_link(2 * example), self.links.first_link(2 * example + 1)
+
+    def add_unary(
         self, example: int, left: int, right: int, amount: float, gradient: Gradient
     ) -> None:
         row = self.bounds[example] + left * self.links.n_nodes(2 * example + 1) + right
@@ -56,10 +68,11 @@ class MatchFeatures(NamedTuple):
             gradient.add(0, self.pairs.column(entry), amount * self.pairs.value(entry))
         gradient.add(0, self.pairs.n_columns, amount)
 
-    def credit_pair(
-        self, example: int, left_link: int, right_link: int, amount: float, gradient: Gradient
+    def add_pair(
+        self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
-        offset = self.pairs.n_columns + 1
+        firsts, offset = self._first_links(example), self.pairs.n_columns + 1
+        left_link, right_link = firsts[0] + row, firsts[1] + column
         for way in range(2):
             if self.edges[left_link, way, 0] and self.edges[right_link, way, 0]:
                 gradient.add(0, offset, amount)
@@ -67,6 +80,11 @@ class MatchFeatures(NamedTuple):
                     distance, product = _compare(self.edges, left_link, right_link, way, feature)
                     gradient.add(0, offset + 2 * feature - 1, amount * distance)
                     gradient.add(0, offset + 2 * feature, amount * product)
+
+    def add_counts(
+        self, example: int, counts: Scores, extents: Extents, amount: float, gradient: Gradient
+    ) -> None:
+        add_each_count(counts, extents, amount, FeatureVisitor(self, example, gradient))
 
     def fingerprint(self, example: int) -> Hash:
         digest = self.pairs.hash_rows(np.uint64(0), self.bounds[example], self.bounds[example + 1])
@@ -82,16 +100,16 @@ class MatchFeatures(NamedTuple):
 
 @compiled_methods
 class MatchScores(NamedTuple):
-    """The scorer of one example."""
+    """Reads as one example's `Scores`. Pairs of links are too many, so each is scored on demand."""
 
     unary: Floats
-    links: GraphPairs
-    example: int
+    first_links: tuple[int, int]  # of the left graph and of the right
     edges: Floats
     weights: Floats
     offset: int  # where the weights of edges start
 
-    def joint(self, left_link: int, right_link: int) -> float:
+    def pair_score(self, row: int, column: int) -> float:
+        left_link, right_link = self.first_links[0] + row, self.first_links[1] + column
         score = 0.0
         for way in range(2):
             if self.edges[left_link, way, 0] and self.edges[right_link, way, 0]:
@@ -102,16 +120,15 @@ class MatchScores(NamedTuple):
                     score += self.weights[0, self.offset + 2 * feature] * product
         return score
 
-    def spread(self, n_left: int, n_right: int) -> float:
-        """A bound on how far apart the scores of two outputs can be."""
-        spread = 0.0
+    def spread(self, extents: Extents) -> float:
+        spread, (n_left, n_right, n_left_links, n_right_links) = 0.0, extents
         for left in range(n_left):
             for right in range(n_right):
                 spread += abs(self.unary[left, right])
-        for link in self.links.of_graph(2 * self.example):  # each twice, once for either output
+        for link in range(n_left_links):  # each twice, once for either output
             largest = 0.0
-            for image in self.links.of_graph(2 * self.example + 1):
-                largest = max(largest, abs(self.joint(link, image)))
+            for image in range(n_right_links):
+                largest = max(largest, abs(self.pair_score(link, image)))
             spread += largest
         return spread
 

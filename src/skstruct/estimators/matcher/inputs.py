@@ -8,11 +8,10 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.estimators.matcher.features import MatchFeatures
-from skstruct.inference.matching.hungarian import UNMATCHED
-from skstruct.inference.matching.space import GraphPairs
+from skstruct.inference.matching.links import GraphPairs
 from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
-from skstruct.validation.checks import as_examples, describe, require
+from skstruct.validation.checks import as_examples, require
 from skstruct.validation.matrices import as_matrix, check_finite, check_width
 
 
@@ -49,33 +48,12 @@ def match_features(
     nothing = np.zeros(0, int), np.zeros(0, int), np.zeros((0, 2, 1 + len(edge_scaler.scales)))
     linked = [nothing, *(_link(graph, edge_scaler) for graph in graphs)]
     degrees, targets, edges = map(np.concatenate, zip(*linked, strict=True))
-    starts = bounds_of([graph.n_nodes for graph in graphs])
-    links = GraphPairs(starts, bounds_of(degrees), targets)
-    for array in links:
-        array.flags.writeable = False
+    links = GraphPairs.create([graph.n_nodes for graph in graphs], degrees, targets)
     no_rows = sparse.csr_array((0, len(scaler.scales)), dtype=np.float32)
     scaled = [no_rows, *(scaler.apply(x.pairs).astype(np.float32) for x in inputs)]
     pairs = Rows.from_matrix(sparse.vstack(scaled, format="csr"))
     bounds = bounds_of([x.pairs.shape[0] for x in inputs])
     return MatchFeatures(pairs, bounds, links, edges.astype(np.float32))
-
-
-def read_assignment(y: Any, n_left: int, n_right: int, partial: bool, name: str) -> Ints:
-    partners = _as_array(y, name)
-    is_whole = partners.dtype.kind in "iu" or partners.size == 0
-    if partners.shape != (n_left,) or not is_whole or sparse.issparse(partners):
-        expected = f"an integer for each of its {n_left} left items"
-        raise ValueError(f"{name} must have {expected}, but is {describe(y)}")
-    for left in np.flatnonzero((partners < UNMATCHED) | (partners >= n_right)):
-        fault = f"matches item {left} to {partners[left]}, but there are {n_right} right items"
-        raise ValueError(f"{name} {fault}; use -1 for none")
-    assignment: Ints = partners.astype(int)
-    uses = np.bincount(assignment[assignment != UNMATCHED])
-    for right in np.flatnonzero(uses > 1):
-        raise ValueError(f"{name} uses right item {right} more than once")
-    fault = f"{name} leaves items of both sides unmatched, which needs partial=True"
-    require(partial or uses.sum() == min(n_left, n_right), fault)
-    return assignment
 
 
 def _read(x: Any, name: str) -> MatchInput:

@@ -12,11 +12,11 @@ from skstruct.estimators.matcher.inputs import (
     MatchInput,
     check_widths,
     match_features,
-    read_assignment,
     read_match_inputs,
 )
 from skstruct.estimators.task import Task, share_right
 from skstruct.inference.matching.space import Assignment
+from skstruct.inference.matching.structure import read_assignment
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
@@ -73,7 +73,7 @@ class Matching(Task):
         tables = zip(itertools.pairwise(bounds), _shapes(problem), strict=True)
         return [cells[start:stop].reshape(shape) for (start, stop), shape in tables]
 
-    def measure(self, truths: Any, predicted: Any) -> float:
+    def measure(self, problem: Problem, truths: Any, predicted: Any) -> float:
         return share_right(truths, predicted)
 
     def defaults(self, problem: Problem) -> Defaults:
@@ -86,4 +86,4 @@ class Matching(Task):
 
 
 def _shapes(problem: Problem) -> list[tuple[int, int]]:
-    return [problem.space_of(i).extent(size) for i, size in enumerate(problem.sizes.tolist())]
+    return [problem.space_of(i).extents(size)[:2] for i, size in enumerate(problem.sizes.tolist())]

@@ -66,7 +66,9 @@ class Labelling(Task):
         rows = Rows.from_matrix(sparse.hstack([self.scaler.apply(matrix), bias], format="csr"))
         return Problem(
             self.space(np.ones((2, self.n_labels))),
-            NodeFeatures(rows, np.arange(n_examples + 1), self.n_labels, self.pairs),
+            NodeFeatures(
+                rows, np.arange(n_examples + 1), self.n_labels, self.pairs, is_ordered=False
+            ),
             np.full(n_examples, self.n_labels),
         )
 
@@ -90,7 +92,7 @@ class Labelling(Task):
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Floats:
         return cells.reshape(-1, self.n_labels)
 
-    def measure(self, truths: Ints, predicted: Ints) -> float:
+    def measure(self, problem: Problem, truths: Ints, predicted: Ints) -> float:
         return example_f1(truths, predicted)
 
     def defaults(self, problem: Problem) -> Defaults:

@@ -1,4 +1,4 @@
-"""Hashed features of the parts of dependency trees, scored on demand."""
+"""The scorers of dependency trees: every arc, for order 1 and for pruning; or parts on demand."""
 
 import math
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from skstruct.compiled.lanes import LANES
 from skstruct.compiled.random import Hash, scramble
 from skstruct.compiled.threads import stop_if_abandoned
 from skstruct.estimators.parser.syntax import Words
-from skstruct.inference.scores import Scores
+from skstruct.inference.scores import Extents, Scores
+from skstruct.inference.tree.high_order import Dependency
 from skstruct.inference.tree.parts import ARC, NOBODY, Part
 from skstruct.inference.tree.space import SINGLE_CHILD, Tree
 from skstruct.linear.gradient import Gradient
@@ -44,23 +45,23 @@ class ArcFeatures(NamedTuple):
                 scores.unary[0, head * n + word] = score
         return scores
 
-    def credit_unary(
+    def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
         start, n = self.words.bounds[example], self.words.size(example)
         self.words.arc(self.templates, start, column // n, column % n, 0, Writer(gradient, amount))
 
-    def credit_pair(
+    def add_pair(
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
     ) -> None:
         pass
 
-    def credit_counts(
-        self, example: int, counts: Scores, amount: float, gradient: Gradient
+    def add_counts(
+        self, example: int, counts: Scores, extents: Extents, amount: float, gradient: Gradient
     ) -> None:
         for arc in range(self.words.size(example) ** 2):
             if abs(counts.unary[0, arc]) > _NEGLIGIBLE:
-                self.credit_unary(example, 0, arc, amount * counts.unary[0, arc], gradient)
+                self.add_unary(example, 0, arc, amount * counts.unary[0, arc], gradient)
 
     def fingerprint(self, example: int) -> Hash:
         return self.words.keys[example]
@@ -82,12 +83,12 @@ class PartCache(NamedTuple):
     @staticmethod
     def create(max_nodes: int) -> "PartCache":
         n_slots, state = _SLOTS_PER_NODE * max_nodes, np.zeros(2, np.int64)
-        extra = Scores.for_elements(max_nodes**2, pairs=False)
+        extra = Scores.create((1, max_nodes**2, 0, 0))
         return PartCache(extra, np.zeros(n_slots, np.int64), np.zeros(n_slots), state)
 
     def start(self, n_nodes: int) -> None:
         """Forget every score, by changing the stamp that keys carry."""
-        self.extra.clear(1, n_nodes * n_nodes)
+        self.extra.clear((1, n_nodes * n_nodes, 0, 0))
         if self.state[0] >= 2**62:
             self.state[0] = 0
             for slot in range(len(self.keys)):
@@ -211,15 +212,18 @@ class HighOrderFeatures(NamedTuple):
     def typical_norm(self) -> float:
         return math.sqrt(len(self.templates.salts))
 
+    def new_memory(self, space: Dependency) -> PartCache:
+        return PartCache.create(space.max_nodes())
+
     def score_shared(self, weights: Floats, cache: PartCache) -> None:
         pass
 
-    def score_example(self, example: int, weights: Floats, cache: PartCache) -> "PartScorer":
+    def score_example(self, example: int, weights: Floats, cache: PartCache) -> "CachedScores":
         start, size = int(self.words.bounds[example]), self.words.size(example)
         cache.start(size)
-        return PartScorer(self, Reader(weights), start, size, cache, cache.extra)
+        return CachedScores(self, Reader(weights), start, size, cache, cache.extra)
 
-    def credit_part(
+    def add_part(
         self, example: int, kind: int, words: Part, amount: float, gradient: Gradient
     ) -> None:
         _emit(self, int(self.words.bounds[example]), kind, words, Writer(gradient, amount))
@@ -229,8 +233,8 @@ class HighOrderFeatures(NamedTuple):
 
 
 @compiled_methods
-class PartScorer(NamedTuple):
-    """The `Scorer` of one sentence."""
+class CachedScores(NamedTuple):
+    """The `PartScores` of one sentence."""
 
     features: HighOrderFeatures
     reader: Reader
@@ -247,7 +251,7 @@ class PartScorer(NamedTuple):
         extra = self.extra.unary[0, words[0] * self.size + words[1]] if kind == ARC else 0.0
         return amount * float(self.cache.values[slot] + extra)
 
-    def spread(self, n_rows: int, width: int) -> float:
+    def spread(self, extents: Extents) -> float:
         """Not a bound, which would take every part, but far more than any few moves can change."""
         total = 0.0
         for word in range(1, self.size):

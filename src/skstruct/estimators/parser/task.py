@@ -18,10 +18,11 @@ from skstruct.estimators.task import Task, share_right
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.space import Space
 from skstruct.inference.tree.high_order import Dependency
-from skstruct.inference.tree.space import NO_PARENT, SINGLE_CHILD, Tree
+from skstruct.inference.tree.space import SINGLE_CHILD, Tree
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import as_examples, require
+from skstruct.validation.trees import NO_PARENT
 
 Heads = list[list[int]]
 
@@ -137,7 +138,7 @@ class Parsing(Task):
         tables = np.split(cells, bounds[1:-1])
         return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
 
-    def measure(self, truths: Heads, predicted: Heads) -> float:
+    def measure(self, problem: Problem, truths: Heads, predicted: Heads) -> float:
         return share_right(truths, predicted)
 
     def defaults(self, problem: Problem) -> Defaults:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from skstruct import structures
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import table
-from skstruct.structures.built_in import BuiltIn
+from skstruct.inference.structure import BuiltIn
 from skstruct.validation.checks import require, require_array
 
 
@@ -189,15 +189,15 @@ MATCHING = Record(
 # StructuredModel
 
 BUILT_IN_TASK = Record(
-    "estimators.structured.built_in:BuiltInTask",
+    "estimators.structured.parts:BuiltInTask",
     structure=DATA,
     n_features=DATA,
     n_pair_features=DATA,
 )
 COLUMNS = Record("structures.joint_features:Columns", width=DATA, names=DATA)
-PLAIN_TASK = Record("estimators.structured.plain:PlainTask", structure=DATA, columns=COLUMNS)
+PLAIN_TASK = Record("estimators.structured.own:PlainTask", structure=DATA, columns=COLUMNS)
 COMPILED_TASK = Record(
-    "estimators.structured.compiled:CompiledTask", structure=DATA, n_axes=DATA, n_features=DATA
+    "estimators.structured.parts:CompiledTask", structure=DATA, n_axes=DATA, n_features=DATA
 )
 
 # CRF

@@ -5,11 +5,10 @@ from typing import Any, TypeAlias
 
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.base import Estimator
-from skstruct.estimators.structured.built_in import BuiltInTask
-from skstruct.estimators.structured.compiled import CompiledTask
-from skstruct.estimators.structured.plain import PlainTask
+from skstruct.estimators.structured.own import PlainTask
+from skstruct.estimators.structured.parts import BuiltInTask, CompiledTask
+from skstruct.inference.structure import BuiltIn
 from skstruct.linear.problem import Problem
-from skstruct.structures.built_in import BuiltIn
 from skstruct.structures.own import CompiledStructure, Structure
 from skstruct.validation.checks import as_examples, check_same_count, check_some_examples, describe
 
@@ -23,8 +22,8 @@ class StructuredModel(Estimator[Structuring]):
     """Learns one vector of weights to predict a structure: ours, or your own.
 
     structure
-        `Sets`, `Trees` or `DAGs`, or an instance of your subclass of `Structure` or
-        `CompiledStructure`, all from `skstruct.structures`. It says what one `x` and one `y` are.
+        One from `skstruct.structures`, such as `Trees()`, or an instance of your subclass of
+        `Structure` or `CompiledStructure`. It says what one `x` and one `y` are.
         Examples may differ in size, and features are used as given, without scaling.
     predict_restarts
         By default 100 for our structures, and 20 for your own.
@@ -46,17 +45,17 @@ class StructuredModel(Estimator[Structuring]):
 
     def score(self, X: Any, y: Any) -> float:
         """One less the mean distortion."""
-        return self._fitted_task().measure(*self._predictor().truths_and_predictions(X, y))
+        return self._predictor().measure(X, y)
 
     @property
     def coef_(self) -> Floats:
-        """The weights of the features; for sets, trees and DAGs, of those of single elements."""
+        """The weights of the features; for our structures, of those of single parts."""
         width, _ = self._learned("coef_").widths()
         return self._weights.ravel()[:width].copy()
 
     @property
     def pair_coef_(self) -> Floats:
-        """The weights of the features of pairs of elements."""
+        """The weights of the features of pairs, such as transitions or edges."""
         start, width = self._learned("pair_coef_").widths()
         return self._weights.ravel()[start : start + width].copy()
 

@@ -1,11 +1,13 @@
-"""What the tasks of a user's own structures share."""
+"""What the tasks of a user's own structures share, and the task of one in plain Python."""
 
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.task import Task
 from skstruct.inference.objectives import OBJECTIVES
@@ -15,7 +17,14 @@ from skstruct.linear.gradient import flush_into
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import CandidateRisk
 from skstruct.linear.solvers import Defaults
+from skstruct.structures.joint_features import Columns, JointFeatures
+from skstruct.structures.objects import Box, Boxes, Objects, distortion
+from skstruct.structures.own import Structure, check_complete, defines
+from skstruct.structures.plain_checks import PlainTrial
+from skstruct.validation.checks import as_examples, check_same_count, describe
+from skstruct.validation.labels import label_array
 
+_DRAWS_FOR_NAMES = 5
 _SAMPLE = 30
 
 
@@ -45,7 +54,71 @@ def _typical_difference(problem: Problem) -> float:
     for example in range(0, len(problem), max(len(problem) // _SAMPLE, 1)):
         weights[:] = rng.standard_normal(weights.shape)
         candidates = next(risk.candidates(np.array([example]), weights, 0))
-        risk.credit(candidates, np.ones((1, 1)), risk.gradient)
+        risk.add_differences(candidates, np.ones((1, 1)), risk.gradient)
         squares.append(np.square(risk.gradient.packed()[1]).sum())
         flush_into(risk.gradient, 0.0, weights)
     return float(np.sqrt(np.mean(squares))) or 1.0
+
+
+@dataclass(frozen=True)
+class PlainTask(OwnTask):
+    columns: Columns
+
+    def __post_init__(self) -> None:
+        check_complete(self.structure)
+
+    @classmethod
+    def learn(cls, structure: Structure, X: list[Any], y: list[Any]) -> tuple["PlainTask", Problem]:
+        check_complete(structure)
+        _check_valid(structure, X, y)
+        PlainTrial(structure, X[0], 0, np.random.default_rng(0)).check_moves(y[0])
+        task = cls(copy.copy(structure), Columns.learn(_samples(structure, X, y)))
+        return task, task.problem(X)
+
+    def problem(self, X: Any) -> Problem:
+        inputs = as_examples(X, "X")
+        space: Any = Objects(self.structure, inputs)
+        features: Any = JointFeatures(self.structure, inputs, self.columns)
+        return Problem(space, features, np.ones(len(inputs), np.int64))
+
+    def outputs(self, decoded: Any, sizes: Any) -> list[Any]:
+        return [box.value for box in decoded]
+
+    def confidences(self, problem: Problem, decoded: Any, values: Floats) -> Floats:
+        return values  # one for each whole output
+
+    def check_truths(self, y: Any, problem: Problem) -> list[Any]:
+        assert isinstance(problem.space, Objects)
+        truths = as_examples(y, "y")
+        check_same_count(len(problem), len(truths))
+        _check_valid(self.structure, problem.space.inputs, truths)
+        return truths
+
+    def encode(self, truths: list[Any]) -> tuple[Any, Bools]:
+        boxes: Boxes = label_array([Box(self.structure, y) for y in truths])
+        return boxes, np.ones(len(truths), bool)
+
+    def measure(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> float:
+        pairs = zip(truths, predicted, strict=True)
+        return 1 - float(np.mean([distortion(self.structure, *pair) for pair in pairs]))
+
+    def widths(self) -> tuple[int, int]:
+        return self.columns.width, 0
+
+    def weights_shape(self) -> tuple[int, int]:
+        return self.columns.weights_shape()
+
+
+def _check_valid(structure: Structure, X: list[Any], y: list[Any]) -> None:
+    for example, (x, truth) in enumerate(zip(X, y, strict=True)):
+        if not structure.is_valid(x, truth):
+            raise ValueError(f"the output of example {example} is not valid: {describe(truth)}")
+
+
+def _samples(structure: Structure, X: list[Any], y: list[Any]) -> Iterator[Any]:
+    """Features of true outputs, and of random ones, since mistakes have names of their own."""
+    for x, truth in zip(X, y, strict=True):
+        yield structure.features(x, truth)
+        rng = np.random.default_rng(0)
+        for _ in range(_DRAWS_FOR_NAMES * defines(structure, "draw")):
+            yield structure.features(x, structure.draw(x, rng))

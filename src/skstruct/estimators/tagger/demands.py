@@ -14,7 +14,7 @@ from skstruct.inference.chain.constrained import (
     ConstrainedChain,
     Rules,
     find_broken,
-    find_witnesses,
+    find_fallbacks,
 )
 from skstruct.inference.chain.reranked import RerankedChain
 from skstruct.inference.chain.space import Chain
@@ -58,10 +58,10 @@ class Demands:
         assert isinstance(chain, Chain)
         assert isinstance(nodes, NodeFeatures)
         bounds = bounds_of(problem.sizes)
-        witnesses = np.zeros(bounds[-1], np.int32) if truths is None else truths
-        ruled = ConstrainedChain.create(chain, self.rules, bounds, witnesses)
+        fallbacks = np.zeros(bounds[-1], np.int32) if truths is None else truths
+        ruled = ConstrainedChain.create(chain, self.rules, bounds, fallbacks)
         if truths is None:
-            self._find_witnesses(ruled, witnesses)
+            self._find_fallbacks(ruled, fallbacks)
         else:
             self._check_rules(ruled)
         pieces = {field.name: getattr(problem, field.name) for field in fields(problem)}
@@ -71,8 +71,8 @@ class Demands:
             pieces |= {"features": OutputFeatures(nodes, self.n_features), "patience": _PATIENCE}
         return ConstrainedProblem(**pieces, demands=self, nodes=nodes, ruled=ruled)
 
-    def _find_witnesses(self, ruled: ConstrainedChain, into: Ints) -> None:
-        example, (guessed,) = find_witnesses(ruled, ruled.new_scores(), into), ruled.guessed
+    def _find_fallbacks(self, ruled: ConstrainedChain, into: Ints) -> None:
+        example, (guessed,) = find_fallbacks(ruled, ruled.new_scores(), into), ruled.guessed
         if example >= 0:
             self._give_up(example, is_certain=not guessed[example])
         guessed[:] = False
@@ -81,7 +81,7 @@ class Demands:
         if (example := find_broken(ruled)) >= 0:
             span = slice(*ruled.bounds[example : example + 2])
             own = self.rules._replace(rows=self.rules.rows[span])
-            cause, item = explain(self.constraints, own, ruled.witnesses[span], self.labels)
+            cause, item = explain(self.constraints, own, ruled.fallbacks[span], self.labels)
             raise ExampleError(cause, self.inputs[example].number, item)
 
     def _judged(self, ruled: ConstrainedChain, knows_truths: bool) -> RerankedChain:
@@ -89,7 +89,7 @@ class Demands:
         judge = Judge(*functions, self.inputs, self.labels, len(ruled.chain.forward))
         if not knows_truths:
             return RerankedChain(ruled, judge, self.n_features, self._give_up)
-        truths = np.split(ruled.witnesses, ruled.bounds[1:-1])
+        truths = np.split(ruled.fallbacks, ruled.bounds[1:-1])
         for example, truth in enumerate(truths):
             if judge(example, truth) is None:
                 cause = f"its labels break the constraint {judge.broken(example, truth)}"

@@ -27,7 +27,7 @@ class OutputFeatures:
 
     def score_shared(self, weights: Floats, scores: RerankedScores) -> None:
         first, stop = self.chain.nodes.n_columns, len(weights) - self.n_features
-        scores.parts.pair[:], scores.weights = weights[first:stop], weights[stop:, 0].astype(float)
+        scores.parts.pair[:], scores.whole = weights[first:stop], weights[stop:, 0].astype(float)
 
     def score_example(
         self, example: int, weights: Floats, scores: RerankedScores
@@ -36,15 +36,15 @@ class OutputFeatures:
         scores.restart(int(self.chain.bounds[example + 1] - self.chain.bounds[example]))
         return scores
 
-    def credit_unary(
+    def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
-        _credit(self.chain, int(example), row, column, float(amount), gradient)
+        _add_unary(self.chain, int(example), row, column, float(amount), gradient)
 
-    def credit_pair(
+    def add_pair(
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
     ) -> None:
-        self.chain.credit_pair(example, first, second, amount, gradient)
+        self.chain.add_pair(example, first, second, amount, gradient)
 
     def fingerprint(self, example: int) -> Hash:
         return _fingerprint(self.chain, example)
@@ -56,10 +56,10 @@ def _score(features: NodeFeatures, example: int, weights: Floats, scores: Scores
 
 
 @kernel
-def _credit(
+def _add_unary(
     features: NodeFeatures, example: int, row: int, column: int, amount: float, gradient: Gradient
 ) -> None:
-    features.credit_unary(example, row, column, amount, gradient)
+    features.add_unary(example, row, column, amount, gradient)
 
 
 @kernel

@@ -89,7 +89,9 @@ class Tagging(ItemLabelling):
         distinct_labels(truths)
         return truths
 
-    def measure(self, truths: list[list[Any]], predicted: list[list[Any]]) -> float:
+    def measure(
+        self, problem: Problem, truths: list[list[Any]], predicted: list[list[Any]]
+    ) -> float:
         """Entity F1 where there are entities, since accuracy would reward finding none."""
         if are_entity_tags(self.labels):
             with suppress(KeyError):

@@ -1,4 +1,4 @@
-"""Label chains under constraints: on each position, on neighbours, and of one stretch a label."""
+"""Label chains under constraints on positions and on neighbours, or with contiguous labels."""
 
 import itertools
 import math
@@ -11,10 +11,10 @@ from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, store, table
 from skstruct.compiled.random import Stream
-from skstruct.inference.chain.contiguous import Stretches, solve
+from skstruct.inference.chain.contiguous import ContiguousViterbi, solve
 from skstruct.inference.chain.space import Chain
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.space import MIN_GAIN, Ability
 
 _MOST_COUNTED = 100_000
 
@@ -39,29 +39,31 @@ class Rules(NamedTuple):
 class ConstrainedChain(NamedTuple):
     """A chain's algorithms, run on a copy of the scores in which forbidden parts score −∞.
 
-    Under contiguity a move shifts all boundaries between stretches at once, and may add or drop
-    stretches. Draws are then not uniform.
+    Under contiguity a move shifts all boundaries between segments at once, and may add or drop
+    segments. Draws are then not uniform.
     """
 
     chain: Chain
     rules: Rules
-    barred: Scores  # scratch
-    stretches: Stretches
+    masked: Scores  # scratch
+    contiguous: ContiguousViterbi
     bounds: Ints
-    witnesses: Ints  # a valid output for each example, for when a search finds none
+    fallbacks: Ints  # a valid output for each example, for when a search finds none
     # By example: whether a search had to guess. Threads share what a plain tuple holds.
     guessed: tuple[Bools]
     example: int = 0
 
     @staticmethod
-    def create(chain: Chain, rules: Rules, bounds: Ints, witnesses: Ints) -> "ConstrainedChain":
-        stretches = Stretches.create(len(chain.forward) * rules.is_contiguous, chain.n_labels())
-        shared = _read_only(bounds), _read_only(witnesses), (np.zeros(len(bounds) - 1, bool),)
-        return ConstrainedChain(chain, rules, chain.new_scores(), stretches, *shared)
+    def create(chain: Chain, rules: Rules, bounds: Ints, fallbacks: Ints) -> "ConstrainedChain":
+        contiguous = ContiguousViterbi.create(
+            len(chain.forward) * rules.is_contiguous, chain.n_labels()
+        )
+        shared = _read_only(bounds), _read_only(fallbacks), (np.zeros(len(bounds) - 1, bool),)
+        return ConstrainedChain(chain, rules, chain.new_scores(), contiguous, *shared)
 
     def at(self, example: int) -> "ConstrainedChain":
-        own = self.chain, self.rules, self.barred, self.stretches
-        return ConstrainedChain(*own, self.bounds, self.witnesses, self.guessed, example)
+        own = self.chain, self.rules, self.masked, self.contiguous
+        return ConstrainedChain(*own, self.bounds, self.fallbacks, self.guessed, example)
 
     def admits(self, y: Ints) -> bool:
         bars, start = self.rules.bars, self.bounds[self.example]
@@ -70,46 +72,48 @@ class ConstrainedChain(NamedTuple):
                 return False
             if position > 0 and bars[y[position - 1], y[position]] < 0:
                 return False
-        return not self.rules.is_contiguous or self.stretches.first_return(y) < 0
+        return not self.rules.is_contiguous or self.contiguous.first_return(y) < 0
 
-    def bar(self, size: int, scores: Scores) -> None:
-        """Fill `barred`."""
+    def mask(self, size: int, scores: Scores) -> None:
+        """Fill `masked`."""
         bars, start = self.rules.bars, self.bounds[self.example]
         for block in range(0, bars.shape[1], LANES):
             for position in range(size):
-                bar = load(bars, self.rules.rows[start + position], block)
-                store(self.barred.unary, position, block, load(scores.unary, position, block) + bar)
+                mask = load(bars, self.rules.rows[start + position], block)
+                store(
+                    self.masked.unary, position, block, load(scores.unary, position, block) + mask
+                )
             for previous in range(self.chain.n_labels()):
-                bar = load(bars, previous, block)
-                store(self.barred.pair, previous, block, load(scores.pair, previous, block) + bar)
+                mask = load(bars, previous, block)
+                store(self.masked.pair, previous, block, load(scores.pair, previous, block) + mask)
 
     def _solve(self, y: Ints, is_draw: bool, is_filled: bool) -> None:
-        if len(y) > 0 and not solve(self.stretches, y, self.barred, is_draw, is_filled):
+        if len(y) > 0 and not solve(self.contiguous, y, self.masked, is_draw, is_filled):
             for position in range(len(y)):
-                y[position] = self.witnesses[self.bounds[self.example] + position]
-        if self.stretches.has_guessed[0]:
+                y[position] = self.fallbacks[self.bounds[self.example] + position]
+        if self.contiguous.has_guessed[0]:
             self.guessed[0][self.example] = True
 
     def draw(self, y: Ints, random: Stream) -> None:
-        self.barred.clear(len(y), self.chain.n_labels())
-        self.bar(len(y), self.barred)
+        self.masked.clear(self.extents(len(y)))
+        self.mask(len(y), self.masked)
         if self.rules.is_contiguous:
-            self.stretches.restart(len(y), self.barred)
-            self.stretches.scatter(len(y), self.barred, random)
+            self.contiguous.restart(len(y), self.masked)
+            self.contiguous.scatter(len(y), self.masked, random)
             self._solve(y, False, False)
         else:
-            self.chain.sample(y, self.barred, True, random)
+            self.chain.sample(y, self.masked, True, random)
 
     def begin(self, y: Ints, scores: Scores) -> None:
-        self.bar(len(y), scores)
-        self.chain.begin(y, self.barred)
+        self.mask(len(y), scores)
+        self.chain.begin(y, self.masked)
 
     def improve(self, y: Ints, scores: Scores) -> float:
         if not self.rules.is_contiguous:
-            return self.chain.improve(y, self.barred)
-        self.stretches.restart(0, self.barred)
+            return self.chain.improve(y, self.masked)
+        self.contiguous.restart(0, self.masked)
         for label in range(self.chain.n_labels()):
-            self.stretches.anchor(label, y, self.barred)
+            self.contiguous.anchor(label, y, self.masked)
         moved = self.chain.unsettled[: len(y)]
         self._solve(moved, False, False)
         gain = self.chain.score(moved, scores) - self.chain.score(y, scores)
@@ -120,25 +124,25 @@ class ConstrainedChain(NamedTuple):
         return gain
 
     def argmax(self, y: Ints, scores: Scores) -> None:
-        self.bar(len(y), scores)
-        self.chain.argmax(y, self.barred)
-        if self.rules.is_contiguous and self.stretches.first_return(y) >= 0:
-            self.stretches.restart(len(y), self.barred)
+        self.mask(len(y), scores)
+        self.chain.argmax(y, self.masked)
+        if self.rules.is_contiguous and self.contiguous.first_return(y) >= 0:
+            self.contiguous.restart(len(y), self.masked)
             self._solve(y, False, False)
 
     def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
         if is_first:
-            self.bar(len(y), scores)
-            self.stretches.restart(len(y), self.barred)
+            self.mask(len(y), scores)
+            self.contiguous.restart(len(y), self.masked)
         if self.rules.is_contiguous:
-            self.stretches.random.restart(random.below(2**53), 0)
+            self.contiguous.random.restart(random.below(2**53), 0)
             self._solve(y, True, not is_first)
         else:
-            self.chain.sample(y, self.barred, is_first, random)
+            self.chain.sample(y, self.masked, is_first, random)
 
-    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
-        self.bar(size, scores)
-        return self.chain.marginals(size, self.barred, into)
+    def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        self.mask(size, scores)
+        return self.chain.marginals(size, self.masked, counts)
 
     def score(self, y: Ints, scores: Scores) -> float:
         return self.chain.score(y, scores) if self.admits(y) else -np.inf
@@ -158,8 +162,8 @@ class ConstrainedChain(NamedTuple):
     def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
         self.chain.favour(size, place, value, amount, scores)
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return self.chain.extent(size)
+    def extents(self, size: int) -> Extents:
+        return self.chain.extents(size)
 
     def abilities(self) -> Ability:
         lacking = Ability.DRAW | Ability.MARGINALS if self.rules.is_contiguous else Ability.NONE
@@ -211,7 +215,7 @@ class ConstrainedChain(NamedTuple):
 
 
 @kernel
-def find_witnesses(spaces: ConstrainedChain, zeros: Scores, into: Ints) -> int:
+def find_fallbacks(spaces: ConstrainedChain, zeros: Scores, into: Ints) -> int:
     """Write a valid output for each example, and return the first that has none, or -1."""
     for example in range(len(spaces.bounds) - 1):
         y = into[spaces.bounds[example] : spaces.bounds[example + 1]]
@@ -223,9 +227,9 @@ def find_witnesses(spaces: ConstrainedChain, zeros: Scores, into: Ints) -> int:
 
 @kernel
 def find_broken(spaces: ConstrainedChain) -> int:
-    """The first example whose witness is not valid, or -1."""
+    """The first example whose fallback is not valid, or -1."""
     for example in range(len(spaces.bounds) - 1):
-        y = spaces.witnesses[spaces.bounds[example] : spaces.bounds[example + 1]]
+        y = spaces.fallbacks[spaces.bounds[example] : spaces.bounds[example + 1]]
         if not spaces.at(example).admits(y):
             return example
     return -1

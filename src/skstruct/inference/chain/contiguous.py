@@ -1,12 +1,12 @@
-"""Labellings of a chain in which each label fills at most one stretch.
+"""Labellings of a chain in which each label fills at most one segment.
 
-Finding the best is NP-hard, but few labels are tempted to come back. So Viterbi runs first, and
+Finding the best is NP-hard, but few labels are likely to return. So Viterbi runs first, and
 whenever its answer splits a label, that label is *watched*: states then also say which watched
 labels have been left behind. The first answer that splits nothing is the best. Summing in place of
 maximising, and rejecting split draws, samples exactly.
 
 Each watched label doubles the work. When the table is full, the watched labels are *anchored*
-instead: each may only fill a stretch that covers one position. That needs no state, but is a guess.
+instead: each may only fill a segment that covers one position. That needs no state, but is a guess.
 """
 
 import math
@@ -21,30 +21,30 @@ from skstruct.compiled.lanes import LANES, load, maximum, padded, splat, store, 
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Scores
 
-_MOST_WATCHED = 10
-_MOST_CELLS = 2**20
+_MAX_WATCHED = 10
+_MAX_CELLS = 2**20
 _DRAWS_A_TABLE = 100
-_ADRIFT = -1
+_NO_ANCHOR = -1
 
 
 @compiled_methods
-class Stretches(NamedTuple):
+class ContiguousViterbi(NamedTuple):
     """Scratch memory. A score of −∞ forbids a label or a transition."""
 
     prefixes: Floats  # (position and set of labels left behind, label)
     bits: Ints  # by label: what stands for it in a set, or 0 if it is not watched
-    anchors: Ints  # by label: a position, or `_ADRIFT`
+    anchors: Ints  # by label: a position, or `_NO_ANCHOR`
     seen: Ints  # by label
     n_sets: Ints  # (1,)
     has_guessed: Ints  # (1,)
     random: Stream
 
     @staticmethod
-    def create(max_length: int, n_labels: int) -> "Stretches":
-        n_rows = min(max_length << min(n_labels, _MOST_WATCHED), _MOST_CELLS // padded(n_labels))
+    def create(max_length: int, n_labels: int) -> "ContiguousViterbi":
+        n_rows = min(max_length << min(n_labels, _MAX_WATCHED), _MAX_CELLS // padded(n_labels))
         by_label, counters = np.zeros((3, n_labels), np.int64), np.zeros((2, 1), np.int64)
         prefixes = table(max(n_rows, 2 * max_length), n_labels)
-        return Stretches(prefixes, *by_label, *counters, Stream.create())  # type: ignore[call-arg]
+        return ContiguousViterbi(prefixes, *by_label, *counters, Stream.create())  # type: ignore[call-arg]
 
     def first_return(self, y: Ints) -> int:
         """The first position at which a label comes back, or -1."""
@@ -60,7 +60,7 @@ class Stretches(NamedTuple):
         """Anchor just the labels that are fixed somewhere, which loses nothing."""
         self.n_sets[0], self.has_guessed[0] = 1, False
         for label in range(len(self.bits)):
-            self.bits[label], self.anchors[label] = 0, _ADRIFT
+            self.bits[label], self.anchors[label] = 0, _NO_ANCHOR
         for position in range(length):
             n_allowed = allowed = 0
             for label in range(len(self.bits)):
@@ -72,13 +72,13 @@ class Stretches(NamedTuple):
     def scatter(self, length: int, scores: Scores, random: Stream) -> None:
         """Anchor the other labels anywhere, and add noise to the scores."""
         for label in range(len(self.bits)):
-            if self.anchors[label] == _ADRIFT:
+            if self.anchors[label] == _NO_ANCHOR:
                 self.anchors[label] = random.below(length)
             for position in range(length):
                 scores.unary[position, label] += random.uniform()
 
     def anchor(self, label: int, y: Ints, scores: Scores) -> None:
-        """Where it scores most in its stretch of `y`; or, if it has none, where it gains most."""
+        """Where it scores most in its segment of `y`; or, if it has none, where it gains most."""
         best, self.anchors[label], self.bits[label] = (False, -np.inf), 0, 0
         for position in range(len(y)):
             is_own, score = y[position] == label, scores.unary[position, label]
@@ -97,7 +97,7 @@ class Stretches(NamedTuple):
 
     def has_room(self, length: int) -> bool:
         n_sets = 2 * self.n_sets[0]
-        return bool(n_sets <= 2**_MOST_WATCHED and n_sets * length <= len(self.prefixes))
+        return bool(n_sets <= 2**_MAX_WATCHED and n_sets * length <= len(self.prefixes))
 
     def row(self, position: int, left: int) -> int:
         return int(position * self.n_sets[0] + left)
@@ -123,81 +123,83 @@ class Stretches(NamedTuple):
 
 
 @outline
-def solve(stretches: Stretches, y: Ints, scores: Scores, is_draw: bool, is_filled: bool) -> bool:
+def solve(
+    viterbi: ContiguousViterbi, y: Ints, scores: Scores, is_draw: bool, is_filled: bool
+) -> bool:
     """Put the best labelling in `y`, or a draw from p(y) ∝ exp score, unless none is found."""
-    for attempt in range(len(stretches.bits) + 1):  # a watched label is never split again
+    for attempt in range(len(viterbi.bits) + 1):  # a watched label is never split again
         if attempt > 0 or not is_filled:
-            _fill(stretches, len(y), scores, is_draw)
+            _fill(viterbi, len(y), scores, is_draw)
         for _ in range(_DRAWS_A_TABLE if is_draw else 1):
-            if not _trace(stretches, y, scores, is_draw):
+            if not _trace(viterbi, y, scores, is_draw):
                 return False
-            if stretches.first_return(y) < 0:
+            if viterbi.first_return(y) < 0:
                 return True
-        stretches.watch(y[stretches.first_return(y)], y, scores)
+        viterbi.watch(y[viterbi.first_return(y)], y, scores)
     return False
 
 
 @inline
-def _fill(stretches: Stretches, length: int, scores: Scores, is_sum: bool) -> None:
+def _fill(viterbi: ContiguousViterbi, length: int, scores: Scores, is_sum: bool) -> None:
     for position in range(length):
-        for left in range(stretches.n_sets[0]):
-            row = stretches.row(position, left)
+        for left in range(viterbi.n_sets[0]):
+            row = viterbi.row(position, left)
             if position > 0 and is_sum:
-                _sum_arrivals(stretches, position, left, scores.pair)
+                _sum_arrivals(viterbi, position, left, scores.pair)
             elif position > 0:
-                _best_arrivals(stretches, position, left, scores.pair)
-            for label in range(len(stretches.bits)):
-                prefix = stretches.prefixes[row, label] if position > 0 else 0.0
-                is_barred = stretches.bits[label] & left if position > 0 else left
-                own = -np.inf if is_barred else scores.unary[position, label]
-                stretches.prefixes[row, label] = prefix + own
+                _best_arrivals(viterbi, position, left, scores.pair)
+            for label in range(len(viterbi.bits)):
+                prefix = viterbi.prefixes[row, label] if position > 0 else 0.0
+                is_excluded = viterbi.bits[label] & left if position > 0 else left
+                own = -np.inf if is_excluded else scores.unary[position, label]
+                viterbi.prefixes[row, label] = prefix + own
 
 
 @inline
-def _best_arrivals(stretches: Stretches, position: int, left: int, pair: Floats) -> None:
-    prefixes, row = stretches.prefixes, stretches.row(position, left)
+def _best_arrivals(viterbi: ContiguousViterbi, position: int, left: int, pair: Floats) -> None:
+    prefixes, row = viterbi.prefixes, viterbi.row(position, left)
     for block in range(0, prefixes.shape[1], LANES):
         store(prefixes, row, block, splat(-np.inf))
-    for previous in range(len(stretches.bits)):
-        prefix = stretches.leaving(position - 1, left, previous)
+    for previous in range(len(viterbi.bits)):
+        prefix = viterbi.leaving(position - 1, left, previous)
         for block in range(0, prefixes.shape[1] if prefix > -np.inf else 0, LANES):
             arriving = splat(prefix) + load(pair, previous, block)
             store(prefixes, row, block, maximum(load(prefixes, row, block), arriving))
-    for label in range(len(stretches.bits)):
-        entering = prefixes[row, label] if stretches.may_enter(position, label) else -np.inf
-        prefixes[row, label] = max(entering, stretches.arriving(position, left, label, label, pair))
+    for label in range(len(viterbi.bits)):
+        entering = prefixes[row, label] if viterbi.may_enter(position, label) else -np.inf
+        prefixes[row, label] = max(entering, viterbi.arriving(position, left, label, label, pair))
 
 
 @inline
-def _sum_arrivals(stretches: Stretches, position: int, left: int, pair: Floats) -> None:
-    for label in range(len(stretches.bits)):
+def _sum_arrivals(viterbi: ContiguousViterbi, position: int, left: int, pair: Floats) -> None:
+    for label in range(len(viterbi.bits)):
         total = -np.inf
-        for previous in range(len(stretches.bits)):
-            total = log_add(total, stretches.arriving(position, left, previous, label, pair))
-        stretches.prefixes[stretches.row(position, left), label] = total
+        for previous in range(len(viterbi.bits)):
+            total = log_add(total, viterbi.arriving(position, left, previous, label, pair))
+        viterbi.prefixes[viterbi.row(position, left), label] = total
 
 
 @inline
-def _trace(stretches: Stretches, y: Ints, scores: Scores, is_draw: bool) -> bool:
+def _trace(viterbi: ContiguousViterbi, y: Ints, scores: Scores, is_draw: bool) -> bool:
     """Choose labels from the end backwards, if any labelling is possible."""
     best, left, last = -np.inf, 0, len(y) - 1
-    for candidate in range(stretches.n_sets[0]):
-        for label in range(len(stretches.bits)):
-            score = stretches.prefixes[stretches.row(last, candidate), label]
-            score = _perturbed(score, is_draw, stretches.random)
+    for candidate in range(viterbi.n_sets[0]):
+        for label in range(len(viterbi.bits)):
+            score = viterbi.prefixes[viterbi.row(last, candidate), label]
+            score = _perturbed(score, is_draw, viterbi.random)
             if score > best:
                 best, left, y[last] = score, candidate, label
     for position in range(last, 0, -1):
         if best == -np.inf:
             break
         best = -np.inf
-        for previous in range(len(stretches.bits)):
-            score = stretches.arriving(position, left, previous, y[position], scores.pair)
-            score = _perturbed(score, is_draw, stretches.random)
+        for previous in range(len(viterbi.bits)):
+            score = viterbi.arriving(position, left, previous, y[position], scores.pair)
+            score = _perturbed(score, is_draw, viterbi.random)
             if score > best:
                 best, y[position - 1] = score, previous
         if best > -np.inf and y[position - 1] != y[position]:
-            left ^= stretches.bits[y[position - 1]]
+            left ^= viterbi.bits[y[position - 1]]
     return best > -np.inf
 
 

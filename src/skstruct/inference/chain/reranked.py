@@ -1,7 +1,7 @@
-"""Label chains whose whole outputs a Python function judges. The space is plain Python.
+"""Label chains reranked by a Python function of whole outputs. The space is plain Python.
 
-Compiled code offers the chain's labellings best first, and the judge sees only those that could
-still win. Where that list runs too long, labellings under noisy scores are judged instead, and
+Compiled code offers the chain's labellings best first, and the function sees only those that could
+still win. Where that list runs too long, labellings under noisy scores are tried instead, and
 improved one label at a time.
 """
 
@@ -17,39 +17,42 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import kernel
 from skstruct.compiled.lanes import private_copy
 from skstruct.compiled.random import Stream
+from skstruct.inference.chain.branches import ChainBranches
 from skstruct.inference.chain.constrained import ConstrainedChain
-from skstruct.inference.chain.ranks import best_first, most_listed
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
+from skstruct.inference.k_best import best_first
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.space import MIN_GAIN, Ability
 
-_MOST_LISTED = 2000
-_MOST_RERANKED = 200  # of the valid ones among those
-_MOST_MOVES = 200  # judged in one round
-_MOST_REJECTED = 1000  # for one draw
+_MAX_LISTED = 2000
+_MAX_CELLS = 2**22  # of those, in all
+_MAX_RERANKED = 200  # of the valid ones among those
+_MAX_MOVES = 200  # tried in one round
+_MAX_REJECTED = 1000  # for one draw
 _NOISY_STARTS = 200
 
 
 class RerankedScores:
     """One thread's scores, and its scratch memory."""
 
-    def __init__(self, ruled: ConstrainedChain) -> None:
-        self.ruled: ConstrainedChain = private_copy(ruled)
-        self.parts, self.noisy = ruled.new_scores(), ruled.new_scores()
+    def __init__(self, constrained: ConstrainedChain) -> None:
+        self.constrained: ConstrainedChain = private_copy(constrained)
+        self.parts, self.noisy = constrained.new_scores(), constrained.new_scores()
         self.unary, self.clear = self.parts.unary, self.parts.clear
-        self.weights: Floats = np.zeros(0)  # of the features of whole outputs
+        self.whole: Floats = np.zeros(0)  # the score of one unit of each feature of whole outputs
         self.restart(0)
 
     def restart(self, size: int) -> None:
         """Begin an example, whose scores are in `parts`."""
-        self.unit = float(np.abs(self.weights).sum())  # what a change of 1 in each can bring
-        self.noise = self.unit + (float(self.unary[:size].std()) if size else 0.0) or 1.0
+        self.unit = float(np.abs(self.whole).sum())  # what a change of 1 in each can bring
+        unary = np.nan_to_num(self.unary[:size], neginf=0.0)
+        self.noise = self.unit + (float(unary.std()) if size else 0.0) or 1.0
         self.highest = -np.inf  # of the whole-output scores so far
         self.is_searched = False
         self.valid: Ints | None = None
 
-    def spread(self, n_rows: int, width: int) -> float:
+    def spread(self, extents: Extents) -> float:
         """Features of whole outputs have no known range, so this allows for a wide one."""
-        return self.parts.spread(n_rows, width) + 1000 * self.unit
+        return self.parts.spread(extents) + 1000 * self.unit
 
     def add_unary(self, row: int, column: int, amount: float) -> None:
         self.unary[row, column] += amount
@@ -62,8 +65,10 @@ class RerankedScores:
 class RerankedChain:
     """A feature of whole outputs is visited as a pair whose first member lies past the labels."""
 
-    ruled: ConstrainedChain
-    judge: Callable[[int, Ints], Floats | None]  # an example's output: its features, if it is valid
+    constrained: ConstrainedChain
+    evaluate: Callable[
+        [int, Ints], Floats | None
+    ]  # an example's output: its features, if it is valid
     n_features: int
     # An example's valid output, asked for when a search finds none. It may raise.
     last_resort: Callable[[int, bool], Ints]
@@ -80,11 +85,11 @@ class RerankedChain:
         return float(parts + whole)
 
     def _whole_score(self, y: Ints, scores: RerankedScores) -> float:
-        is_admitted = scores.ruled.at(self.example).admits(y)
-        values = self.judge(self.example, y) if is_admitted else None
+        is_admitted = scores.constrained.at(self.example).admits(y)
+        values = self.evaluate(self.example, y) if is_admitted else None
         if values is None:
             return -np.inf
-        whole = float(values @ scores.weights)
+        whole = float(values @ scores.whole)
         scores.highest = max(scores.highest, whole)
         if scores.valid is None:
             scores.valid = y.copy()
@@ -94,9 +99,9 @@ class RerankedChain:
         """Exact if there are no features, and a valid output is among those listed."""
         found, is_complete = self._rerank(len(y), scores)
         if not found and not is_complete:
-            self.ruled.guessed[0][self.example] = True
+            self.constrained.guessed[0][self.example] = True
             starts = self._noisy_starts(len(y), scores, _NOISY_STARTS)
-            found = [self._climbed(start, scores) for start in itertools.islice(starts, 10)]
+            found = [self._improved(start, scores) for start in itertools.islice(starts, 10)]
         if found:
             y[:] = max(found, key=lambda pair: pair[1])[0]
         elif scores.valid is not None:
@@ -105,12 +110,13 @@ class RerankedChain:
             y[:] = self.last_resort(self.example, is_complete)
 
     def _ranked(self, size: int, scores: RerankedScores) -> Iterator[tuple[Ints, float]]:
-        """The best labelling under the rules, and then all that the chain allows, best first."""
+        """The best labelling under the constraints, then all that the chain allows, best first."""
         best = np.zeros(size, np.int32)
-        yield best, _argmax(scores.ruled, self.example, best, scores.parts)
+        yield best, _argmax(scores.constrained, self.example, best, scores.parts)
         if size > 0:
-            chain, pair = scores.ruled.chain, scores.ruled.barred.pair
-            ranked = best_first(chain.forward[:size, : chain.n_labels()], pair, _MOST_LISTED)
+            chain, pair = scores.constrained.chain, scores.constrained.masked.pair
+            branches = ChainBranches(chain.forward[:size, : chain.n_labels()], pair, 0)
+            ranked = itertools.islice(best_first(branches), _max_listed(size))
             yield from ((y, score) for y, score in ranked if (y != best).any())
 
     def _rerank(self, size: int, scores: RerankedScores) -> tuple[list[tuple[Ints, float]], bool]:
@@ -124,12 +130,12 @@ class RerankedChain:
                 best = max(best, score + whole)
             if found and score + scores.highest + scores.unit <= best:
                 break
-            if len(found) == _MOST_RERANKED:
+            if len(found) == _MAX_RERANKED:
                 break
         return found, self._is_all(size, n_listed)
 
     def _is_all(self, size: int, n_listed: int) -> bool:
-        return n_listed < most_listed(size, _MOST_LISTED)
+        return n_listed < _max_listed(size)
 
     def _noisy_starts(self, size: int, scores: RerankedScores, tries: int) -> Iterator[Ints]:
         """Noise on a label as a whole changes how often it is used, as many constraints need."""
@@ -140,11 +146,11 @@ class RerankedChain:
             noise = random.normal(0, by_label, width) + random.normal(0, by_cell, (size, width))
             scores.noisy.unary[:size] = scores.unary[:size] + noise
             y = np.zeros(size, np.int32)
-            _argmax(scores.ruled, self.example, y, scores.noisy)
+            _argmax(scores.constrained, self.example, y, scores.noisy)
             if self._whole_score(y, scores) > -np.inf:
                 yield y
 
-    def _climbed(self, y: Ints, scores: RerankedScores) -> tuple[Ints, float]:
+    def _improved(self, y: Ints, scores: RerankedScores) -> tuple[Ints, float]:
         for _ in range(10 * len(y)):
             if not self.improve(y, scores):
                 break
@@ -164,7 +170,7 @@ class RerankedChain:
     def improve(self, y: Ints, scores: RerankedScores) -> float:
         """Take the first relabelling that gains, trying those that the chain likes best first."""
         whole, gains = self._whole_score(y, scores), self._chain_gains(y, scores)
-        for cell in np.argsort(-gains, axis=None, kind="stable")[:_MOST_MOVES].tolist():
+        for cell in np.argsort(-gains, axis=None, kind="stable")[:_MAX_MOVES].tolist():
             position, label = divmod(cell, gains.shape[1])
             if gains[position, label] + scores.highest + scores.unit - whole <= MIN_GAIN:
                 break
@@ -177,7 +183,7 @@ class RerankedChain:
 
     def _chain_gains(self, y: Ints, scores: RerankedScores) -> Floats:
         """(position, label): what the parts gain if that one label changes."""
-        n_labels, own = self.ruled.chain.n_labels(), (np.arange(len(y)), y)
+        n_labels, own = self.constrained.chain.n_labels(), (np.arange(len(y)), y)
         pair, gains = scores.parts.pair[:, :n_labels], scores.unary[: len(y), :n_labels].copy()
         gains[1:] += pair[y[:-1]]
         gains[:-1] += pair.T[y[1:]]
@@ -188,9 +194,9 @@ class RerankedChain:
     def sample(self, y: Ints, scores: RerankedScores, is_first: bool, random: Stream) -> None:
         """Reject the chain's invalid draws; if that fails, draw among the best labellings."""
         if not self._listed:
-            for attempt in range(0 if self.n_features else _MOST_REJECTED):
+            for attempt in range(0 if self.n_features else _MAX_REJECTED):
                 is_new = is_first and attempt == 0
-                _sample(scores.ruled, self.example, y, scores.parts, is_new, random)
+                _sample(scores.constrained, self.example, y, scores.parts, is_new, random)
                 if self._whole_score(y, scores) > -np.inf:
                     return
             self._list_for_draws(y, scores)
@@ -199,26 +205,26 @@ class RerankedChain:
     def _list_for_draws(self, y: Ints, scores: RerankedScores) -> None:
         outputs = [output for output, _ in self._ranked(len(y), scores)]
         if not self._is_all(len(y), len(outputs)):
-            self.ruled.guessed[0][self.example] = True
+            self.constrained.guessed[0][self.example] = True
         self.argmax(y, scores)
         outputs = [y.copy(), *(output for output in outputs if (output != y).any())]
         chances = special.softmax([self.score(output, scores) for output in outputs])
         self._listed = list(zip(outputs, chances, strict=True))
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
-        self.ruled.visit(y, other, amount, visitor)
-        values = self.judge(self.example, y) if self.n_features else None
+        self.constrained.visit(y, other, amount, visitor)
+        values = self.evaluate(self.example, y) if self.n_features else None
         for index, value in enumerate([] if values is None else values.tolist()):
-            visitor.add_pair(self.ruled.chain.n_labels() + index, 0, amount * value)
+            visitor.add_pair(self.constrained.chain.n_labels() + index, 0, amount * value)
 
     def loss(self, truth: Ints, y: Ints) -> float:
-        return self.ruled.loss(truth, y)
+        return self.constrained.loss(truth, y)
 
     def worst_loss(self, truth: Ints) -> float:
-        return self.ruled.worst_loss(truth)
+        return self.constrained.worst_loss(truth)
 
     def add_cost(self, truth: Ints, scores: RerankedScores, scale: float) -> None:
-        scores.unary[: len(truth)] += scale * self.ruled.chain.costs[truth]
+        scores.unary[: len(truth)] += scale * self.constrained.chain.costs[truth]
         scores.is_searched = False
 
     def favour(
@@ -227,24 +233,30 @@ class RerankedChain:
         scores.unary[place, value] += amount
         scores.is_searched = False
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return self.ruled.extent(size)
+    def extents(self, size: int) -> Extents:
+        return self.constrained.extents(size)
 
     def abilities(self) -> Ability:
         usual = Ability.COST | Ability.FAVOUR | Ability.LIST
         return usual if self.n_features else usual | Ability.ARGMAX
 
     def new_scores(self) -> Any:
-        return RerankedScores(self.ruled)
+        return RerankedScores(self.constrained)
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
-        outputs = self.ruled.at(self.example).outputs(size)
-        valid = [y for y in outputs if self.judge(self.example, np.array(y, np.int32)) is not None]
+        outputs = self.constrained.at(self.example).outputs(size)
+        valid = [
+            y for y in outputs if self.evaluate(self.example, np.array(y, np.int32)) is not None
+        ]
         return iter(valid or [tuple(self.last_resort(self.example, True).tolist())])
 
     def n_outputs(self, size: int) -> float:
-        """An upper bound, for the judge is not asked."""
-        return self.ruled.at(self.example).n_outputs(size)
+        """An upper bound, for `evaluate` is not asked."""
+        return self.constrained.at(self.example).n_outputs(size)
+
+
+def _max_listed(size: int) -> int:
+    return min(_MAX_LISTED, 1 + _MAX_CELLS // max(size, 1))
 
 
 @kernel

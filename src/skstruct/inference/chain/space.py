@@ -2,35 +2,90 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table
 from skstruct.compiled.random import Stream
+from skstruct.inference.chain.branches import ChainBranches
 from skstruct.inference.chain.sums import ChainSums
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
+from skstruct.inference.given import Scored
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.shapes import LABELS, Axes, Shapes
+from skstruct.inference.space import MIN_GAIN, Ability, Space
+from skstruct.inference.structure import BuiltIn
+from skstruct.validation.labels import as_label_numbers
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Chains(BuiltIn):
+    """Sequences of n labels, scored by position and by neighbouring labels.
+
+    `y[position]` is the number of a label. For `StructuredModel`, `x` is (n, labels, features), or
+    a tuple of that and the features of transitions: (labels, labels, features), or one such table
+    for each of the n − 1 steps. `Tagger` is the easier way to learn from tokens or named features.
+    """
+
+    _axes = "n", LABELS
+    _names = "unary", "transitions"
+
+    def given(
+        self, unary: Any, transitions: Any = None, *, lengths: Any = None, n_jobs: int | None = None
+    ) -> Scored:
+        """The chains under a batch of scores, which is padded on the right. -inf forbids a part.
+
+        unary
+            (batch, n, labels).
+        transitions
+            (labels, labels), by previous label and then label; or (batch, n − 1, labels, labels).
+        lengths
+            (batch,): the number of positions of each example. By default, n.
+
+        >>> scored = Chains().given([[[1, 0], [0, 2]]], [[0, -np.inf], [0, 0]])
+        >>> scored.argmax()
+        [array([1, 1])]
+        """
+        return Scored(self, unary, transitions, lengths=lengths, n_jobs=n_jobs)
+
+    def _space(self, shapes: Shapes) -> Space:
+        costs = 1.0 - np.eye(shapes.most(LABELS))
+        return Chain.create(costs, shapes.most("n"), by_position="n - 1" in shapes.pair_axes)
+
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+        return as_label_numbers(y, *shape, name=name)
+
+    def _pair_forms(self) -> list[Axes]:
+        return [(LABELS, LABELS), ("n - 1", LABELS, LABELS)]
+
+    def _pair_cells(self, space: Any, shapes: Shapes, examples: Ints, entries: Ints) -> Ints:
+        return np.column_stack(np.divmod(entries, shapes.most(LABELS)) * 2)
 
 
 @compiled_methods
 class Chain(NamedTuple):
-    """`y[position]` is a label. A move relabels one position."""
+    """`y[position]` is a label. A move relabels one position.
+
+    `Scores.unary` is (position, label). The transition from `position` to the next is scored by
+    `Scores.pair[position * stride + label, next label]`.
+    """
 
     costs: Floats  # (true label, predicted label), with a zero diagonal
+    stride: int  # 0 if all positions share their transitions, and otherwise the number of labels
     forward: Floats  # scratch: (position, label)
     unsettled: Ints  # scratch: whether a position's neighbours changed since it was last tried
     sums: ChainSums
 
     @staticmethod
-    def create(costs: Floats, max_length: int) -> "Chain":
+    def create(costs: Floats, max_length: int, *, by_position: bool = False) -> "Chain":
         n_labels = len(costs)
-        padded_costs = table(n_labels, n_labels)
+        padded_costs, stride = table(n_labels, n_labels), n_labels * by_position
         padded_costs[:, :n_labels] = costs
         scratch = table(max_length, n_labels), np.zeros(max_length, np.int32)
-        return Chain(padded_costs, *scratch, ChainSums.create(max_length, n_labels))
+        return Chain(padded_costs, stride, *scratch, ChainSums.create(max_length, n_labels, stride))
 
     def n_labels(self) -> int:
         return len(self.costs)
@@ -57,10 +112,10 @@ class Chain(NamedTuple):
 
     def _relabel(self, y: Ints, position: int, scores: Scores) -> float:
         """Give a position the best label between its neighbours."""
-        current = _score_between(y, position, y[position], scores)
+        current = self._score_between(y, position, y[position], scores)
         best, best_label = current + MIN_GAIN, -1
         for label in range(self.n_labels()):
-            score = _score_between(y, position, label, scores)
+            score = self._score_between(y, position, label, scores)
             if score > best:
                 best, best_label = score, label
         if best_label < 0:
@@ -68,12 +123,21 @@ class Chain(NamedTuple):
         y[position] = best_label
         return best - current
 
+    def _score_between(self, y: Ints, position: int, label: int, scores: Scores) -> float:
+        """The score of the parts that a label at this position would take part in."""
+        score: float = scores.unary[position, label]
+        if position > 0:
+            score += scores.pair[(position - 1) * self.stride + y[position - 1], label]
+        if position + 1 < len(y):
+            score += scores.pair[position * self.stride + label, y[position + 1]]
+        return score
+
     def score(self, y: Ints, scores: Scores) -> float:
         score = 0.0
         for position in range(len(y)):
             score += scores.unary[position, y[position]]
             if position > 0:
-                score += scores.pair[y[position - 1], y[position]]
+                score += scores.pair[(position - 1) * self.stride + y[position - 1], y[position]]
         return score
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
@@ -83,7 +147,8 @@ class Chain(NamedTuple):
             if differs:
                 visitor.add_unary(position, int(y[position]), amount)
             if position > 0 and (differs or previous_differs):
-                visitor.add_pair(int(y[position - 1]), int(y[position]), amount)
+                row = (position - 1) * self.stride + int(y[position - 1])
+                visitor.add_pair(row, int(y[position]), amount)
             previous_differs = differs
 
     def loss(self, truth: Ints, y: Ints) -> float:
@@ -95,10 +160,10 @@ class Chain(NamedTuple):
     def worst_loss(self, truth: Ints) -> float:
         loss = 0.0
         for true_label in truth:
-            dearest = 0.0
+            highest = 0.0
             for label in range(self.n_labels()):
-                dearest = max(dearest, self.costs[true_label, label])
-            loss += dearest
+                highest = max(highest, self.costs[true_label, label])
+            loss += highest
         return loss
 
     def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
@@ -110,46 +175,50 @@ class Chain(NamedTuple):
     def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
         scores.unary[place, value] += amount
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return size, self.n_labels()
+    def extents(self, size: int) -> Extents:
+        return size, self.n_labels(), self.sums.n_transition_rows(size), self.n_labels()
 
-    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
-        return self.sums.marginals(size, scores, into)
+    def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        return self.sums.marginals(size, scores, counts)
 
     def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
-        """Draw from p(y) ∝ exp score(y). Draws after the first reuse its work."""
         if is_first:
             self.sums.log_forward(len(y), scores)
         self.sums.sample(y, scores, random)
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Viterbi. Back-pointers are found on the way back, only where the best path needs them."""
-        self._best_prefixes(len(y), scores)
+        self.best_prefixes(len(y), scores)
         for position in range(len(y) - 1, -1, -1):
             best, best_label = -np.inf, 0
             for label in range(self.n_labels()):
                 score = self.forward[position, label]
                 if position + 1 < len(y):
-                    score += scores.pair[label, y[position + 1]]
+                    score += scores.pair[position * self.stride + label, y[position + 1]]
                 if score > best:
                     best, best_label = score, label
             y[position] = best_label
 
-    def _best_prefixes(self, length: int, scores: Scores) -> None:
+    def best_prefixes(self, length: int, scores: Scores) -> None:
         """Fill `forward` with the best score of a prefix that ends in each label."""
         for position in range(length):
+            start = (position - 1) * self.stride
             for block in range(0, self.forward.shape[1], LANES):
                 best = splat(-np.inf if position > 0 else 0.0)
                 for previous in range(self.n_labels() if position > 0 else 0):
                     prefix = splat(self.forward[position - 1, previous])
-                    best = maximum(best, prefix + load(scores.pair, previous, block))
+                    best = maximum(best, prefix + load(scores.pair, start + previous, block))
                 store(self.forward, position, block, best + load(scores.unary, position, block))
+
+    def brancher(self, size: int, scores: Scores) -> ChainBranches:
+        _best_prefixes(self, size, scores)
+        return ChainBranches(self.forward[:size, : self.n_labels()], scores.pair, self.stride)
 
     def abilities(self) -> Ability:
         return Ability.EXACT
 
     def new_scores(self) -> Scores:
-        return Scores.for_labels(len(self.forward), self.n_labels())
+        return Scores.create(self.extents(len(self.forward)))
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
         return itertools.product(range(self.n_labels()), repeat=size)
@@ -158,12 +227,6 @@ class Chain(NamedTuple):
         return int(self.n_labels() ** size)
 
 
-@inline
-def _score_between(y: Ints, position: int, label: int, scores: Scores) -> float:
-    """The score of the parts that a label at this position would take part in."""
-    score: float = scores.unary[position, label]
-    if position > 0:
-        score += scores.pair[y[position - 1], label]
-    if position + 1 < len(y):
-        score += scores.pair[label, y[position + 1]]
-    return score
+@kernel
+def _best_prefixes(chain: Chain, length: int, scores: Scores) -> None:
+    chain.best_prefixes(length, scores)

@@ -6,77 +6,119 @@ from typing import NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.exponentials import exp_lanes, share
-from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.compiled.exponentials import exp_lanes, softmax
+from skstruct.compiled.jit import compiled_methods
 from skstruct.compiled.lanes import LANES, largest, load, maximum, splat, store, table, total
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Scores
 
-# While transition scores lie this close together, whatever underflows in the scaled recursion is
-# too small ever to matter. Past it the sums are taken in logarithms, many times more slowly.
+# While the transitions that are allowed score this close together, whatever underflows in the
+# scaled recursion is too small ever to matter. Past it the sums are taken in logarithms, many times
+# more slowly.
 _SCALED_RANGE = 200.0
+# Where transitions are forbidden, a label of negligible weight may be the only way on. These two
+# limits then make sure that nothing underflows.
+_UNARY_RANGE = 100.0
+_LEAST_PROBABILITY = 1e-60
+_FLOOR = -1e300  # in place of −∞, for comparing scores by subtraction
 
 
 @compiled_methods
 class ChainSums(NamedTuple):
     """Forward-backward, on probabilities that are scaled at each position."""
 
+    stride: int  # as in `Chain`
     padding: Floats  # (1, label): 0 for a label, and −∞ past the last one
-    pair: Floats  # scratch: (previous, label), the last scores to be exponentiated
+    pair: Floats  # scratch: the last scores of transitions to be exponentiated
     transitions: Floats  # scratch: their exponentials
-    reversed: Floats  # scratch: its transpose
+    reversed: Floats  # scratch: the same, by label and then previous label
     forward: Floats  # scratch: (position, label)
     ratios: Floats  # scratch: a label's probability, over its weight before its own score
     odds: Floats  # scratch: (label,)
 
     @staticmethod
-    def create(max_length: int, n_labels: int) -> "ChainSums":
+    def create(max_length: int, n_labels: int, stride: int) -> "ChainSums":
         padding = table(1, n_labels)
         padding[0, n_labels:] = -np.inf
-        pair, transitions, transposed = (table(n_labels, n_labels) for _ in range(3))
-        pair[:] = np.nan
+        n_rows = max(max_length * stride, n_labels)
+        pair, transitions, transposed = (table(n_rows, n_labels) for _ in range(3))
+        pair[0] = np.nan  # which equals no scores
         forward, ratios = table(max_length, n_labels), table(max_length, n_labels)
         odds = np.zeros(n_labels)
-        return ChainSums(padding, pair, transitions, transposed, forward, ratios, odds)
+        return ChainSums(stride, padding, pair, transitions, transposed, forward, ratios, odds)
 
-    def marginals(self, length: int, scores: Scores, into: Scores) -> float:
-        low, high = self._transition_range(scores)
-        if not high - low < _SCALED_RANGE:
-            log_partition = self.log_forward(length, scores)
-            self._log_backward(length, scores, into)
-            return log_partition
-        if not self._is_exponentiated(scores):  # most examples share their transition scores
-            self._exponentiate(scores, high)
-        log_partition = self._scaled_forward(length, scores) + high * max(length - 1, 0)
-        self._scaled_backward(length, into)
-        self._count_transitions(length, into)
+    def n_transition_rows(self, length: int) -> int:
+        return max(length - 1, 1) * self.stride if self.stride else len(self.odds)
+
+    def marginals(self, length: int, scores: Scores, counts: Scores) -> float:
+        """Write the expected counts, and return log Z."""
+        n_rows = self.n_transition_rows(length)
+        low, high = self._transition_range(n_rows, scores)
+        has_forbidden = low == -np.inf
+        if has_forbidden:
+            low = self._lowest_allowed(n_rows, scores)
+        if 0 <= high - low < _SCALED_RANGE:
+            if self.stride or not self._is_exponentiated(scores):
+                self._exponentiate(n_rows, scores, high)
+            log_partition = self._scaled_forward(length, scores) + high * max(length - 1, 0)
+            if log_partition > -np.inf and (not has_forbidden or self._is_sound(length, scores)):
+                self._scaled_backward(length, counts)
+                self._count_transitions(length, counts)
+                return log_partition
+        log_partition = self.log_forward(length, scores)
+        self._log_backward(length, scores, counts)
         return log_partition
 
-    def _transition_range(self, scores: Scores) -> tuple[float, float]:
+    def _transition_range(self, n_rows: int, scores: Scores) -> tuple[float, float]:
         highest = negated = splat(-np.inf)
-        for previous in range(len(self.odds)):
+        for row in range(n_rows):
             for block in range(0, self.padding.shape[1], LANES):
-                score, padding = load(scores.pair, previous, block), load(self.padding, 0, block)
+                score, padding = load(scores.pair, row, block), load(self.padding, 0, block)
                 highest = maximum(padding + score, highest)
                 negated = maximum(padding - score, negated)
         return -largest(negated), largest(highest)
 
+    def _lowest_allowed(self, n_rows: int, scores: Scores) -> float:
+        lowest = np.inf
+        for row in range(n_rows):
+            for label in range(len(self.odds)):
+                if scores.pair[row, label] > -np.inf:
+                    lowest = min(lowest, scores.pair[row, label])
+        return lowest
+
     def _is_exponentiated(self, scores: Scores) -> bool:
         distance = splat(0.0)
-        for previous in range(len(self.odds)):
+        for row in range(len(self.odds)):
             for block in range(0, self.padding.shape[1], LANES):
-                change = load(scores.pair, previous, block) - load(self.pair, previous, block)
+                score = maximum(load(scores.pair, row, block), splat(_FLOOR))
+                change = score - load(self.pair, row, block)
                 distance += maximum(change, splat(0.0) - change)
         return total(distance) == 0
 
-    def _exponentiate(self, scores: Scores, shift: float) -> None:
-        for previous in range(len(self.odds)):
+    def _exponentiate(self, n_rows: int, scores: Scores, shift: float) -> None:
+        n_labels = len(self.odds)
+        for row in range(n_rows):
             for block in range(0, self.padding.shape[1], LANES):
-                store(self.pair, previous, block, load(scores.pair, previous, block))
-                score = load(scores.pair, previous, block) + load(self.padding, 0, block)
-                store(self.transitions, previous, block, exp_lanes(score - splat(shift)))
+                store(self.pair, row, block, maximum(load(scores.pair, row, block), splat(_FLOOR)))
+                score = load(scores.pair, row, block) + load(self.padding, 0, block)
+                store(self.transitions, row, block, exp_lanes(score - splat(shift)))
+            previous = row % n_labels
+            for label in range(n_labels):
+                self.reversed[row - previous + label, previous] = self.transitions[row, label]
+
+    def _is_sound(self, length: int, scores: Scores) -> bool:
+        """Whether nothing underflowed. Labels that cannot be reached leave the backward pass."""
+        is_sound = True
+        for position in range(length):
+            highest, lowest = -np.inf, np.inf
             for label in range(len(self.odds)):
-                self.reversed[label, previous] = self.transitions[previous, label]
+                score, probability = scores.unary[position, label], self.forward[position, label]
+                highest = max(highest, score)
+                lowest = min(lowest, score if score > -np.inf else np.inf)
+                is_sound &= (probability == 0) | (probability > _LEAST_PROBABILITY)
+                self.ratios[position, label] *= probability > 0
+            is_sound &= highest - lowest < _UNARY_RANGE
+        return is_sound
 
     def _scaled_forward(self, length: int, scores: Scores) -> float:
         """Each row of `forward` becomes the distribution of a label given the prefix.
@@ -89,7 +131,9 @@ class ChainSums(NamedTuple):
             for block in range(0, self.padding.shape[1], LANES):
                 mass = load(self.ratios, position, block)
                 if position > 0:
-                    incoming = _row_times(self.forward, position - 1, self.transitions, block)
+                    incoming = self._step(
+                        self.forward, position - 1, self.transitions, position - 1, block
+                    )
                     mass = incoming * (mass * splat(scale))
                 store(self.forward, position, block, mass)
                 sums += mass
@@ -125,24 +169,33 @@ class ChainSums(NamedTuple):
     def _unary(self, scores: Scores, position: int, block: int) -> Floats:
         return load(scores.unary, position, block) + load(self.padding, 0, block)
 
-    def _scaled_backward(self, length: int, into: Scores) -> None:
+    def _scaled_backward(self, length: int, counts: Scores) -> None:
         """What follows a position reweighs both its row of `forward` and its row of `ratios`."""
         for position in range(length - 1, -1, -1):
             for block in range(0, self.padding.shape[1], LANES):
                 weight = splat(1.0)
                 if position + 1 < length:
-                    weight = _row_times(self.ratios, position + 1, self.reversed, block)
+                    weight = self._step(self.ratios, position + 1, self.reversed, position, block)
                 store(self.ratios, position, block, weight * load(self.ratios, position, block))
-                store(into.unary, position, block, weight * load(self.forward, position, block))
+                store(counts.unary, position, block, weight * load(self.forward, position, block))
 
-    def _count_transitions(self, length: int, into: Scores) -> None:
-        for previous in range(len(self.odds)):
+    def _step(self, rows: Floats, row: int, transitions: Floats, step: int, block: int) -> Floats:
+        """One block of the product of a row and the transitions of one step."""
+        product, start = splat(0.0), step * self.stride
+        for label in range(len(self.odds)):
+            product += splat(rows[row, label]) * load(transitions, start + label, block)
+        return product
+
+    def _count_transitions(self, length: int, counts: Scores) -> None:
+        for row in range(self.n_transition_rows(length)):
+            step, previous = divmod(row, len(self.odds))
+            first, stop = (step + 1, min(step + 2, length)) if self.stride else (1, length)
             for block in range(0, self.padding.shape[1], LANES):
                 count = splat(0.0)
-                for position in range(1, length):
+                for position in range(first, stop):
                     ratio = load(self.ratios, position, block)
                     count += splat(self.forward[position - 1, previous]) * ratio
-                store(into.pair, previous, block, count * load(self.transitions, previous, block))
+                store(counts.pair, row, block, count * load(self.transitions, row, block))
 
     def log_forward(self, length: int, scores: Scores) -> float:
         """Fill `forward` with the log of the summed weight of prefixes; return log Z."""
@@ -154,30 +207,25 @@ class ChainSums(NamedTuple):
 
     def _weigh(self, position: int, following: int, scores: Scores) -> float:
         """Fill `odds` with a label's distribution given the next, or -1; return its log norm."""
-        highest = -np.inf
+        start = position * self.stride
         for label in range(len(self.odds)):
-            transition = scores.pair[label, following] if following >= 0 else 0.0
+            transition = scores.pair[start + label, following] if following >= 0 else 0.0
             self.odds[label] = self.forward[position, label] + transition
-            highest = max(highest, self.odds[label])
-        norm = 0.0
-        for label in range(len(self.odds)):
-            self.odds[label] = share(self.odds[label], highest)
-            norm += self.odds[label]
-        for label in range(len(self.odds) if norm else 0):
-            self.odds[label] /= norm
-        return highest + math.log(norm) if norm else -np.inf
+        return softmax(self.odds)
 
-    def _log_backward(self, length: int, scores: Scores, into: Scores) -> None:
-        into.clear(length, len(self.odds))
+    def _log_backward(self, length: int, scores: Scores, counts: Scores) -> None:
+        counts.clear((length, len(self.odds), self.n_transition_rows(length), len(self.odds)))
         for position in range(length - 1, -1, -1):
             is_last = position + 1 == length
             for following in range(-1, 0) if is_last else range(len(self.odds)):
                 self._weigh(position, following, scores)
-                mass = 1.0 if is_last else into.unary[position + 1, following]
+                mass = 1.0 if is_last else counts.unary[position + 1, following]
                 for label in range(len(self.odds)):
-                    into.unary[position, label] += mass * self.odds[label]
+                    counts.unary[position, label] += mass * self.odds[label]
                     if not is_last:
-                        into.pair[label, following] += mass * self.odds[label]
+                        counts.pair[position * self.stride + label, following] += (
+                            mass * self.odds[label]
+                        )
 
     def sample(self, y: Ints, scores: Scores, random: Stream) -> None:
         """Draw a labelling from the end backwards. `log_forward` must have run."""
@@ -186,12 +234,3 @@ class ChainSums(NamedTuple):
             self._weigh(position, following, scores)
             following = random.choose(self.odds)
             y[position] = following
-
-
-@inline
-def _row_times(rows: Floats, row: int, matrix: Floats, block: int) -> Floats:
-    """One block of the product of a row and a matrix."""
-    product = splat(0.0)
-    for inner in range(len(matrix)):
-        product += splat(rows[row, inner]) * load(matrix, inner, block)
-    return product

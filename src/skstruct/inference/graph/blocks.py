@@ -8,25 +8,25 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, widened
 from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table
 from skstruct.compiled.random import Stream, combine
-from skstruct.inference.graph.links import Links, LinkScores
+from skstruct.inference.graph.links import Links
+from skstruct.inference.scores import Scores
 from skstruct.inference.space import MIN_GAIN
 
 _MEMBER = -1
 # A block takes in any number of unsettled nodes, but only this many others, so that the late
-# rounds of a climb cost in proportion to what still changes.
-_MOST_SETTLED = 32
+# rounds of a search cost in proportion to what still changes.
+_MAX_SETTLED = 32
 
 
 @compiled_methods
 class Blocks(NamedTuple):
     """A node is *unsettled* if no block has held it since a neighbour changed.
 
-    All but the first three fields are scratch, with an entry for each node.
+    All but the first two fields are scratch, with an entry for each node.
     """
 
     links: Links
     n_labels: int
-    first: int  # the number, among all nodes, of this example's node 0
     random: Stream
     unsettled: Ints
     contacts: Ints  # how many of its neighbours are in the block, or `_MEMBER`
@@ -40,13 +40,10 @@ class Blocks(NamedTuple):
     def create(links: Links, n_labels: int, max_nodes: int) -> "Blocks":
         unsettled, contacts, reached, members, parents, faces = np.zeros((6, max_nodes), np.int64)
         scratch = unsettled, contacts, reached, members, parents, faces, table(max_nodes, n_labels)
-        return Blocks(links, n_labels, 0, Stream.create(), *scratch)
+        return Blocks(links, n_labels, Stream.create(), *scratch)
 
-    def starting_at(self, first: int) -> "Blocks":
-        return Blocks(self.links, self.n_labels, first, *self[3:])
-
-    def entries(self, node: int) -> range:
-        return self.links.entries(self.first + node)
+    def on(self, links: Links) -> "Blocks":
+        return Blocks(links, *self[1:])
 
     def begin(self, y: Ints) -> None:
         """The start is random, so it can seed the choice of blocks."""
@@ -56,7 +53,7 @@ class Blocks(NamedTuple):
             digest = combine(digest, y[node])
         self.random.restart(0, digest)
 
-    def improve(self, y: Ints, scores: LinkScores) -> float:
+    def improve(self, y: Ints, scores: Scores) -> float:
         gained = 0.0
         for root in range(len(y)):
             if self.unsettled[root]:
@@ -77,7 +74,7 @@ class Blocks(NamedTuple):
             self.random.shuffle(self.reached[n_tried:n_reached], 1)
             node = self.reached[n_tried]
             n_tried += 1
-            if self.contacts[node] == 1 and (self.unsettled[node] or n_settled < _MOST_SETTLED):
+            if self.contacts[node] == 1 and (self.unsettled[node] or n_settled < _MAX_SETTLED):
                 n_settled += 1 - self.unsettled[node]
                 self.members[n_members] = node
                 n_members += 1
@@ -86,7 +83,7 @@ class Blocks(NamedTuple):
 
     def _admit(self, node: int, n_reached: int) -> int:
         self.contacts[node], self.unsettled[node] = _MEMBER, False
-        for entry in self.entries(node):
+        for entry in self.links.entries(node):
             other = self.links.neighbour(entry)
             if self.contacts[other] == 0:
                 self.parents[other], self.faces[other] = node, self.links.face(entry)
@@ -96,7 +93,7 @@ class Blocks(NamedTuple):
                 self.contacts[other] += 1
         return n_reached
 
-    def _pass_upwards(self, n_members: int, y: Ints, scores: LinkScores) -> float:
+    def _pass_upwards(self, n_members: int, y: Ints, scores: Scores) -> float:
         """Fill `best`, from the leaves to the root, and return how much the block can gain."""
         present = 0.0
         for node in self.members[:n_members]:
@@ -104,7 +101,10 @@ class Blocks(NamedTuple):
             present += self.best[node, y[node]]
         for place in range(n_members - 1, 0, -1):
             node = self.members[place]
-            parent, start = self.parents[node], scores.find(self.faces[node] ^ 1)
+            parent, start = (
+                self.parents[node],
+                scores.pair_block(self.faces[node] ^ 1, self.n_labels),
+            )
             present += scores.pair[start + y[node], y[parent]]
             for block in range(0, self.best.shape[1], LANES):
                 most = splat(-np.inf)
@@ -115,31 +115,33 @@ class Blocks(NamedTuple):
         root = self.members[0]
         return float(self.best[root, self._best_label(root)] - present)
 
-    def _score_alone(self, node: int, y: Ints, scores: LinkScores) -> None:
+    def _score_alone(self, node: int, y: Ints, scores: Scores) -> None:
         """Start `best` from the node's own scores, its loop, and its links out of the block."""
         for block in range(0, self.best.shape[1], LANES):
             store(self.best, node, block, load(scores.unary, node, block))
-        for entry in self.entries(node):
+        for entry in self.links.entries(node):
             other, face = self.links.neighbour(entry), self.links.face(entry)
             if other == node:
                 for label in range(self.n_labels):
-                    self.best[node, label] += scores.cell(face, label, label)
+                    self.best[node, label] += scores.pair_score(face * self.n_labels + label, label)
             elif self.contacts[other] != _MEMBER:
-                self._add_row(node, scores.find(face ^ 1) + y[other], scores)
+                self._add_link(node, face ^ 1, y[other], scores)
 
-    def _relabel(self, n_members: int, y: Ints, scores: LinkScores) -> None:
+    def _relabel(self, n_members: int, y: Ints, scores: Scores) -> None:
         for place in range(n_members):
             node = self.members[place]
             if place > 0:
-                self._add_row(node, scores.find(self.faces[node]) + y[self.parents[node]], scores)
+                self._add_link(node, self.faces[node], y[self.parents[node]], scores)
             label = self._best_label(node)
             if label != y[node]:
                 y[node] = label
-                for entry in self.entries(node):
+                for entry in self.links.entries(node):
                     other = self.links.neighbour(entry)
                     self.unsettled[other] = self.contacts[other] != _MEMBER
 
-    def _add_row(self, node: int, row: int, scores: LinkScores) -> None:
+    def _add_link(self, node: int, face: int, label: int, scores: Scores) -> None:
+        """Add to a node's `best` the scores of a link whose other end has this label."""
+        row = scores.pair_block(face, self.n_labels) + label
         for block in range(0, self.best.shape[1], LANES):
             added = load(scores.pair, row, block)
             store(self.best, node, block, load(self.best, node, block) + added)

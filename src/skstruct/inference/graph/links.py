@@ -1,105 +1,132 @@
-"""Which nodes of a graph are neighbours, and how a space reads the scores of their labels."""
+"""Which nodes of a graph are neighbours, and which table of scores each pair of them uses."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, widened
-from skstruct.compiled.lanes import padded, table
-from skstruct.inference.scores import Scores
+from skstruct.inference.shapes import Shapes
+from skstruct.validation.checks import as_examples, describe, require
 
-_MOST_KEPT_SCORES = 2**23  # 64 MiB
+_PADDING = -1
 
 
 @compiled_methods
 class Links(NamedTuple):
-    """The neighbours of every node of a data set. A link stands for all edges between two nodes.
+    """The adjacency lists of a batch of graphs. A link stands for all edges between two nodes.
 
-    Links of one *kind* score pairs of labels by the same table. It has two *faces*: in face
-    `2 * kind` the rows are the labels of the link's lower node, and `face ^ 1` is the transpose.
+    Links of one *kind* score pairs of labels by the same table, which `Scores.pair` holds twice,
+    as two *faces* of (label, label). In face `2 * kind` the rows are the labels of the link's lower
+    node, and pairs are counted there. Face `face ^ 1` is the transpose.
     """
 
-    bounds: Ints  # where each node's entries start
-    neighbours: Ints  # by entry, numbered within the example; a loop has a single entry
-    faces: Ints  # by entry: the one whose rows are the labels of the entry's own node
+    bounds: Ints  # (node + 1,): where each node's entries start
+    neighbours: Ints  # (entry,), numbered within the example; a loop has a single entry
+    faces: Ints  # (entry,): the one whose rows are the labels of the entry's own node
+    # (node + 1,), read where an example starts: how many the examples before it have.
+    kinds_before: Ints
+    cycles_before: Ints
+    # The nodes at hand. Nodes and faces are numbered from the first of these.
+    start: int
+    stop: int
+    first_face: int = 0
 
     @staticmethod
     def create(ends: Ints, kinds: Ints, sizes: Ints) -> "Links":
-        """`ends` is (link, 2), lower node first, with nodes numbered through all the examples."""
-        lower, upper = ends.T
+        """`ends` is (link, 2), lower node first. Nodes and kinds are numbered through the batch."""
+        (lower, upper), n_nodes = ends.T, int(sizes.sum())
         is_pair = lower != upper
         nodes, neighbours = np.r_[lower, upper[is_pair]], np.r_[upper, lower[is_pair]]
         faces, order = np.r_[2 * kinds, 2 * kinds[is_pair] + 1], np.lexsort((neighbours, nodes))
         firsts = np.repeat(bounds_of(sizes)[:-1], sizes)
-        links = Links(
-            bounds_of(np.bincount(nodes, minlength=len(firsts))),
+        of_each_kind = lower[np.unique(kinds, return_index=True)[1]]
+        arrays = (
+            bounds_of(np.bincount(nodes, minlength=n_nodes)),
             (neighbours - firsts[nodes])[order].astype(np.int32),
             faces[order].astype(np.int64),
+            bounds_of(np.bincount(of_each_kind, minlength=n_nodes)),
+            _count_cycles(lower[is_pair], upper[is_pair], n_nodes),
         )
-        for array in links:
+        for array in arrays:
             array.setflags(write=False)
-        return links
+        return Links(*arrays, 0, n_nodes)
+
+    def within(self, start: int, stop: int) -> "Links":
+        """Of the example that has these nodes."""
+        lists, first_face = (self.bounds, self.neighbours, self.faces), 2 * self.kinds_before[start]
+        return Links(*lists, self.kinds_before, self.cycles_before, start, stop, first_face)
 
     def entries(self, node: int) -> range:
-        return range(self.bounds[node], self.bounds[node + 1])
+        return range(self.bounds[self.start + node], self.bounds[self.start + node + 1])
 
     def neighbour(self, entry: int) -> int:
         return widened(self.neighbours[entry])
 
     def face(self, entry: int) -> int:
-        return widened(self.faces[entry])
+        return widened(self.faces[entry]) - self.first_face
+
+    def n_faces(self) -> int:
+        return int(2 * self.kinds_before[self.stop]) - self.first_face
+
+    def is_forest(self) -> bool:
+        """Loops do not count, since they bear on one label only."""
+        return bool(self.cycles_before[self.stop] == self.cycles_before[self.start])
 
 
-def has_cycle(ends: Ints, n_nodes: int) -> bool:
-    """Loops do not count, for they bear on one label only."""
-    lower, upper = ends[ends[:, 0] != ends[:, 1]].T
+def read_edges(values: Any, n_nodes: int) -> Ints:
+    """(edge, 2): the checked edges of one graph."""
+    fault = "edges must be pairs of node numbers, of shape (n_edges, 2)"
+    try:
+        edges = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{fault}, not {describe(values)}") from None
+    if edges.shape in ((0,), (0, 2)):
+        return np.zeros((0, 2), np.int64)
+    if edges.ndim == 0 or edges.dtype.kind not in "iuf":
+        raise ValueError(f"{fault}, not {describe(values)}")
+    require(edges.shape[1:] == (2,), f"{fault}, not {edges.shape}")
+    is_node = (edges >= 0) & (edges < n_nodes) & (edges == np.floor(edges))
+    for edge, end in np.argwhere(~is_node):
+        known = f"the nodes are 0 to {n_nodes - 1}" if n_nodes else "there are no nodes"
+        raise ValueError(f"edge {edge} names node {edges[edge, end]}, but {known}")
+    return edges.astype(np.int64)
+
+
+def read_edge_lists(edges: Any, shapes: Shapes) -> tuple[list[Ints], int]:
+    """Each example's edges without rows of padding, and the length of the longest list with them.
+
+    `edges` is one list for all examples, or a list for each.
+    """
+    lists, longest = as_examples(edges, "edges"), 0
+    if not lists or np.asarray(lists[0], object).shape == (2,):
+        lists, longest = [lists] * len(shapes), len(lists)
+    fault = f"the scores have {len(shapes)} examples, but there are edges for {len(lists)}"
+    require(len(lists) == len(shapes), fault)
+    for example, (own, n_nodes) in enumerate(zip(lists, shapes["nodes"].tolist(), strict=True)):
+        try:
+            if (array := np.asarray(own, object)).shape[1:] == (2,):
+                is_edge = np.logical_or.accumulate((array != _PADDING).any(axis=1)[::-1])[::-1]
+                own, longest = array[is_edge].tolist(), max(longest, len(array))
+            lists[example] = read_edges(own, n_nodes)
+        except ValueError as error:
+            raise ValueError(f"example {example}: {error}") from None
+    return lists, longest
+
+
+def merge_edges(edges: Ints, n_nodes: int) -> tuple[Ints, Ints]:
+    """From edges (edge, 2) to the ends of the links (link, 2), and each edge's link."""
+    base = max(n_nodes, 1)
+    keys, links = np.unique(edges.min(axis=1) * base + edges.max(axis=1), return_inverse=True)
+    return np.column_stack(np.divmod(keys, base)), links
+
+
+def _count_cycles(lower: Ints, upper: Ints, n_nodes: int) -> Ints:
+    """Running totals of links − nodes + components, which is the number of independent cycles."""
     adjacency = sparse.coo_array((np.ones(len(lower)), (lower, upper)), shape=(n_nodes, n_nodes))
-    n_components = csgraph.connected_components(adjacency, directed=False, return_labels=False)
-    return bool(len(lower) > n_nodes - n_components)
-
-
-class LinkScores(Protocol):
-    """The scores of one graph's parts."""
-
-    @property
-    def unary(self) -> Floats:
-        """(node, label)."""
-
-    @property
-    def pair(self) -> Floats:
-        """The tables that `find` has put at hand."""
-
-    def find(self, face: int) -> int:
-        """The row of `pair` at which a face starts, until the next call."""
-
-    def cell(self, face: int, row: int, column: int) -> float:
-        """One score of a face, without the work of finding the rest."""
-
-
-@compiled_methods
-class LinkMemory(NamedTuple):
-    """Room for the scores of a graph. A large one has too many tables to keep them all."""
-
-    unary: Floats
-    pair: Floats  # (slot · face · label, label)
-    kept: Ints  # the kind in each slot, or −1
-
-    @staticmethod
-    def create(n_nodes: int, n_kinds: int, n_labels: int) -> "LinkMemory":
-        n_slots = max(1, min(n_kinds, _MOST_KEPT_SCORES // (2 * n_labels * padded(n_labels))))
-        pair = table(n_slots * 2 * n_labels, n_labels)
-        return LinkMemory(table(n_nodes, n_labels), pair, np.full(n_slots, -1))
-
-    # As a visitor it counts the labels of nodes, for their marginals.
-
-    def clear(self, n_rows: int, width: int) -> None:
-        Scores(self.unary, self.pair[:0], self.pair[:0]).clear(n_rows, width)
-
-    def add_unary(self, row: int, column: int, amount: float) -> None:
-        self.unary[row, column] += amount
-
-    def add_pair(self, first: int, second: int, amount: float) -> None:
-        pass
+    _, components = csgraph.connected_components(adjacency, directed=False)
+    excess = np.bincount(lower, minlength=n_nodes) - 1
+    excess[np.unique(components, return_index=True)[1]] += 1
+    return bounds_of(excess)

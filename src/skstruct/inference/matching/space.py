@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,76 +11,13 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline, widened
 from skstruct.compiled.random import Stream, combine
 from skstruct.inference.matching.hungarian import UNMATCHED, Hungarian
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
-
-NO_LINK = -1
-
-
-@compiled_methods
-class GraphPairs(NamedTuple):
-    """All the graphs of a data set, end to end. Neighbours have a link in each direction."""
-
-    starts: Ints  # the first node of each example's left graph, and then of its right
-    bounds: Ints  # where each node's links start
-    targets: Ints  # numbered within their graph, and increasing for each node
-
-    def of_node(self, node: int) -> range:
-        return range(self.bounds[node], self.bounds[node + 1])
-
-    def of_graph(self, graph: int) -> range:
-        return range(self.bounds[self.starts[graph]], self.bounds[self.starts[graph + 1]])
-
-    def n_nodes(self, graph: int) -> int:
-        return int(self.starts[graph + 1] - self.starts[graph])
-
-    def find(self, node: int, target: int) -> int:
-        low, high = self.bounds[node], self.bounds[node + 1]
-        while low < high:
-            middle = (low + high) // 2
-            if self.targets[middle] == target:
-                return int(middle)
-            if self.targets[middle] < target:
-                low = middle + 1
-            else:
-                high = middle
-        return NO_LINK
-
+from skstruct.inference.matching.links import NO_LINK, GraphPairs
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.space import MIN_GAIN, Ability
 
 _N_STARTS = 8
-_MOST_HALVINGS = 4
+_MAX_HALVINGS = 4
 _PATIENCE = 3  # steps of a walk that find nothing better
-
-
-class Scorer(Protocol):
-    """Pairs of links are too many to tabulate, so they are scored on demand."""
-
-    @property
-    def unary(self) -> Floats:
-        """(left, right)"""
-
-    def joint(self, left_link: int, right_link: int) -> float:
-        """The score of laying one link on another, which is the same if both are reversed."""
-
-
-@compiled_methods
-class PairTable(NamedTuple):
-    """The scores, or the counts, of the pairs of a left and a right node."""
-
-    unary: Floats
-
-    def joint(self, left_link: int, right_link: int) -> float:
-        return 0.0
-
-    def clear(self, n_left: int, n_right: int) -> None:
-        for left in range(n_left):
-            for right in range(n_right):
-                self.unary[left, right] = 0.0
-
-    def add_unary(self, left: int, right: int, amount: float) -> None:
-        self.unary[left, right] += amount
-
-    def add_pair(self, left_link: int, right_link: int, amount: float) -> None:
-        pass
 
 
 class _Scratch(NamedTuple):
@@ -98,7 +35,11 @@ class Assignment(NamedTuple):
     """`y[left]` is a right node or `UNMATCHED`, and no right node is used twice.
 
     Every node of the smaller side is matched, unless `partial`. A move gives a node another
-    partner, whose owner gets the old one. Where no such move gains, the climb tries a walk.
+    partner, whose owner gets the old one. Where no such move gains, the search tries a *walk*:
+    Hungarian steps on the gains, as in the integer projected fixed point method.
+
+    `Scores.unary` is (left, right). `Scores.pair[left link, right link]` scores laying one link on
+    another, and is the same if both are reversed. It is counted where the left link leads upward.
     """
 
     partial: bool
@@ -108,6 +49,7 @@ class Assignment(NamedTuple):
     left_start: int = 0
     right_start: int = 0
     n_right: int = 0
+    first_links: tuple[int, int, int] = 0, 0, 0  # of the left graph, the right, and the next
 
     @staticmethod
     def create(links: GraphPairs, *, partial: bool, pairs: bool) -> "Assignment":
@@ -123,7 +65,11 @@ class Assignment(NamedTuple):
     def at(self, example: int) -> "Assignment":
         left, right = self.links.starts[2 * example], self.links.starts[2 * example + 1]
         n_right = self.links.n_nodes(2 * example + 1)
-        return Assignment(self.partial, self.pairs, self.links, self.scratch, left, right, n_right)
+        links, graph = self.links, 2 * example
+        firsts = links.first_link(graph), links.first_link(graph + 1), links.first_link(graph + 2)
+        return Assignment(
+            self.partial, self.pairs, links, self.scratch, left, right, n_right, firsts
+        )
 
     def draw(self, y: Ints, random: Stream) -> None:
         count = self._draw_count(len(y), random) if self.partial else min(len(y), self.n_right)
@@ -147,27 +93,27 @@ class Assignment(NamedTuple):
             odds[count] = math.exp(odds[count] - highest)
         return random.choose(odds)
 
-    def begin(self, y: Ints, scores: Scorer) -> None:
+    def begin(self, y: Ints, scores: Scores) -> None:
         """Walk away from the draw, since single moves would cling to the links it keeps by chance.
 
-        Links count for little at first. So that climbs differ, a hash of the draw says how little,
-        and spares some draws the walk, which tends to end in the same few places.
+        Links count for little at first. So that restarts differ, a hash of the draw says how
+        little, and spares some draws the walk, which tends to end in the same few places.
         """
         digest = np.uint64(0)
         for right in y:
             digest = combine(digest, right + 1)
         halvings = widened(digest % np.uint64(_N_STARTS))
-        if halvings <= _MOST_HALVINGS:
+        if halvings <= _MAX_HALVINGS:
             self._walk(y, 0.5**halvings, scores)
 
-    def improve(self, y: Ints, scores: Scorer) -> float:
+    def improve(self, y: Ints, scores: Scores) -> float:
         self._follow(y, 1.0, scores)
         gained = 0.0
         for left in range(len(y)):
             gained += self._move(y, left, scores)
         return gained if gained > 0 else self._walk(y, 1.0, scores)
 
-    def _walk(self, y: Ints, strength: float, scores: Scorer) -> float:
+    def _walk(self, y: Ints, strength: float, scores: Scores) -> float:
         """Let all nodes choose at once, given the last choices, and keep the best output seen."""
         trial = self.scratch.trial[: len(y)]
         _copy(y, trial)
@@ -185,7 +131,7 @@ class Assignment(NamedTuple):
             last, strength = score, min(2 * strength, 1.0)
         return best - first
 
-    def _follow(self, y: Ints, strength: float, scores: Scorer) -> None:
+    def _follow(self, y: Ints, strength: float, scores: Scores) -> None:
         """Set `gains` and `owners` for `y`, with the scores of links multiplied by `strength`."""
         for right in range(self.n_right):
             self.scratch.owners[right] = UNMATCHED
@@ -195,7 +141,7 @@ class Assignment(NamedTuple):
         for left in range(len(y)):
             self._toggle(left, widened(y[left]), strength, scores)
 
-    def _move(self, y: Ints, left: int, scores: Scorer) -> float:
+    def _move(self, y: Ints, left: int, scores: Scores) -> float:
         """Give `left` the best other partner, or none if that is allowed."""
         old = widened(y[left])
         self._find_overlaps(y, left, scores)
@@ -215,7 +161,7 @@ class Assignment(NamedTuple):
         self._trade(y, left, new, scores)
         return best - kept
 
-    def _find_overlaps(self, y: Ints, left: int, scores: Scorer) -> None:
+    def _find_overlaps(self, y: Ints, left: int, scores: Scores) -> None:
         """In a trade between neighbours, `gains` drops their link twice and never adds it again."""
         for other in range(len(y)):
             self.scratch.overlaps[other] = 0.0
@@ -226,7 +172,7 @@ class Assignment(NamedTuple):
                 link, y[other], y[left], scores
             )
 
-    def _trade(self, y: Ints, left: int, new: int, scores: Scorer) -> None:
+    def _trade(self, y: Ints, left: int, new: int, scores: Scores) -> None:
         old = widened(y[left])
         owner = UNMATCHED if new == UNMATCHED else widened(self.scratch.owners[new])
         self._toggle(left, old, -1.0, scores)
@@ -240,7 +186,7 @@ class Assignment(NamedTuple):
     def _gain(self, left: int, right: int) -> float:
         return 0.0 if right == UNMATCHED else float(self.scratch.gains[left, right])
 
-    def _toggle(self, left: int, right: int, amount: float, scores: Scorer) -> None:
+    def _toggle(self, left: int, right: int, amount: float, scores: Scores) -> None:
         """Note that a pair was chosen (a positive amount) or dropped."""
         if right == UNMATCHED:
             return
@@ -248,19 +194,22 @@ class Assignment(NamedTuple):
         for link in self.links.of_node(self.left_start + left):
             for image in self.links.of_node(self.right_start + right):
                 pair = self.links.targets[link], self.links.targets[image]
-                self.scratch.gains[pair] += amount * scores.joint(link, image)
+                self.scratch.gains[pair] += amount * self._joint(link, image, scores)
 
-    def _link_score(self, link: int, source: int, target: int, scores: Scorer) -> float:
+    def _link_score(self, link: int, source: int, target: int, scores: Scores) -> float:
         """What a left link scores if its ends are matched to these right nodes."""
         image = self._right_link(source, target)
-        return 0.0 if image == NO_LINK else scores.joint(link, image)
+        return 0.0 if image == NO_LINK else self._joint(link, image, scores)
+
+    def _joint(self, link: int, image: int, scores: Scores) -> float:
+        return scores.pair_score(link - self.first_links[0], image - self.first_links[1])
 
     def _right_link(self, source: int, target: int) -> int:
         if source == UNMATCHED or target == UNMATCHED:
             return NO_LINK
         return self.links.find(self.right_start + source, target)
 
-    def score(self, y: Ints, scores: Scorer) -> float:
+    def score(self, y: Ints, scores: Scores) -> float:
         score = 0.0
         for left in range(len(y)):
             if y[left] != UNMATCHED:
@@ -280,7 +229,9 @@ class Assignment(NamedTuple):
                 end = self.links.targets[link]
                 image = self._right_link(y[left], y[end]) if left < end else NO_LINK
                 if image != NO_LINK and (is_new or y[end] != other[end]):
-                    visitor.add_pair(link, image, amount)
+                    visitor.add_pair(
+                        link - self.first_links[0], image - self.first_links[1], amount
+                    )
 
     def loss(self, truth: Ints, y: Ints) -> float:
         """The number of left nodes with a wrong partner, or wrongly with none."""
@@ -293,27 +244,29 @@ class Assignment(NamedTuple):
         """Where the left is much larger, most of it is unmatched in any two assignments."""
         return float(len(truth) if self.partial else min(len(truth), 2 * self.n_right))
 
-    def add_cost(self, truth: Ints, scores: Scorer, scale: float) -> None:
+    def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
         for left in range(len(truth)):
             self.favour(len(truth), left, widened(truth[left]), -scale, scores)
 
-    def favour(self, size: int, place: int, value: int, amount: float, scores: Scorer) -> None:
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
         if value != UNMATCHED:
             scores.unary[place, value] += amount
         for right in range(self.n_right if value == UNMATCHED else 0):
             scores.unary[place, right] -= amount
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return size, self.n_right
+    def extents(self, size: int) -> Extents:
+        left, right, stop = self.first_links
+        return size, self.n_right, right - left, stop - right
 
-    def argmax(self, y: Ints, scores: Scorer) -> None:
+    def argmax(self, y: Ints, scores: Scores) -> None:
         self.scratch.hungarian.solve(y, self.n_right, scores.unary, self.partial)
 
     def abilities(self) -> Ability:
         return Ability.USUAL if self.pairs else Ability.USUAL | Ability.ARGMAX
 
-    def new_scores(self) -> PairTable:
-        return PairTable(np.zeros(self.scratch.gains.shape))
+    def new_scores(self) -> Scores:
+        n_links = np.diff(self.links.bounds[self.links.starts]).reshape(-1, 2)
+        return Scores.create((*self.scratch.gains.shape, *n_links.max(axis=0, initial=0)))
 
     def variety(self) -> int:
         return self.n_right

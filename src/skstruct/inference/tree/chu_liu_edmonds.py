@@ -80,11 +80,11 @@ class Arborescence(NamedTuple):
         self.states[keeper], self.groups[keeper] = _UNSEEN, group
 
     def _keep_better(
-        self, parent: int, child: int, rival_parent: int, rival_child: int, weights: Floats
+        self, parent: int, child: int, other_parent: int, other_child: int, weights: Floats
     ) -> None:
-        if weights[rival_parent, rival_child] > weights[parent, child]:
-            weights[parent, child] = weights[rival_parent, rival_child]
-            self.arcs[parent, child] = self.arcs[rival_parent, rival_child]
+        if weights[other_parent, other_child] > weights[parent, child]:
+            weights[parent, child] = weights[other_parent, other_child]
+            self.arcs[parent, child] = self.arcs[other_parent, other_child]
 
     def _expand(self, n: int, n_groups: int) -> None:
         for group in range(n_groups - 1, 0, -1):

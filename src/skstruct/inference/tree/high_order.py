@@ -16,8 +16,7 @@ from skstruct.compiled.jit import (
     widened,
 )
 from skstruct.compiled.random import Stream
-from skstruct.estimators.parser.scorers import PartCache
-from skstruct.inference.scores import Scores
+from skstruct.inference.scores import Extents, Scores
 from skstruct.inference.space import MIN_GAIN, Ability
 from skstruct.inference.tree.parts import NOBODY, Forest, Part, PartVisitor
 from skstruct.inference.tree.space import SINGLE_CHILD, Tree
@@ -26,7 +25,7 @@ ROOT = 0
 _ODDS_WORTH_TWO_MOVES = 0.3  # trying less likely heads too takes a tenth longer, and gains nothing
 
 
-class Scorer(PartVisitor, Protocol):
+class PartScores(PartVisitor, Protocol):
     """Scores the parts of one sentence on demand, and names the heads worth trying."""
 
     @property
@@ -39,7 +38,7 @@ class Scorer(PartVisitor, Protocol):
         """The candidates of rank 0 form a tree."""
 
     def odds(self, word: int, rank: int) -> float:
-        """How often a climb should start with this candidate, relative to the first."""
+        """How often a search should start with this candidate, relative to the first."""
 
 
 @compiled_methods
@@ -65,7 +64,7 @@ def _part(visitor: Reference[PartVisitor], kind: int, words: Part, amount: float
 
 @compiled_methods
 class Dependency(NamedTuple):
-    """The trees of `Tree` with a single child under the root, climbed among candidate heads.
+    """The trees of `Tree` with a single child under the root, searched among candidate heads.
 
     A move gives a word another head. Where that would make a cycle or a second root, the word that
     is in the way moves too.
@@ -86,7 +85,7 @@ class Dependency(NamedTuple):
         self.tree.draw(y, random)
         self.random.restart(random.below(2**53), 0)
 
-    def begin(self, y: Ints, scores: Scorer) -> None:
+    def begin(self, y: Ints, scores: PartScores) -> None:
         """Replace `y` by a random tree of candidates: a uniform one is far from any good tree."""
         self.forest.clear(len(y))
         for word in range(1, len(y)):
@@ -101,7 +100,7 @@ class Dependency(NamedTuple):
                 self.forest.attach(word, head)
             y[word] = self.forest.heads[word]
 
-    def improve(self, y: Ints, scores: Scorer) -> float:
+    def improve(self, y: Ints, scores: PartScores) -> float:
         """Sweep from the leaves up. Double moves cost more, so they wait until single ones fail."""
         self.tree.order_from_leaves(y)
         gained, scorer = 0.0, _Indirect(refer(scores))
@@ -118,7 +117,7 @@ class Dependency(NamedTuple):
             y[word] = self.forest.heads[word]
         return gained
 
-    def score(self, y: Ints, scores: Scorer) -> float:
+    def score(self, y: Ints, scores: PartScores) -> float:
         return self.visit(y, y[:0], 1.0, scores)
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: PartVisitor) -> float:
@@ -140,20 +139,23 @@ class Dependency(NamedTuple):
     def worst_loss(self, truth: Ints) -> float:
         return self.tree.worst_loss(truth)
 
-    def add_cost(self, truth: Ints, scores: Scorer, scale: float) -> None:
+    def add_cost(self, truth: Ints, scores: PartScores, scale: float) -> None:
         self.tree.add_cost(truth, scores.extra, scale)
 
-    def favour(self, size: int, place: int, value: int, amount: float, scores: Scorer) -> None:
+    def favour(self, size: int, place: int, value: int, amount: float, scores: PartScores) -> None:
         self.tree.favour(size, place, value, amount, scores.extra)
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return self.tree.extent(size)
+    def extents(self, size: int) -> Extents:
+        return 1, size * size, 0, 0  # of `PartScores.extra`
 
     def abilities(self) -> Ability:
         return Ability.USUAL
 
-    def new_scores(self) -> PartCache:
-        return PartCache.create(len(self.odds))
+    def new_scores(self) -> None:
+        """Its parts are too many for tables."""
+
+    def max_nodes(self) -> int:
+        return len(self.odds)
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
         return self.tree.outputs(size)

@@ -5,51 +5,108 @@ themselves, elimination only adds positive numbers, so it can run on logarithms 
 to cancellation, however extreme the scores. Marginals come from running it backwards.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from skstruct.compiled.arrays import Floats
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.exponentials import log_add, share
-from skstruct.compiled.jit import inline
+from skstruct.compiled.jit import compiled_methods, inline
 
 
-@inline
-def eliminate(n: int, weights: Floats, single: bool) -> float:
-    """Return log Z for trees under node 0, leaving each node's pivot on the diagonal.
+@compiled_methods
+class MatrixTree(NamedTuple):
+    """Scratch memory. Tables are by place in `nodes`, and the last place is eliminated first."""
 
-    An arc gains the weight of the paths through eliminated nodes. With `single`, the root's arcs
-    are infinitely light, which leaves only the trees where it has one child.
-    """
-    log_partition = 0.0
-    for node in range(n - 1, 0, -1):
+    weights: Floats  # (parent, child): the log weight of an arc and of paths by eliminated nodes
+    usage: Floats  # (parent, child): the marginal of that arc or those paths
+    nodes: Ints
+
+    @staticmethod
+    def create(max_nodes: int) -> "MatrixTree":
+        weights, usage = np.zeros((2, max_nodes, max_nodes))
+        return MatrixTree(weights, usage, np.zeros(max_nodes, np.int64))
+
+    def solve(self, n: int, arcs: Floats, single: bool) -> float:
+        """Turn the scores `arcs[parent, child]` into marginals, and return log Z.
+
+        The trees span nodes 0 to n − 1, from the root 0. With `single`, the root has one child.
+        """
+        for parent in range(n):
+            self.nodes[parent] = parent
+            for child in range(n):
+                self.weights[parent, child] = arcs[parent, child]
+        log_partition = self._eliminate(n, single)
+        if log_partition > -np.inf:
+            self._restore(n, single)
+        for parent in range(n):
+            for child in range(n):
+                arc, marginal = (self.nodes[parent], self.nodes[child]), 0.0
+                if child > 0 and child != parent and log_partition > -np.inf:
+                    direct = share(arcs[arc], self.weights[parent, child])
+                    marginal = min(max(self.usage[parent, child] * direct, 0.0), 1.0)
+                arcs[arc] = marginal
+        return log_partition
+
+    def _eliminate(self, n: int, single: bool) -> float:
+        """Return log Z, and leave each node's pivot on the diagonal.
+
+        With `single`, the root's arcs count as infinitely light, which leaves only the trees with
+        one of them. A node that can hang only from the root must then be eliminated last.
+        """
+        weights, log_partition = self.weights, 0.0
+        for node in range(n - 1, 0, -1):
+            pivot = self._pivot(node, single)
+            if pivot == -np.inf and single:
+                self._swap(n, 1, node)
+                pivot = self._pivot(node, single)
+            if pivot == -np.inf:
+                return pivot
+            weights[node, node] = pivot
+            log_partition += pivot
+            for parent in range(node):
+                for child in range(1, node if weights[parent, node] > -np.inf else 0):
+                    path = weights[parent, node] + weights[node, child] - pivot
+                    weights[parent, child] = log_add(weights[parent, child], path)
+        return log_partition
+
+    def _pivot(self, node: int, single: bool) -> float:
         pivot = -np.inf
         for parent in range(_first_parent(node, single), node):
-            pivot = log_add(pivot, weights[parent, node])
-        weights[node, node] = pivot
-        log_partition += pivot
-        for parent in range(node):
-            for child in range(1, node):
-                path = weights[parent, node] + weights[node, child] - pivot
-                weights[parent, child] = log_add(weights[parent, child], path)
-    return log_partition
+            pivot = log_add(pivot, self.weights[parent, node])
+        return pivot
 
+    def _swap(self, n: int, first: int, second: int) -> None:
+        weights, nodes = self.weights, self.nodes
+        nodes[first], nodes[second] = nodes[second], nodes[first]
+        for node in range(n):
+            weights[first, node], weights[second, node] = (
+                weights[second, node],
+                weights[first, node],
+            )
+        for node in range(n):
+            weights[node, first], weights[node, second] = (
+                weights[node, second],
+                weights[node, first],
+            )
 
-@inline
-def restore(n: int, weights: Floats, single: bool, usage: Floats) -> None:
-    """Fill `usage` with the marginal of each arc as `eliminate` left it, paths included."""
-    for node in range(1, n):
-        pivot, through = weights[node, node], 0.0
-        for other in range(node):
-            usage[other, node] = usage[node, other] = 0.0
-        for parent in range(node):
-            for child in range(1, node):
-                if parent != child:
-                    path = weights[parent, node] + weights[node, child] - pivot
-                    flow = usage[parent, child] * share(path, weights[parent, child])
-                    usage[parent, node] += flow
-                    usage[node, child] += flow
-                    through += flow
-        for parent in range(_first_parent(node, single), node):
-            usage[parent, node] += (1.0 - through) * share(weights[parent, node], pivot)
+    def _restore(self, n: int, single: bool) -> None:
+        """Fill `usage`, bringing the nodes back in the reverse order."""
+        weights, usage = self.weights, self.usage
+        for node in range(1, n):
+            pivot, through = weights[node, node], 0.0
+            for other in range(node):
+                usage[other, node] = usage[node, other] = 0.0
+            for parent in range(node):
+                for child in range(1, node):
+                    if parent != child:
+                        path = weights[parent, node] + weights[node, child] - pivot
+                        flow = usage[parent, child] * share(path, weights[parent, child])
+                        usage[parent, node] += flow
+                        usage[node, child] += flow
+                        through += flow
+            for parent in range(_first_parent(node, single), node):
+                usage[parent, node] += (1.0 - through) * share(weights[parent, node], pivot)
 
 
 @inline

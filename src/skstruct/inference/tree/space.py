@@ -2,25 +2,79 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.exponentials import share
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
-from skstruct.inference.elements import follow_gains, score_members, visit_members
-from skstruct.inference.scores import Scores
-from skstruct.inference.space import MIN_GAIN, Ability, Visitor
-from skstruct.inference.tree import matrix_tree
+from skstruct.inference.elements import Gains, element_extents, score_members, visit_members
+from skstruct.inference.given import Scored
+from skstruct.inference.scores import Extents, Scores, Visitor
+from skstruct.inference.shapes import Shapes
+from skstruct.inference.space import MIN_GAIN, Ability, Space
+from skstruct.inference.structure import BuiltIn
 from skstruct.inference.tree.chu_liu_edmonds import Arborescence
+from skstruct.inference.tree.matrix_tree import MatrixTree
+from skstruct.inference.tree.sampling import TreeSampler
+from skstruct.validation.checks import describe, require
+from skstruct.validation.trees import NO_PARENT, check_tree, tree_fault
 
-ANY_ROOT = 0  # any node may be the root
-FIXED_ROOT = 1  # node 0 is the root
-SINGLE_CHILD = 2  # node 0 is the root and has exactly one child, as in a dependency tree
+# Any node is the root; node 0 is; or node 0 is, with exactly one child as in a dependency tree.
+ANY_ROOT, FIXED_ROOT, SINGLE_CHILD = range(3)
+_ROOTINGS = "any", "fixed", "single"
 
-NO_PARENT = -1
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Trees(BuiltIn):
+    """Directed spanning trees over n nodes.
+
+    `x[parent, child]` holds the features of an edge, and `y[node]` is a node's parent, or -1 for
+    the root. `root` is "any"; "fixed", for node 0; or "single", for node 0 with just one child.
+    """
+
+    root: str = "any"
+
+    _axes = "n", "n"
+    _names = "arcs", "pairs"
+    _part_name = "edge"
+
+    def given(  # type: ignore[override]
+        self, arcs: Any, *, pairs: Any = None, lengths: Any = None, n_jobs: int | None = None
+    ) -> Scored:
+        """The trees under a batch of scores, which is padded on the right. -inf forbids a part.
+
+        arcs
+            (batch, parent, child). The diagonal is not used, nor are arcs into a fixed root.
+        pairs
+            (batch, parent, child, parent, child). Arcs a and b add `pairs[a, b] + pairs[b, a]`.
+        lengths
+            (batch,): the number of nodes of each example, with the root. By default, n.
+
+        >>> Trees(root="single").given([[[0, 3, 2], [0, 0, 1], [0, 1, 0]]]).argmax()
+        [array([-1,  0,  1])]
+        """
+        return Scored(self, arcs, pairs, lengths=lengths, n_jobs=n_jobs)
+
+    def _space(self, shapes: Shapes) -> Space:
+        is_known = isinstance(self.root, str) and self.root in _ROOTINGS
+        require(is_known, f"root must be 'any', 'fixed' or 'single', not {self.root!r}")
+        rooting, pairs = _ROOTINGS.index(self.root), bool(shapes.pair_axes)
+        return Tree.create(shapes.most("n"), rooting=rooting, pairs=pairs)
+
+    def _output_shapes(self, shapes: Shapes) -> Ints:
+        for example in np.flatnonzero(shapes["n"] == 0):
+            raise ValueError(f"example {example} has no nodes, but a tree needs a root")
+        return super()._output_shapes(shapes)
+
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+        parents = np.asarray(y, object).tolist()
+        fits = isinstance(parents, list) and len(parents) == shape[0]
+        require(fits, f"{name} must give a parent for each of {shape[0]} nodes, not {describe(y)}")
+        check_tree(parents, name, root=self.root)
+        return np.array(parents, np.int32)
 
 
 @compiled_methods
@@ -36,17 +90,20 @@ class Tree(NamedTuple):
     edges: Ints  # scratch
     order: Ints  # scratch: nodes, each after all of its descendants
     marks: Ints  # scratch
+    gains: Gains
+    # Scratch for exact inference, in which node 0 is always the root.
+    arcs: Floats  # (parent, child)
     arborescence: Arborescence
-    weights: Floats  # scratch: (parent, child), for exact inference
-    usage: Floats  # scratch: (parent, child)
+    sums: MatrixTree
+    sampler: TreeSampler
 
     @staticmethod
     def create(max_nodes: int, *, rooting: int, pairs: bool) -> "Tree":
         side = 0 if pairs else max_nodes + 1
         edges, order, marks = np.zeros((3, max_nodes), np.int32)
-        weights, usage = np.zeros((2, side, side))
-        exact = Arborescence.create(side), weights, usage
-        return Tree(rooting, bool(pairs), edges, order, marks, *exact)
+        gains, arcs = Gains.create(max_nodes**2), np.zeros((side, side))
+        exact = Arborescence.create(side), MatrixTree.create(side), TreeSampler.create(side)
+        return Tree(rooting, bool(pairs), edges, order, marks, gains, arcs, *exact)
 
     def draw(self, y: Ints, random: Stream) -> None:
         """Wilson's algorithm: random walks join the tree, and overwriting erases their loops."""
@@ -70,7 +127,7 @@ class Tree(NamedTuple):
                 node = y[node]
 
     def begin(self, y: Ints, scores: Scores) -> None:
-        follow_gains(self.edges[: self._list_edges(y)], scores)
+        self.gains.start(self.edges[: self._list_edges(y)], scores)
 
     def improve(self, y: Ints, scores: Scores) -> float:
         """One pass of the paper's Algorithm 1, from the leaves up."""
@@ -115,7 +172,7 @@ class Tree(NamedTuple):
         old = y[node] * n + node
         best, best_parent, takes_top = MIN_GAIN, NO_PARENT, False
         for parent in range(1 if self.rooting == SINGLE_CHILD else 0, n):
-            gain = scores.swap_gain(old, parent * n + node)
+            gain = self.gains.of_swap(old, parent * n + node, scores)
             if gain > best and parent != y[node] and not _descends(y, parent, node):
                 best, best_parent, takes_top = gain, parent, False
             if self.rooting != FIXED_ROOT:
@@ -128,20 +185,20 @@ class Tree(NamedTuple):
         if takes_top:
             y[node] = y[top]
             if self.rooting == SINGLE_CHILD:
-                scores.swap(top, node)
+                self.gains.swap(top, node, scores)
         y[child] = best_parent
-        scores.swap(old, best_parent * n + child)
+        self.gains.swap(old, best_parent * n + child, scores)
         return best
 
     def _gain_at_top(
         self, n: int, node: int, top: int, old: int, new: int, scores: Scores
     ) -> float:
-        gain = scores.swap_gain(old, new)
+        gain = self.gains.of_swap(old, new, scores)
         if self.rooting == SINGLE_CHILD:
             # The root's edge changes too, from element `top` to element `node`.
-            gain += scores.swap_gain(top, node)
-            gain += scores.joint(new, node) - scores.joint(new, top)
-            gain += scores.joint(old, top) - scores.joint(old, node)
+            gain += self.gains.of_swap(top, node, scores)
+            gain += scores.pair_score(new, node) - scores.pair_score(new, top)
+            gain += scores.pair_score(old, top) - scores.pair_score(old, node)
         return gain
 
     def _list_edges(self, y: Ints) -> int:
@@ -189,49 +246,47 @@ class Tree(NamedTuple):
         for parent in range(size if value == NO_PARENT else 0):
             scores.unary[0, parent * size + place] -= amount
 
-    def extent(self, size: int) -> tuple[int, int]:
-        return 1, size * size
+    def extents(self, size: int) -> Extents:
+        return element_extents(size * size, self.pairs)
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         shift = self._lay_out(len(y), scores)
-        self.arborescence.solve(len(y) + shift, self.weights, self.rooting != FIXED_ROOT)
-        for node in range(len(y)):
-            y[node] = self.arborescence.parents[node + shift] - shift if node + shift else NO_PARENT
+        self.arborescence.solve(len(y) + shift, self.arcs, self.rooting != FIXED_ROOT)
+        _read_parents(self.arborescence.parents, shift, y)
 
-    def marginals(self, size: int, scores: Scores, into: Scores) -> float:
-        shift, single = self._lay_out(size, scores), self.rooting != FIXED_ROOT
-        log_partition = matrix_tree.eliminate(size + shift, self.weights, single)
-        matrix_tree.restore(size + shift, self.weights, single, self.usage)
-        into.clear(1, size * size)
+    def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        shift = self._lay_out(size, scores)
+        log_partition = self.sums.solve(size + shift, self.arcs, self.rooting != FIXED_ROOT)
         for parent in range(size):
-            for node in range(1 - shift, size):
-                if parent != node:
-                    arc, edge = (parent + shift, node + shift), parent * size + node
-                    direct = share(scores.unary[0, edge], self.weights[arc])
-                    into.unary[0, edge] = min(max(self.usage[arc] * direct, 0.0), 1.0)
+            for node in range(size):
+                counts.unary[0, parent * size + node] = self.arcs[parent + shift, node + shift]
         return log_partition
 
+    def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
+        shift, single = self._lay_out(len(y), scores), self.rooting != FIXED_ROOT
+        self.sampler.draw(len(y) + shift, self.arcs, single, self.sums, is_first, random)
+        _read_parents(self.sampler.parents, shift, y)
+
     def _lay_out(self, n: int, scores: Scores) -> int:
-        """Fill `weights`. Where any node may be the root, all shift by one under an extra root."""
+        """Fill `arcs`. Where any node may be the root, all shift by one under an extra root."""
         shift = 1 if self.rooting == ANY_ROOT else 0
         for node in range(n):
-            self.weights[0, node + shift] = 0.0
+            self.arcs[0, node + shift] = 0.0
             for parent in range(n):
-                self.weights[parent + shift, node + shift] = scores.unary[0, parent * n + node]
+                self.arcs[parent + shift, node + shift] = scores.unary[0, parent * n + node]
         return shift
 
     def abilities(self) -> Ability:
         return Ability.USUAL if self.pairs else Ability.EXACT
 
     def new_scores(self) -> Scores:
-        return Scores.for_elements(len(self.order) ** 2, self.pairs)
+        return Scores.create(self.extents(len(self.order)))
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
         for root in range(size) if self.rooting == ANY_ROOT else [0]:
             choices = [[NO_PARENT] if node == root else range(size) for node in range(size)]
             for parents in itertools.product(*choices):
-                too_wide = self.rooting == SINGLE_CHILD and parents.count(0) > 1
-                if not too_wide and first_on_cycle(parents) is None:
+                if not tree_fault(parents, root=_ROOTINGS[self.rooting]):
                     yield parents
 
     def n_outputs(self, size: int) -> float:
@@ -250,14 +305,7 @@ def _descends(y: Ints, node: int, ancestor: int) -> bool:
     return node == ancestor
 
 
-def first_on_cycle(parents: tuple[int, ...]) -> int | None:
-    """A node that is its own ancestor, if there is one."""
-    reached_from: dict[int, int] = {}
-    for start in range(len(parents)):
-        node = start
-        while node != NO_PARENT and node not in reached_from:
-            reached_from[node] = start
-            node = parents[node]
-        if node != NO_PARENT and reached_from[node] == start:
-            return node
-    return None
+@inline
+def _read_parents(parents: Ints, shift: int, y: Ints) -> None:
+    for node in range(len(y)):
+        y[node] = parents[node + shift] - shift if node + shift else NO_PARENT

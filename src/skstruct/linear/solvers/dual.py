@@ -140,7 +140,7 @@ class _OverParts:
         return self._vectors.expect(self._example, theta)
 
     def credit(self, change: Floats) -> None:
-        self._vectors.credit(self._example, change, self._risk.gradient)
+        self._vectors.add_counts(self._example, change, self._risk.gradient)
 
 
 class _OverOutputs:
@@ -165,7 +165,7 @@ class _OverOutputs:
     def credit(self, change: Floats) -> None:
         amounts = np.zeros_like(self._slopes)
         amounts[0, : len(change)] = change * self._slopes[0, : len(change)]
-        self._risk.credit(self._rivals, amounts, self._risk.gradient)
+        self._risk.add_differences(self._rivals, amounts, self._risk.gradient)
 
 
 class _Exponentiated(_DualAscent):

@@ -1,0 +1,379 @@
+"""A structure under scores that the user gives as arrays."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.jit import for_example
+from skstruct.compiled.threads import Threads
+from skstruct.inference.batch import Batch, extents_of
+from skstruct.inference.candidates import CandidateSearch, Request
+from skstruct.inference.k_best import k_best
+from skstruct.inference.losses import CandidateLoss
+from skstruct.inference.marginals import exact_sums, listed_sums, normalise
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import (
+    EXHAUSTIVE,
+    FEW_OUTPUTS,
+    SEARCHES,
+    Listing,
+    Proposer,
+    Samples,
+    Search,
+    TooManyOutputsError,
+    either,
+    list_outputs,
+    look_up,
+    pick,
+    prediction_searches,
+)
+from skstruct.inference.shapes import (
+    LABELS,
+    Padding,
+    Shapes,
+    named_lengths,
+    read_lengths,
+    read_table,
+    show_shape,
+)
+from skstruct.inference.space import Ability, Space
+from skstruct.inference.tables import Layout, TableGradient, Tables, sum_by_example
+from skstruct.validation import options
+from skstruct.validation.checks import as_examples, require
+
+if TYPE_CHECKING:
+    from skstruct.inference.structure import BuiltIn
+
+_WITHOUT_SUMS = "argmax, top_k and loss work at any size, by randomized search"
+
+_Group: TypeAlias = tuple[Ints, Search, Proposer]  # some examples, and the search for them
+
+
+class Ranked(NamedTuple):
+    output: Any
+    score: float
+
+
+class Scored:
+    """What a structure's `given` returns: a batch of examples, each with a score for every part.
+
+    An output's score is the sum of the scores of its parts, and p(y) ∝ exp score(y). Outputs have
+    the form that `StructuredModel` uses. A true output may be padded as the scores are.
+
+    Methods that search take these options:
+
+    search
+        "exact" is the structure's own algorithm, and "exhaustive" lists every output. "greedy",
+        "augmented" and "uniform" are randomized, and may miss the best output. For each example,
+        "auto" is "exact" if that is possible, "exhaustive" if there are at most 2,048 outputs, and
+        otherwise randomized.
+    n_restarts, random_state
+        How many outputs a randomized search tries for each example, and its seed.
+
+    Sums and samples are always exact. Where the structure has no algorithm for them, they list up
+    to 100,000 outputs, and past that they raise a `ValueError`.
+    """
+
+    def __init__(
+        self,
+        structure: "BuiltIn",
+        unary: Any,
+        pair: Any,
+        *,
+        lengths: Any,
+        n_jobs: int | None,
+        read_edges: Callable[[Shapes], tuple[list[Ints], int]] | None = None,
+    ) -> None:
+        self._structure, self._n_threads = structure, options.n_threads(n_jobs)
+        (name, pair_name), axes = structure._names, structure._axes
+        unary = read_table(unary, name)
+        padded = named_lengths(axes, unary.shape[1:])
+        if padded is None or padded.get(LABELS) == 0:
+            expected = show_shape("batch", *axes)
+            raise ValueError(f"{name} must have the shape {expected}, not {unary.shape}")
+        shapes = Shapes(read_lengths(lengths, len(unary), padded))
+        if read_edges is not None:
+            edges, padded["edges"] = read_edges(shapes)
+            shapes = replace(shapes, edges=edges)
+        self._paddings = [Padding.create(unary.shape, shapes.of(axes))]
+        flat = [self._paddings[0].strip(unary, name), np.zeros(0)]
+        if pair is not None or read_edges is not None:
+            pair = read_table(pair, pair_name)
+            shapes, shape = _pair_form(structure, pair.shape, padded, shapes)
+            padding = Padding.create(shape, shapes.of(shapes.pair_axes))
+            flat[1] = padding.strip(pair.reshape(shape), pair_name)
+            self._paddings.append(padding._replace(shape=pair.shape))
+        self._shapes, self._output_shapes = shapes, structure._output_shapes(shapes)
+        space, sizes = structure._space(shapes), self._output_shapes.prod(axis=1)
+        # Equal keys, so that what a search finds does not depend on the rest of the batch.
+        self._batch = Batch(space, sizes, np.zeros(len(sizes), np.uint64))
+        self._tables = Tables.create(_layout(structure, space, shapes, sizes), sizes, *flat)
+
+    def argmax(
+        self, *, search: str = "auto", n_restarts: int = 100, random_state: Any = 0
+    ) -> list[Any]:
+        """For each example, the output of the highest score."""
+        outputs: list[Any] = [None] * len(self._batch)
+        seed, groups = options.seed(random_state), self._searches(search, n_restarts)
+        with Threads(self._n_threads) as threads:
+            for examples, chosen, proposer in groups:
+                found = CandidateSearch(self._batch, proposer, threads)
+                best, scores = found.best(examples, self._tables, seed)
+                _require_outputs(examples, scores, chosen.covers != "nothing")
+                for example, y in self._decoded(examples, best):
+                    outputs[example] = y
+        return outputs
+
+    def top_k(
+        self, k: int, *, search: str = "auto", n_restarts: int = 100, random_state: Any = 0
+    ) -> list[list[Ranked]]:
+        """For each example, up to `k` distinct `(output, score)` pairs, best first."""
+        rankings: list[list[Ranked]] = [[] for _ in range(len(self._batch))]
+        k, seed = options.count("k", k), options.seed(random_state)
+        for examples, chosen, proposer in self._searches(search, n_restarts):
+            found = k_best(self._batch, examples, self._tables, proposer, seed, k)
+            scores = np.array([own[0][1] if own else -np.inf for own in found])
+            _require_outputs(examples, scores, chosen.covers != "nothing")
+            for example, own in zip(examples, found, strict=True):
+                rankings[example] = [Ranked(self._structure._decode(y), score) for y, score in own]
+        return rankings
+
+    def sample(self, n: int, *, random_state: Any = 0) -> list[list[Any]]:
+        """For each example, `n` independent draws from p(y)."""
+        n, seed = options.count("n", n), options.seed(random_state)
+        self.log_partition()  # refuses what cannot be sampled
+        samples: list[list[Any]] = [[] for _ in range(len(self._batch))]
+        batch = replace(self._batch, keys=np.arange(len(self._batch), dtype=np.uint64))
+        exact, listed, listing = self._summing
+        with Threads(self._n_threads) as threads:
+            search = CandidateSearch(batch, Samples(n), threads)
+            for draw in search.proposals(exact, self._tables, seed) if len(exact) else ():
+                for example, y in self._decoded(exact, draw):
+                    samples[example].append(y)
+            search = CandidateSearch(batch, listing, threads)
+            for found in search.find(listed, self._tables, Request(0)):
+                _, rows = normalise(-found.margins)
+                for example, outputs, row in zip(found.examples, found.outputs, rows, strict=True):
+                    picks = np.random.default_rng([seed, example]).choice(len(row), n, p=row)
+                    drawn = outputs[picks, : batch.sizes[example]]
+                    samples[example] = list(map(self._structure._decode, drawn))
+        return samples
+
+    def log_partition(self) -> Floats:
+        """(batch,): log Z, where Z = Σ exp score(y) over all outputs."""
+        return self._sums[0].copy()
+
+    def marginals(self) -> tuple[Floats, ...]:
+        """For each table that was given, the expected count of each entry under p(y).
+
+        Each array has its table's shape, with zeros as padding. It is the gradient of the sum of
+        `log_partition()`, so a table without a batch axis gets the sum over the examples.
+        """
+        return self._padded(self._sums[1])
+
+    def entropy(self) -> Floats:
+        """(batch,): −Σ p(y) log p(y), in nats."""
+        (log_partitions, counts), tables = self._sums, self._tables
+        expected = _dot(counts.unary, tables.unary, tables.layout.unary_bounds)
+        expected += _dot(counts.pair, tables.pair, tables.layout.pair_bounds)
+        return np.maximum(log_partitions - expected, 0.0)
+
+    def log_probability(self, y: Any) -> Floats:
+        """(batch,): log p(y) of an output for each example; −∞ if it has a forbidden part."""
+        scores = self._batch.scores_of(self._encode(y), self._tables)
+        return np.minimum(scores - self._sums[0], 0.0)
+
+    def loss(
+        self,
+        y: Any,
+        *,
+        objective: str = "margin",
+        search: str = "auto",
+        n_restarts: int = 20,
+        random_state: Any = 0,
+    ) -> Floats:
+        """(batch,): an objective's loss, given the true output of each example.
+
+        With m(y') = score(y) − score(y'), the number of mistakes l, their share d, and the L1
+        distance H between the counts of the parts of y and y', `objective` is one of:
+
+        - "margin": max l − m
+        - "slack": max l · (1 − m)
+        - "max-loss": max d · (1 + H − m)
+        - "perceptron": max −m
+        - "conditional": log Σ exp −m, which is −log p(y)
+
+        A randomized search takes the maximum or the sum over the outputs that it finds and the true
+        one, which gives a lower bound. `search="exact"` or `"exhaustive"` rules that out.
+        """
+        return self._differentiate(y, objective, search, n_restarts, random_state, 0.0)[0]
+
+    def loss_and_gradient(
+        self,
+        y: Any,
+        *,
+        objective: str = "margin",
+        search: str = "auto",
+        n_restarts: int = 20,
+        random_state: Any = 0,
+    ) -> tuple[Floats, tuple[Floats, ...]]:
+        """`loss`, and for each table that was given, the gradient of the sum of the losses."""
+        losses, gradient = self._differentiate(y, objective, search, n_restarts, random_state, 1.0)
+        return losses, self._padded(gradient)
+
+    def _differentiate(
+        self, y: Any, name: str, search: str, n_restarts: int, random_state: Any, amount: float
+    ) -> tuple[Floats, TableGradient]:
+        usable = [name for name, objective in OBJECTIVES.items() if not objective.joint]
+        if look_up("objective", name, OBJECTIVES).joint:
+            raise ValueError(f"objective {name!r} needs a model of inputs; use {either(usable)}")
+        objective, seed = OBJECTIVES[name], options.seed(random_state)
+        batch = replace(self._batch, truths=(truths := self._encode(y)))
+        if self._tables.relaxed() is not self._tables:
+            for example in np.flatnonzero(batch.scores_of(truths, self._tables) == -np.inf):
+                raise ValueError(f"the output of example {example} has a part that -inf forbids")
+        groups = self._searches(search, n_restarts, objective.searches_for, f"objective {name!r}")
+        losses, amounts = np.zeros(len(batch)), np.full(len(batch), amount)
+        gradient = TableGradient.create(self._tables.layout, batch.space.new_scores())
+        with Threads(self._n_threads) as threads:
+            for examples, chosen, proposer in groups:
+                if objective.soft and chosen.covers == "best":
+                    own = exact_sums(batch, examples, self._tables, amounts, gradient, threads)
+                else:
+                    loss = CandidateLoss(batch, objective, chosen, proposer, threads)
+                    own = loss.differentiate(examples, self._tables, seed, amounts, gradient)
+                losses[examples] = np.maximum(own, 0.0)
+        return losses, gradient
+
+    def _searches(
+        self,
+        name: str,
+        n_restarts: int,
+        searches_for: Callable[[Space], list[Search]] = prediction_searches,
+        purpose: str = "argmax and top_k",
+    ) -> list[_Group]:
+        """The examples in groups that one search serves. Each example's is chosen for it alone."""
+        n_restarts, batch = options.count("n_restarts", n_restarts), self._batch
+        groups: dict[str, list[int]] = defaultdict(list)
+        exact_for_all = [own.name for own in searches_for(batch.space) if own.covers == "best"]
+        if exact_for_all and name in ("auto", *exact_for_all):
+            groups[exact_for_all[0]] = list(range(len(batch)))
+        for example, size in enumerate([] if groups else batch.sizes.tolist()):
+            space = for_example(batch.space, example)
+            usable = [search.name for search in searches_for(space)]
+            chosen = pick("search", name, SEARCHES, usable, f"{purpose} on example {example}")
+            may_list = name == "auto" and chosen.covers == "nothing" and EXHAUSTIVE.name in usable
+            is_small = may_list and space.n_outputs(size) <= FEW_OUTPUTS
+            groups[EXHAUSTIVE.name if is_small else chosen.name].append(example)
+        return [
+            self._prepare(SEARCHES[name], own, n_restarts) for name, own in groups.items() if own
+        ]
+
+    def _prepare(self, search: Search, examples: list[int], n_restarts: int) -> _Group:
+        chosen, batch = np.array(examples), self._batch
+        if search is EXHAUSTIVE:
+            return chosen, search, self._list(chosen, "choose another search")
+        return chosen, search, search.proposer(batch.space, batch.sizes, n_restarts)
+
+    @cached_property
+    def _summing(self) -> tuple[Ints, Ints, Listing]:
+        """The examples that have an algorithm for sums; the others; and their outputs."""
+        space, everything = self._batch.space, np.arange(len(self._batch))
+        is_exact = np.full(len(everything), Ability.MARGINALS in space.abilities())
+        for example in everything[~is_exact].tolist():
+            is_exact[example] = Ability.MARGINALS in for_example(space, example).abilities()
+        cause = f"{self._structure!r} has no algorithm for sums and samples under these scores"
+        if not is_exact.all() and Ability.LIST not in space.abilities():
+            raise ValueError(f"{cause}, and no method outputs to list them by; {_WITHOUT_SUMS}")
+        listing = self._list(everything[~is_exact], f"{cause}; {_WITHOUT_SUMS}")
+        return everything[is_exact], everything[~is_exact], listing
+
+    @cached_property
+    def _sums(self) -> tuple[Floats, TableGradient]:
+        """log Z and the marginals."""
+        batch, tables, (exact, listed, listing) = self._batch, self._tables, self._summing
+        log_partitions, counts = np.empty(len(batch)), TableGradient.create(tables.layout)
+        with Threads(self._n_threads) as threads:
+            if len(exact):
+                ones = np.ones(len(batch))
+                log_partitions[exact] = exact_sums(batch, exact, tables, ones, counts, threads)
+            log_partitions[listed] = listed_sums(batch, listed, tables, listing, counts, threads)
+        _require_outputs(np.arange(len(batch)), log_partitions, is_certain=True)
+        return log_partitions, counts
+
+    def _list(self, examples: Ints, remedy: str) -> Listing:
+        try:
+            return list_outputs(self._batch.space, self._batch.sizes, examples)
+        except TooManyOutputsError as error:
+            raise ValueError(f"{error}; {remedy}") from None
+
+    def _encode(self, y: Any) -> Ints:
+        """Checked outputs, end to end."""
+        outputs, n_examples = as_examples(y, "y"), len(self._batch)
+        fault = f"the scores have {n_examples} examples, but y has {len(outputs)}"
+        require(len(outputs) == n_examples, fault)
+        padded = self._paddings[0].shape[1:][: self._output_shapes.shape[1]]
+        shapes = self._shapes.tuples(self._structure._axes)
+        encoded: list[Ints] = [np.zeros(0, np.int32)]
+        for example, (output, own) in enumerate(zip(outputs, self._output_shapes, strict=True)):
+            if tuple(own) != padded and (array := np.asarray(output, object)).shape == padded:
+                output = array[tuple(map(slice, own))].tolist()
+            name = f"the output of example {example}"
+            encoded.append(self._structure._encode(output, shapes[example], name))
+        return np.concatenate(encoded).astype(np.int32)
+
+    def _decoded(self, examples: Ints, outputs: Ints) -> Iterator[tuple[int, Any]]:
+        pieces = np.split(outputs, bounds_of(self._batch.sizes[examples])[1:-1])
+        return zip(examples.tolist(), map(self._structure._decode, pieces), strict=True)
+
+    def _padded(self, counts: TableGradient) -> tuple[Floats, ...]:
+        return tuple(map(Padding.pad, self._paddings, (counts.unary, counts.pair)))
+
+
+def _pair_form(
+    structure: "BuiltIn", given: tuple[int, ...], padded: dict[str, int], shapes: Shapes
+) -> tuple[Shapes, tuple[int, ...]]:
+    """`shapes` with the axes that a table of pairs has, and its shape on those axes."""
+    most = Shapes({axis: np.array([length]) for axis, length in padded.items()})
+    described = []
+    for axes in structure._pair_forms():
+        shape = tuple(int(most[axis][0]) for axis in axes)
+        is_shared = set(axes) == {LABELS}
+        shape = shape if is_shared else (len(shapes), *shape)
+        side = math.prod(shape[1 : 1 + len(structure._axes)])
+        is_by_element = axes == structure._axes * 2 and given == (len(shapes), side, side)
+        if given == shape or is_by_element:
+            return replace(shapes, pair_axes=axes), shape
+        described.append(f"{show_shape(*['batch'] * (not is_shared), *axes)} = {shape}")
+    expected = " or ".join(described)
+    raise ValueError(f"{structure._names[1]} must have the shape {expected}, not {given}")
+
+
+def _layout(structure: "BuiltIn", space: Space, shapes: Shapes, sizes: Ints) -> Layout:
+    extents, n_pairs = extents_of(space, sizes), shapes.n_pairs()
+    if not n_pairs.any():
+        return Layout.create(extents)
+    examples = np.repeat(np.arange(len(sizes)), n_pairs)
+    entries = np.arange(len(examples)) - bounds_of(n_pairs)[examples]
+    return Layout.create(extents, n_pairs, structure._pair_cells(space, shapes, examples, entries))
+
+
+def _dot(counts: Floats, scores: Floats, bounds: Ints) -> Floats:
+    """(example,): the expected score, in which a part that never occurs may score −∞."""
+    return sum_by_example(counts * np.where(scores > -np.inf, scores, 0.0), bounds)
+
+
+def _require_outputs(examples: Ints, scores: Floats, is_certain: bool) -> None:
+    for example in examples[scores == -np.inf]:
+        if is_certain:
+            raise ValueError(f"example {example} has no possible output: -inf forbids them all")
+        raise ValueError(
+            f"example {example} may have no possible output: -inf forbids all that the search "
+            "found; forbid fewer parts, or raise n_restarts"
+        )

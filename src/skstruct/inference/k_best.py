@@ -1,0 +1,224 @@
+"""The k best outputs, by Lawler's method.
+
+The outputs not yet listed fall into branches: those that agree with a listed output on some places
+and differ from it on the next. A heap holds each branch's best score. Any search can find that, if
+belonging to the branch is rewarded by more than anything else is worth. So the list is exact
+whenever the search is.
+"""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import for_example, inline, kernel
+from skstruct.compiled.threads import Threads
+from skstruct.inference.batch import Batch, Examples, Workspace, run
+from skstruct.inference.candidates import CandidateSearch, Request
+from skstruct.inference.scores import Scorer, Scores
+from skstruct.inference.search import Argmax, Listing, Proposer
+from skstruct.inference.space import Ability
+
+_MAX_PLACES = 256  # in one call of the kernel, so that Ctrl-C is heard
+# A reward that outweighs a mask such as -1e30 rounds all other scores away, so this is tried first.
+_MODERATE_REWARD = 1e6
+
+Ranking: TypeAlias = Iterator[tuple[Ints, float]]
+
+
+class Branch(NamedTuple):
+    """The outputs that agree with `parent` on the first `depth` places, and avoid `banned` next."""
+
+    parent: Ints
+    depth: int
+    banned: Ints
+
+
+class Brancher(Protocol):
+    """Searches the branches of one example."""
+
+    order: Ints  # the places of an output, in the order in which branches fix them
+
+    def solve(self, branch: Branch) -> tuple[Ints, float]:
+        """The best output of a branch, and its score, which is −∞ if there is none."""
+
+    def split(self, branch: Branch) -> Floats:
+        """The best score of the branch, then of each deeper one that bans the parent's value."""
+
+
+def best_first(brancher: Brancher) -> Ranking:
+    """Every output that is not forbidden, with its score, as lazily as it is asked for."""
+    size, nothing = len(brancher.order), np.zeros(0, np.int32)
+    branch = Branch(np.zeros(size, np.int32), 0, nothing)
+    heap: list[tuple[float, int, int, Branch, Iterator[tuple[float, int]]]] = []
+
+    def push_next(rank: int, split: Branch, waiting: Iterator[tuple[float, int]]) -> None:
+        for loss, offset in itertools.islice(waiting, 1):
+            if loss < np.inf:
+                heapq.heappush(heap, (loss, rank, offset, split, waiting))
+
+    for rank in itertools.count():
+        y, score = brancher.solve(branch) if size else (nothing, 0.0)
+        if score > -np.inf:
+            yield y, score
+        if score > -np.inf and size:
+            split = Branch(
+                y, branch.depth, np.append(branch.banned, y[brancher.order[branch.depth]])
+            )
+            losses = -brancher.split(split)
+            offsets = losses.argsort(kind="stable")
+            push_next(rank, split, zip(losses[offsets].tolist(), offsets.tolist(), strict=True))
+        if not heap:
+            return
+        _, parent_rank, offset, branch, waiting = heapq.heappop(heap)
+        push_next(parent_rank, branch, waiting)
+        if offset:
+            depth = branch.depth + offset
+            branch = Branch(branch.parent, depth, branch.parent[brancher.order[depth : depth + 1]])
+
+
+def k_best(
+    batch: Batch, examples: Ints, scorer: Scorer, proposer: Proposer, seed: int, k: int
+) -> list[list[tuple[Ints, float]]]:
+    """For each of these examples, up to `k` distinct outputs with their scores, best first."""
+    if isinstance(proposer, Listing) or Ability.FAVOUR not in batch.space.abilities():
+        rankings = _ranked_proposals(batch, examples, scorer, proposer, seed)
+    else:
+        searched = _SearchedBranches(batch, scorer, proposer, seed)
+        rankings = (best_first(searched.of(example)) for example in examples.tolist())
+    # An inexact search may find a better output in a later branch.
+    return [sorted(itertools.islice(own, k), key=lambda found: -found[1]) for own in rankings]
+
+
+def _ranked_proposals(
+    batch: Batch, examples: Ints, scorer: Scorer, proposer: Proposer, seed: int
+) -> Iterator[Ranking]:
+    """For a search that proposes every output anyway, or cannot be steered into a branch."""
+
+    def distinct(example: int, outputs: Ints, scores: Floats) -> Ranking:
+        space, kept = for_example(batch.space, example), list[Ints]()
+        for index in np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]:
+            y = outputs[index, : batch.sizes[example]].copy()
+            if isinstance(proposer, Listing) or all(space.loss(other, y) > 0 for other in kept):
+                kept.append(y)
+                yield y, float(scores[index])
+
+    for found in CandidateSearch(batch, proposer, Threads(1)).find(examples, scorer, Request(seed)):
+        yield from map(distinct, found.examples, found.outputs, -found.margins)
+
+
+class _SearchedBranches:
+    """The `Brancher` for any space that has `favour`, turned to one example at a time."""
+
+    def __init__(self, batch: Batch, scorer: Scorer, proposer: Proposer, seed: int) -> None:
+        self._batch, self._scorer, self._proposer, self._seed = batch, scorer, proposer, seed
+        self._relaxed, self._workspace = scorer.relaxed(), batch.new_workspace(scorer)
+        self.order: Ints = np.arange(0)
+        self._biased = scorer.new_memory(self._workspace.space)
+
+    def of(self, example: int) -> Brancher:
+        """Or the space's own brancher, if it has one and the search is to be exact."""
+        space, size = self._workspace.space, int(self._batch.sizes[example])
+        spread = run(space, _score, self._scorer, example, size, self._workspace)
+        if isinstance(self._proposer, Argmax) and hasattr(space, "brancher"):
+            own: Brancher = for_example(space, example).brancher(size, self._workspace.scores)
+            return own
+        self.order, self._example = np.arange(size), example
+        self._rewards = [1.0 + spread]
+        if spread > 1000 * _MODERATE_REWARD:
+            self._rewards.insert(0, _MODERATE_REWARD)
+        return self
+
+    def solve(self, branch: Branch) -> tuple[Ints, float]:
+        (score,), y = self._search(branch, branch.depth + 1)
+        return y, float(score)
+
+    def split(self, branch: Branch) -> Floats:
+        y, pieces = branch.parent, []
+        for start in range(branch.depth, len(y), _MAX_PLACES):
+            first = branch if start == branch.depth else Branch(y, start, y[start : start + 1])
+            pieces.append(self._search(first, min(start + _MAX_PLACES, len(y)))[0])
+        return np.concatenate(pieces)
+
+    def _search(self, branch: Branch, stop: int) -> tuple[Floats, Ints]:
+        """The best score of each branch up to the depth `stop`, and the best output of the last."""
+        scores = np.full(stop - branch.depth, -np.inf)
+        outputs = np.zeros((2, len(branch.parent)), np.int32)
+        search = self._batch.examples, self._example, self._proposer, self._seed
+        scoring = self._scorer, self._relaxed, self._workspace, self._biased
+        for reward in self._rewards:
+            arguments: Any = *search, *scoring, branch, reward, scores, outputs
+            run(self._batch.space, _search_branches, *arguments)
+        return scores, outputs[0]
+
+
+@kernel
+def _score(scorer: Scorer, example: int, size: int, workspace: Workspace) -> float:
+    """Put an example's scores in the workspace, and return their spread."""
+    scorer.score_shared(workspace.scores)
+    scores = scorer.score_example(example, workspace.scores)
+    return scores.spread(for_example(workspace.space, example).extents(size))
+
+
+@kernel
+def _search_branches(
+    examples: Examples,
+    example: int,
+    proposer: Proposer,
+    seed: int,
+    scorer: Scorer,
+    relaxed: Scorer,
+    workspace: Workspace,
+    memory: Any,
+    branch: Branch,
+    reward: float,
+    found: Floats,
+    outputs: Ints,
+) -> None:
+    """Search the branches whose score in `found` is still −∞."""
+    scorer.score_shared(workspace.scores)
+    relaxed.score_shared(memory)
+    biased = relaxed.score_example(example, memory)
+    scored = workspace.reading(example, scorer.score_example(example, workspace.scores))
+    space, parent, own = scored.space, branch.parent, for_example(proposer, example)
+    for place in range(branch.depth + len(found)):
+        if place >= branch.depth and found[place - branch.depth] == -np.inf:
+            banned = branch.banned if place == branch.depth else parent[place : place + 1]
+            for value in banned:
+                space.favour(len(parent), place, value, -reward, biased)
+            workspace.random.restart(seed + place, examples.keys[example])
+            best = _best_member(own, scored, biased, Branch(parent, place, banned), outputs)
+            found[place - branch.depth] = best
+            for value in banned:
+                space.favour(len(parent), place, value, reward, biased)
+        space.favour(len(parent), place, parent[place], reward, biased)
+
+
+@inline
+def _best_member(
+    proposer: Proposer, workspace: Workspace, biased: Scores, branch: Branch, outputs: Ints
+) -> float:
+    """Put the best proposal that lies in a branch in `outputs[0]`, and return its true score."""
+    best, y = -np.inf, outputs[1]
+    for index in range(proposer.n_proposals()):
+        proposer.propose(index, y, workspace.space, biased, workspace.random)
+        if _belongs(y, branch):
+            score = workspace.space.score(y, workspace.scores)
+            if score > best:
+                best = score
+                for place in range(len(y)):
+                    outputs[0, place] = y[place]
+    return best
+
+
+@inline
+def _belongs(y: Ints, branch: Branch) -> bool:
+    belongs = True
+    for place in range(branch.depth):
+        belongs &= y[place] == branch.parent[place]
+    for value in branch.banned:
+        belongs &= y[branch.depth] != value
+    return belongs

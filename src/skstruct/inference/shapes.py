@@ -1,0 +1,136 @@
+"""The shapes of the tables of a batch, and reading tables that are padded to one shape."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.validation.checks import describe, require
+
+Axes: TypeAlias = tuple[str, ...]  # a name for each axis of a table; equal names, equal lengths
+
+LABELS = "labels"  # the one axis that is the same for all examples, and so is never padded
+_LARGEST_SCORE = 1e100  # so that no sum overflows
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """For each example, the length of each named axis.
+
+    The axes of the unary table are given. "n - 1" follows from "n", and "edges" from `edges`.
+    """
+
+    lengths: dict[str, Ints]
+    pair_axes: Axes = ()  # none if pairs are not scored
+    edges: list[Ints] = field(default_factory=list)  # for each example, (edge, 2)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.lengths.values())))
+
+    def __getitem__(self, axis: str) -> Ints:
+        if axis == "edges" and axis not in self.lengths:
+            return np.array(list(map(len, self.edges)), np.int64)
+        if axis.endswith(" - 1"):
+            return np.maximum(self[axis.removesuffix(" - 1")] - 1, 0)
+        return self.lengths[axis]
+
+    def of(self, axes: Axes) -> Ints:
+        """(example, axis): the shape of a table."""
+        return np.array([self[axis] for axis in axes], np.int64).reshape(len(axes), len(self)).T
+
+    def tuples(self, axes: Axes) -> list[tuple[int, ...]]:
+        return list(map(tuple, self.of(axes).tolist()))
+
+    def most(self, axis: str) -> int:
+        """The greatest length of an axis, and at least 1."""
+        return int(self[axis].max(initial=1))
+
+    def n_pairs(self) -> Ints:
+        """(example,): the number of entries in the table of pairs."""
+        return np.asarray(self.of(self.pair_axes).prod(axis=1) * bool(self.pair_axes))
+
+
+class Padding(NamedTuple):
+    """Which entries of a padded table belong to an example. The others may hold anything."""
+
+    is_used: Bools  # (example, *axes)
+    shape: tuple[int, ...]  # as the user gave it
+    is_shared: bool = False  # whether one table without a batch axis serves all examples
+
+    @staticmethod
+    def create(padded: tuple[int, ...], shapes: Ints) -> "Padding":
+        """From the table's shape and each example's, (example, axis)."""
+        is_shared = len(padded) == shapes.shape[1]
+        is_used = np.ones((len(shapes), *padded[not is_shared :]), bool)
+        for axis, lengths in enumerate(shapes.T, start=1):
+            if lengths.min(initial=is_used.shape[axis]) < is_used.shape[axis]:
+                np.moveaxis(is_used, axis, 1)[
+                    np.arange(is_used.shape[axis]) >= lengths[:, None]
+                ] = 0
+        return Padding(is_used, padded, is_shared)
+
+    def strip(self, table: Floats, name: str) -> Floats:
+        """The entries of all examples, end to end. Each must be a finite number or −∞."""
+        scores = np.broadcast_to(table, self.is_used.shape)[self.is_used].astype(float, copy=False)
+        for entry in np.flatnonzero(~(np.abs(scores) <= _LARGEST_SCORE) & (scores != -np.inf)):
+            example, *index = np.argwhere(self.is_used)[entry].tolist()
+            place = f"{name}{index}" if self.is_shared else f"example {example}: {name}{index}"
+            raise ValueError(
+                f"{place} is {scores[entry]}; a score must be a number from "
+                f"{-_LARGEST_SCORE} to {_LARGEST_SCORE}, or -inf to forbid the part"
+            )
+        return scores
+
+    def pad(self, entries: Floats) -> Floats:
+        """The reverse of `strip`, with zeros as padding. A shared table sums the examples."""
+        table = np.zeros(self.is_used.shape)
+        table[self.is_used] = entries
+        return table.sum(axis=0) if self.is_shared else table.reshape(self.shape)
+
+
+def read_table(values: Any, name: str) -> Floats:
+    try:
+        table = np.asarray(values)
+    except ValueError:
+        shapes = [np.asarray(own, object).shape for own in values]
+        other = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)
+        cause = "it has rows of different lengths"
+        if other is not None:
+            cause = f"example 0 has the shape {shapes[0]}, and example {other} has {shapes[other]}"
+        raise ValueError(f"{name} is not one array: {cause}; pad them, and give lengths") from None
+    require(
+        table.dtype.kind in "biuf", f"{name} must be an array of numbers, not {describe(values)}"
+    )
+    return table
+
+
+def named_lengths(axes: Axes, shape: tuple[int, ...]) -> dict[str, int] | None:
+    """The length of each name, if the shape fits the axes."""
+    lengths = dict(zip(axes, shape, strict=False))
+    fits = len(axes) == len(shape) and tuple(map(lengths.get, axes)) == shape
+    return lengths if fits else None
+
+
+def read_lengths(lengths: Any, n_examples: int, padded: dict[str, int]) -> dict[str, Ints]:
+    """Each example's length on each axis, from one number for each example or a row of them."""
+    full = {axis: np.full(n_examples, length) for axis, length in padded.items()}
+    if lengths is None:
+        return full
+    axes, given = [axis for axis in padded if axis != LABELS], read_table(lengths, "lengths")
+    expected = [(n_examples,), (n_examples, len(axes))][: len(axes)]
+    fault = f"lengths must be whole numbers of the shape {' or '.join(map(str, expected))}"
+    require(given.shape in expected, f"{fault}, not {given.shape}")
+    require(given.dtype.kind in "iu" or given.size == 0, f"{fault}, not of type {given.dtype}")
+    for axis, own in zip(axes, np.broadcast_to(given.T, (len(axes), n_examples)), strict=True):
+        for example in np.flatnonzero((own < 0) | (own > padded[axis])):
+            raise ValueError(
+                f"example {example} has the length {own[example]}, "
+                f"but the scores have room for 0 to {padded[axis]}"
+            )
+        full[axis] = own.astype(np.int64)
+    return full
+
+
+def show_shape(*axes: object) -> str:
+    return f"({', '.join(map(str, axes))})"

@@ -1,0 +1,84 @@
+"""The base class of the structures that users choose from."""
+
+import dataclasses
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from skstruct.compiled.arrays import Ints
+from skstruct.inference.given import Scored
+from skstruct.inference.shapes import Axes, Shapes
+from skstruct.inference.space import Space
+from skstruct.inference.tables import NO_PART
+
+
+@dataclasses.dataclass(repr=False, eq=False)
+class BuiltIn:
+    """Ties a space to the tables and outputs that users see.
+
+    A subclass is a dataclass of its options, with `_axes`, `_space` and `_encode`. `given` and
+    `StructuredModel` need nothing else. The other private members suit outputs that choose
+    elements, where any two elements make a pair.
+    """
+
+    _axes: ClassVar[Axes]  # of the unary table, whose entries fill `Scores.unary` in order
+    _names: ClassVar[tuple[str, str]] = "scores", "pairs"  # of the two tables, in messages
+    _part_name: ClassVar[str] = "part"
+
+    def given(
+        self, scores: Any, pairs: Any = None, *, lengths: Any = None, n_jobs: int | None = None
+    ) -> Scored:
+        """The structure under a batch of scores, which is padded on the right.
+
+        scores
+            (batch, *elements): the score of choosing each element. -inf forbids it.
+        pairs
+            (batch, *elements, *elements). Choosing a and b adds `pairs[a, b] + pairs[b, a]`.
+        lengths
+            (batch,): how much of the padded axes each example uses. By default, all.
+        n_jobs
+            Threads, or -1 for every core. Results do not depend on it.
+        """
+        return Scored(self, scores, pairs, lengths=lengths, n_jobs=n_jobs)
+
+    def _space(self, shapes: Shapes) -> Space:
+        """Check the options, and make the space of a batch."""
+        raise NotImplementedError
+
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+        """Check that `y` is an output for a unary table of this shape, and make it a vector."""
+        raise NotImplementedError
+
+    def _decode(self, y: Ints) -> Ints:
+        return y.astype(int)
+
+    def _output_shapes(self, shapes: Shapes) -> Ints:
+        """(example, axis): the shape of each output. An example that has none is refused."""
+        return shapes.of(self._axes[:1])
+
+    def _pair_forms(self) -> list[Axes]:
+        """The axes that the table of pairs may have."""
+        return [self._axes * 2]
+
+    def _pair_cells(self, space: Any, shapes: Shapes, examples: Ints, entries: Ints) -> Ints:
+        """`Layout.pair_cells`, for entries that are given by example and by flat index."""
+        first, second = np.divmod(entries, shapes.of(self._axes).prod(axis=1)[examples])
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        return np.column_stack([np.where(low == high, NO_PART, low), high, high, low])
+
+    # These two let scikit-learn clone a structure, and search over `structure__option`.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        for name in sorted(params.keys() - self.get_params().keys()):
+            raise ValueError(f"{type(self).__name__} has no option {name!r}")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        usual = {field.name: repr(field.default) for field in dataclasses.fields(self)}
+        given = sorted((name, repr(value)) for name, value in self.get_params().items())
+        changed = (f"{name}={value}" for name, value in given if value != usual[name])
+        return f"{type(self).__name__}({', '.join(changed)})"

@@ -1,0 +1,136 @@
+"""The scorer of scores that are given as arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.jit import compiled_methods
+from skstruct.inference.scores import Extents, Scores
+
+NO_PART = -1
+
+
+class Layout(NamedTuple):
+    """Where the entries of a batch's two tables go in `Scores`.
+
+    Each table is flat, with the examples end to end and no padding. An example's unary entries
+    fill its rows of `Scores.unary` in order. Its pair entries are placed one by one.
+    """
+
+    extents: Ints  # (example, 4)
+    unary_bounds: Ints  # (example + 1,)
+    pair_bounds: Ints  # (example + 1,)
+    # (entry, 4): the row and column that count the pair, or `NO_PART`; then a second cell from
+    # which the space also reads its score. Entries that share a cell add up.
+    pair_cells: Ints
+
+    @staticmethod
+    def create(extents: Ints, n_pairs: Ints | None = None, cells: Ints | None = None) -> "Layout":
+        n_pairs = np.zeros(len(extents), np.int64) if n_pairs is None else n_pairs
+        cells = np.ascontiguousarray(np.zeros((0, 4)) if cells is None else cells, np.int32)
+        return Layout(extents, bounds_of(extents[:, 0] * extents[:, 1]), bounds_of(n_pairs), cells)
+
+
+@compiled_methods
+class Tables(NamedTuple):
+    layout: Layout
+    unary: Floats
+    pair: Floats
+    floors: Floats  # (example,): the least score that is given to the space
+    penalties: Floats  # (example,): what `relaxed` makes of −∞; empty if nothing is forbidden
+
+    @staticmethod
+    def create(layout: Layout, sizes: Ints, unary: Floats, pair: Floats) -> "Tables":
+        floors, penalties = np.full(len(sizes), -np.inf), np.zeros(0)
+        if min(unary.min(initial=0), pair.min(initial=0)) == -np.inf:
+            # More than all finite scores and the task loss together, even where parts recur.
+            spreads = sizes * (1 + _finite_norms(unary, layout.unary_bounds))
+            spreads += layout.extents[:, 0] * _finite_norms(pair, layout.pair_bounds)
+            penalties = -2 * (1 + spreads)
+        return Tables(layout, unary, pair, floors, penalties)
+
+    def score_shared(self, scores: Scores) -> None:
+        pass
+
+    def score_example(self, example: int, scores: Scores) -> Scores:
+        layout, floor = self.layout, self.floors[example]
+        n_rows, width, n_pair_rows, pair_width = layout.extents[example]
+        for row in range(n_rows):
+            start = layout.unary_bounds[example] + row * width
+            for column in range(width):
+                scores.unary[row, column] = max(self.unary[start + column], floor)
+        scores.clear((0, 0, n_pair_rows, pair_width))
+        for entry in range(layout.pair_bounds[example], layout.pair_bounds[example + 1]):
+            cell = layout.pair_cells[entry, 0], layout.pair_cells[entry, 1]
+            if cell[0] != NO_PART:
+                score = scores.pair[cell] + max(self.pair[entry], floor)
+                scores.pair[layout.pair_cells[entry, 2], layout.pair_cells[entry, 3]] = score
+                scores.pair[cell] = score
+        return scores
+
+    def new_memory(self, space: Any) -> Any:
+        return space.new_scores()
+
+    def new_backward(self, space: Any, is_used: bool) -> "TableGradient":
+        counts = space.new_scores() if is_used else Scores.create((0, 0, 0, 0))
+        return TableGradient(self.layout, np.zeros(0), np.zeros(0), counts)
+
+    def relaxed(self) -> "Tables":
+        return self._replace(floors=self.penalties) if len(self.penalties) else self
+
+
+@compiled_methods
+class TableGradient(NamedTuple):
+    """Counts of parts, laid out as the scores are. Examples do not share entries."""
+
+    layout: Layout
+    unary: Floats
+    pair: Floats
+    counts: Scores  # scratch, for differences
+
+    @staticmethod
+    def create(layout: Layout, counts: Scores | None = None) -> "TableGradient":
+        zeros = np.zeros(layout.unary_bounds[-1]), np.zeros(layout.pair_bounds[-1])
+        return TableGradient(layout, *zeros, counts or Scores.create((0, 0, 0, 0)))
+
+    def add_counts(self, example: int, counts: Scores, extents: Extents, amount: float) -> None:
+        layout, width = self.layout, extents[1]
+        for row in range(extents[0]):
+            start = layout.unary_bounds[example] + row * width
+            for column in range(width):
+                self.unary[start + column] += amount * counts.unary[row, column]
+        for entry in range(layout.pair_bounds[example], layout.pair_bounds[example + 1]):
+            self.pair[entry] += amount * self._pair_count(entry, counts)
+
+    def add_difference(self, example: int, space: Any, y: Ints, truth: Ints, amount: float) -> None:
+        self._count_difference(space, y, truth)
+        self.add_counts(example, self.counts, space.extents(len(y)), amount)
+
+    def distance(self, example: int, space: Any, y: Ints, truth: Ints) -> float:
+        self._count_difference(space, y, truth)
+        distance, extents = 0.0, space.extents(len(y))
+        for row in range(extents[0]):
+            for column in range(extents[1]):
+                distance += abs(self.counts.unary[row, column])
+        for entry in range(self.layout.pair_bounds[example], self.layout.pair_bounds[example + 1]):
+            distance += abs(self._pair_count(entry, self.counts))
+        return distance
+
+    def _count_difference(self, space: Any, y: Ints, truth: Ints) -> None:
+        self.counts.clear(space.extents(len(y)))
+        space.visit(y, truth, 1.0, self.counts)
+        space.visit(truth, y, -1.0, self.counts)
+
+    def _pair_count(self, entry: int, counts: Scores) -> float:
+        row, column = self.layout.pair_cells[entry, 0], self.layout.pair_cells[entry, 1]
+        return 0.0 if row == NO_PART else float(counts.pair[row, column])
+
+
+def sum_by_example(values: Floats, bounds: Ints) -> Floats:
+    examples = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    return np.bincount(examples, values, len(bounds) - 1).astype(float)
+
+
+def _finite_norms(values: Floats, bounds: Ints) -> Floats:
+    return sum_by_example(np.where(values > -np.inf, np.abs(values), 0.0), bounds)
