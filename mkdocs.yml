@@ -22,6 +22,7 @@ nav:
       - Graphs and images: graphs.md
       - Matching: matching.md
       - Structures: structures.md
+      - Scores that you already have: given.md
       - A structure of your own: tutorial.md
   - Training:
       - Objectives: objectives.md
