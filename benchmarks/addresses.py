@@ -103,7 +103,7 @@ def search_cases():
     def has_one_other(x, tags):
         return tags.count("Other") == 1
 
-    def n_stretches(x, tags):
+    def n_segments(x, tags):
         return len(list(itertools.groupby(tags)))
 
     few, short = (X[::10], y[::10]), [x for x in inputs if len(x) <= 5][:60]
@@ -111,7 +111,7 @@ def search_cases():
     yield "Chains: contiguous", model, inputs, "exhaustive"
     model = Tagger().fit(*few).set_params(constraints=has_one_other)
     yield "Chains: a Python constraint", model, short, "exhaustive"
-    model = Tagger(output_features=n_stretches, max_iter=5).fit(*few)
+    model = Tagger(output_features=n_segments, max_iter=5).fit(*few)
     yield "Chains: a Python feature", model, short, "exhaustive"
 
 

@@ -84,7 +84,9 @@ def large_image():
         return kind, f"{seconds:.1f}", f"{peak:.0f}"
 
     header = "Edge features", "CPU seconds", "MiB allocated"
-    print_table("One climb on 200 × 200 pixels, 20 labels", header, map(row, [None, "contrast"]))
+    print_table(
+        "One local search on 200 × 200 pixels, 20 labels", header, map(row, [None, "contrast"])
+    )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ SHARED = {"n_features": 10, "truth": "gaussian"}
 RANDOM_OUTPUTS = (1, 8, 16, 32, 64, 128)
 RANDOM = PAPER_SOLVER | {"search": "greedy", "n_restarts": 10}
 PREDICT_RESTARTS = 100
-MORE_CLIMBS, N_RECHECKED = 5000, 20
+MORE_RESTARTS, N_RECHECKED = 5000, 20
 
 
 def seconds_per_pass(data, n_restarts):
@@ -68,10 +68,10 @@ def held_out(model, data):
 
 def learning_row(name, data):
     model, random = learn(data, **RANDOM)
-    # Under weights of 0 no climb moves, so an untrained model's output is a uniform draw.
+    # Under weights of 0 no search moves, so an untrained model's output is a uniform draw.
     untrained = held_out(model.set_params(predict_search="uniform", predict_restarts=1), data)
     unpaired = replace(data, X=[elements for elements, _ in data.X])
-    better = PROBLEMS[name](N_RECHECKED, n_restarts=MORE_CLIMBS, **SHARED)
+    better = PROBLEMS[name](N_RECHECKED, n_restarts=MORE_RESTARTS, **SHARED)
     drift = percent(distortions(better.y, data.y[:N_RECHECKED]))
     return name, untrained, learn(unpaired)[1], random, learn(data)[1], drift
 

@@ -1,4 +1,4 @@
-"""How often the best of several climbs is the exact optimum, under trained models."""
+"""How often the best of several restarts is the exact optimum, under trained models."""
 
 import numpy as np
 from common import data_path, print_table, read_label_sets, read_tagging, run_parts
@@ -25,7 +25,7 @@ def shares(model, X, sure_search):
 
 def report(title, cases):
     """Each case is a name and the shares of one or more runs."""
-    header = "Climbs", *map(str, RESTARTS), "Default, worst run"
+    header = "Restarts", *map(str, RESTARTS), "Default, worst run"
     figures = (
         (name, *np.mean(runs, axis=0)[:-1], np.min(runs, axis=0)[-1]) for name, runs in cases
     )

@@ -11,8 +11,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.linear.risks import Risk
-from skstruct.linear.solvers.adagrad import DAMPING, OnlineState, make_pass
-from skstruct.linear.solvers.online import Online
+from skstruct.linear.solvers.online import DAMPING, Online, OnlineState, make_pass
 from skstruct.linear.solvers.protocol import Epoch, Settings
 
 _LEAST_SHARE = 1e-12  # so that shards count equally where only the penalties moved a weight

@@ -19,7 +19,7 @@ from skstruct.estimators.tagger.words import LEAST_COUNT, WordFeatures, neighbou
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Moments, Scaler
-from skstruct.structures.joint_features import Columns
+from skstruct.structures.plain import Columns
 from skstruct.validation.checks import describe, require
 from skstruct.validation.labels import ordered_labels
 

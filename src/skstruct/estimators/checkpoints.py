@@ -28,8 +28,8 @@ from skstruct.linear.solvers import Run, State
 from skstruct.linear.solvers.protocol import alike
 from skstruct.linear.training import Progress
 from skstruct.structures.adapter import Adapter
-from skstruct.structures.objects import Box
 from skstruct.structures.own import CompiledStructure, Structure
+from skstruct.structures.plain import Box
 from skstruct.validation.checks import describe, require
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from skstruct.inference.matching.structure import Matchings
 from skstruct.inference.subset import Sets
 from skstruct.inference.tree.space import Trees
 from skstruct.structures.checking import check_structure
-from skstruct.structures.edges import possible_edges
+from skstruct.structures.inputs import possible_edges
 from skstruct.structures.own import CompiledStructure, Structure
 
 __all__ = [

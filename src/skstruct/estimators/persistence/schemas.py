@@ -194,7 +194,7 @@ BUILT_IN_TASK = Record(
     n_features=DATA,
     n_pair_features=DATA,
 )
-COLUMNS = Record("structures.joint_features:Columns", width=DATA, names=DATA)
+COLUMNS = Record("structures.plain:Columns", width=DATA, names=DATA)
 PLAIN_TASK = Record("estimators.structured.own:PlainTask", structure=DATA, columns=COLUMNS)
 COMPILED_TASK = Record(
     "estimators.structured.parts:CompiledTask", structure=DATA, n_axes=DATA, n_features=DATA

@@ -17,10 +17,9 @@ from skstruct.linear.gradient import flush_into
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import CandidateRisk
 from skstruct.linear.solvers import Defaults
-from skstruct.structures.joint_features import Columns, JointFeatures
-from skstruct.structures.objects import Box, Boxes, Objects, distortion
+from skstruct.structures.checking import PlainTrial
 from skstruct.structures.own import Structure, check_complete, defines
-from skstruct.structures.plain_checks import PlainTrial
+from skstruct.structures.plain import Box, Boxes, Columns, JointFeatures, Objects, distortion
 from skstruct.validation.checks import as_examples, check_same_count, describe
 from skstruct.validation.labels import label_array
 

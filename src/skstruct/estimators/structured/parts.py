@@ -17,7 +17,7 @@ from skstruct.linear.parts import PartFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
 from skstruct.structures.adapter import Wrapped
-from skstruct.structures.compiled_checks import CompiledTrial
+from skstruct.structures.checking import CompiledTrial
 from skstruct.structures.inputs import PartProblem, count_axes, part_problem, read_part_inputs
 from skstruct.structures.own import CompiledStructure
 from skstruct.validation import options

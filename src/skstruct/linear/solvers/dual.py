@@ -139,7 +139,7 @@ class _OverParts:
     def expect(self, theta: Floats) -> tuple[float, Floats]:
         return self._vectors.expect(self._example, theta)
 
-    def credit(self, change: Floats) -> None:
+    def add_gradient(self, change: Floats) -> None:
         self._vectors.add_counts(self._example, change, self._risk.gradient)
 
 
@@ -151,21 +151,21 @@ class _OverOutputs:
         self._risk = risk
 
     def view(self, example: int, weights: Floats) -> _View:
-        self._rivals = next(self._risk.candidates(np.array([example]), weights, 0))
-        offsets, self._slopes = self._risk.objective.terms(self._rivals)
-        listed = slice(int(np.isfinite(self._rivals.margins).sum()))
-        offsets, costs = offsets[0, listed], self._rivals.losses[0, listed]
-        violations = offsets - self._slopes[0, listed] * self._rivals.margins[0, listed]
+        self._candidates = next(self._risk.candidates(np.array([example]), weights, 0))
+        offsets, self._slopes = self._risk.objective.terms(self._candidates)
+        listed = slice(int(np.isfinite(self._candidates.margins).sum()))
+        offsets, costs = offsets[0, listed], self._candidates.losses[0, listed]
+        violations = offsets - self._slopes[0, listed] * self._candidates.margins[0, listed]
         return _View(violations, offsets, costs, np.zeros(len(offsets)))
 
     def expect(self, theta: Floats) -> tuple[float, Floats]:
         odds = np.exp(theta - theta.max())
         return float(theta.max() + np.log(odds.sum())), odds / odds.sum()
 
-    def credit(self, change: Floats) -> None:
+    def add_gradient(self, change: Floats) -> None:
         amounts = np.zeros_like(self._slopes)
         amounts[0, : len(change)] = change * self._slopes[0, : len(change)]
-        self._risk.add_differences(self._rivals, amounts, self._risk.gradient)
+        self._risk.add_differences(self._candidates, amounts, self._risk.gradient)
 
 
 class _Exponentiated(_DualAscent):
@@ -189,7 +189,7 @@ class _Exponentiated(_DualAscent):
         view = self._layout.view(example, self._weights)
         theta = -_FIRST_CONFIDENCE * view.costs
         marginals, entropy = self._distribution(theta)
-        self._layout.credit(marginals - view.truth)
+        self._layout.add_gradient(marginals - view.truth)
         self._commit(example, view, marginals, entropy)
         return theta
 
@@ -203,7 +203,7 @@ class _Exponentiated(_DualAscent):
             rate = self._rates[example]
             moved = theta + rate * (view.violations - theta if is_soft else view.violations)
             marginals, entropy = self._distribution(moved)
-            self._layout.credit(marginals - old_marginals)
+            self._layout.add_gradient(marginals - old_marginals)
             length = np.square(self.risk.gradient.packed()[1]).sum()
             gain = ((marginals - old_marginals) * view.violations).sum() + entropy - old_entropy
             if gain + self._scale * self.risk.importances[example] * length / 2 > -1e-12:
