@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights
-from skstruct.estimators.tagger.options import check_constraints, entries_of, name_of
+from skstruct.estimators.tagger.constraints import check_constraints, entries_of, name_of
 from skstruct.formats.columns import ColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
 from skstruct.formats.errors import FormatError, StrPath, warn

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.estimators.tagger.constraints import Constraints, Function, explain
 from skstruct.estimators.tagger.features import OutputFeatures
 from skstruct.estimators.tagger.judge import Input, Judge
-from skstruct.estimators.tagger.options import Constraints, Function
-from skstruct.estimators.tagger.rules import explain
 from skstruct.inference.chain.constrained import (
     ConstrainedChain,
     Rules,

@@ -11,11 +11,11 @@ from skstruct.compiled.arrays import Floats
 from skstruct.constraints import Restricted
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import cost_matrix
-from skstruct.estimators.tagger import options as constraining
+from skstruct.estimators.tagger import constraints as constraining
+from skstruct.estimators.tagger.constraints import unwrap
 from skstruct.estimators.tagger.demands import ConstrainedProblem
 from skstruct.estimators.tagger.hmm import estimate_hmm
 from skstruct.estimators.tagger.judge import Input, feature_values
-from skstruct.estimators.tagger.rules import unwrap
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging, warn_of_inexact_search
 from skstruct.estimators.task import check_label_count, share_right

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.estimators.tagger.options import Function, name_of
+from skstruct.estimators.tagger.constraints import Function, name_of
 from skstruct.validation.checks import describe
 from skstruct.validation.labels import ExampleError, label_array
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.constraints import Restricted
-from skstruct.estimators.tagger import options as constraining
+from skstruct.estimators.tagger import constraints as constraining
+from skstruct.estimators.tagger.constraints import chain_rules, unwrap
 from skstruct.estimators.tagger.demands import ConstrainedProblem, Demands
 from skstruct.estimators.tagger.judge import Input
-from skstruct.estimators.tagger.rules import chain_rules, unwrap
 from skstruct.estimators.tagger.sequences import ItemFeatures, read_sequences
 from skstruct.estimators.task import ItemLabelling, check_labels, share_right
 from skstruct.inference.chain.space import Chain
