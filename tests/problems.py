@@ -108,7 +108,7 @@ def listed_elements(case, n=6):
     )
 
 
-def listed_graphs(edges, n_slots=None, n=6):
+def listed_graphs(edges, n=6):
     """`GraphLabeler`'s features. Some edges repeat, and some share their features."""
     rng, outputs = np.random.default_rng(0), list(itertools.product(range(2), repeat=6))
     edges = [*edges, edges[0][::-1], (2, 2)]
@@ -124,7 +124,6 @@ def listed_graphs(edges, n_slots=None, n=6):
         for (source, target), values in zip(edges, of_edges, strict=True):
             phi[example, index, 2 + y[source] :: 2, y[target]] += values
     space, features = link_graphs(read_graphs(X), 2, directed=True)
-    space = space._replace(max_kinds=n_slots or space.max_kinds)
     return _with_truths(Problem(space, features, np.full(n, 6)), outputs, phi, rng)
 
 
@@ -163,6 +162,6 @@ LISTED = {
     "paired trees": listed_elements(tree_case(4, "single", pairs=True)),
     "dags": listed_elements(dag_case(3, 2, exact=False, pairs=True)),
     "forests": listed_graphs(FOREST),
-    "grids with a small cache": listed_graphs(GRID, n_slots=2),
+    "grids": listed_graphs(GRID),
     "matchings": listed_matchings(),
 }

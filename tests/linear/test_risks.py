@@ -43,7 +43,7 @@ def test_complete_searches_give_the_loss_and_its_gradient(name, objective, searc
 
 @pytest.mark.parametrize("name", LISTED)
 @pytest.mark.parametrize("objective", sorted(set(OBJECTIVES) - {"generative"}))
-def test_random_rivals_approach_the_loss_from_below(name, objective):
+def test_random_candidates_approach_the_loss_from_below(name, objective):
     listed = LISTED[name]
     weights = listed.random_weights(1)
     whole = listed.mean_loss(objective, weights)
@@ -70,6 +70,16 @@ def test_margins_stay_true_while_the_cost_fades(objective):
         found = (listed.outputs == outputs[:, None]).all(axis=2).argmax(axis=1)
         expected = scores[example, listed.truths[example]] - scores[example, found]
         assert candidates.margins[example] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("name", "search"), [("forests", "exact"), ("grids", "exhaustive")])
+@pytest.mark.parametrize("objective", ["margin", "conditional"])
+def test_a_graph_needs_room_for_only_one_table(name, search, objective, monkeypatch):
+    monkeypatch.setattr("skstruct.estimators.graph_labeler.features._MAX_KEPT_SCORES", 1)
+    listed = LISTED[name]
+    weights = listed.random_weights(1)
+    loss, _ = evaluate(listed.risk(objective, search), weights)
+    assert loss == pytest.approx(listed.mean_loss(objective, weights))
 
 
 def test_a_loss_of_the_whole_output_replaces_the_spaces_own():
