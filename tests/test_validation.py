@@ -19,7 +19,7 @@ def test_seeds_are_drawn_as_in_scikit_learn(make_state):
     assert seed(make_state()) == expected
 
 
-@pytest.mark.parametrize("state", [-1, 2**32, 1.0, "0", np.random.default_rng(0)])
+@pytest.mark.parametrize("state", [-1, 2**32, 1.0, "0"])
 def test_other_random_states_are_refused(state):
     with pytest.raises(ValueError, match="random_state must be"):
         seed(state)

@@ -252,7 +252,8 @@ def test_losses_are_as_defined_and_gradients_match_finite_differences(case, obje
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_randomized_losses_are_lower_bounds_with_their_own_gradients(case, objective):
     scores, step = case.random_scores(3, forbid=0.05), 1e-7 * case.random_scores(9)
-    truth = pick(case, 7, scores)
+    listed = case.all_scores(scores)
+    truth = np.array(case.outputs[np.where(listed > -np.inf, listed, np.inf).argmin()], np.int32)
     y, search = case.batch_of(truth), "augmented" if case.can(Ability.COST) else "greedy"
     options = {"objective": objective, "search": "greedy" if objective == "perceptron" else search}
     options["n_restarts"] = 50
@@ -272,7 +273,7 @@ def test_an_example_without_outputs_is_named(case):
     for call in [*calls, lambda: scored.argmax(search="greedy", n_restarts=2)]:
         with pytest.raises(ValueError, match=r"example 1 (has|may have) no possible output"):
             call()
-    with pytest.raises(ValueError, match="example 1 has a part that -inf forbids"):
+    with pytest.raises(ValueError, match=r"example 1 has the part \w+\[.*\], which is -inf"):
         scored.loss(y)
 
 

@@ -4,6 +4,7 @@ import pickle
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def results(scored, y):
     arrays += [
         *scored.marginals(),
         *scored.loss_and_gradient(y)[1],
-        *map(np.array, scored.sample(3)),
+        *map(np.array, scored.sample(3, random_state=0)),
     ]
     arrays += [np.array([score for _, score in own]) for own in scored.top_k(3)]
     return [array.tolist() for array in arrays]
@@ -104,9 +105,11 @@ def test_an_example_is_searched_alike_in_any_batch():
 
 def test_equal_examples_are_sampled_independently():
     for scored in (Chains().given(np.zeros((2, 6, 3))), Matchings().given(np.zeros((2, 4, 4)))):
-        first, second = scored.sample(10)
+        first, second = scored.sample(10, random_state=0)
         assert not np.array_equal(first, second)
-        assert not np.array_equal(first, scored.sample(10, random_state=1)[0])
+        assert not np.array_equal(first, scored.sample(10)[0])
+        seeded = [scored.sample(10, random_state=np.random.default_rng(1)) for _ in range(2)]
+        assert np.array_equal(*seeded)
 
 
 def test_pairs_of_arcs_may_be_given_by_element():
@@ -135,6 +138,58 @@ def test_large_finite_masks_leave_top_k_exact(mask):
     assert [score for _, score in found] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("root", ["single", "any"])
+@pytest.mark.parametrize("mask", [-1e12, -1e30, float(np.finfo(np.float32).min)])
+def test_large_finite_masks_leave_the_sums_of_trees_exact(root, mask):
+    rng = np.random.default_rng(0)
+    arcs = np.where(rng.random((100, 12, 12)) < 0.85, -np.inf, rng.normal(size=(100, 12, 12)))
+    for child in range(1, 12):  # so that some tree is allowed
+        arcs[range(100), rng.integers(min(child - 1, 1), child, 100), child] = 0
+    order = [0, *1 + rng.permutation(11)]
+    arcs = arcs[:, order][:, :, order]
+    exact, masked = (Trees(root=root).given(own) for own in (arcs, np.maximum(arcs, mask)))
+    assert masked.log_partition() == pytest.approx(exact.log_partition(), abs=1e-9)
+    assert masked.entropy() == pytest.approx(exact.entropy(), abs=1e-9)
+    np.testing.assert_allclose(masked.marginals(), exact.marginals(), 0, 1e-9)
+
+
+@pytest.mark.parametrize("root", ["single", "any"])
+def test_samples_of_trees_are_right_where_cycles_trap_a_walk(root):
+    arcs = np.random.default_rng(0).normal(size=(1, 8, 8))
+    arcs[0, [2, 3, 5, 6, 7], [3, 2, 6, 7, 5]] += 20
+    scored = Trees(root=root).given(arcs)
+    parents = np.array(scored.sample(5000, random_state=0)[0])
+    seen = (parents[:, None] == np.arange(8)[:, None]).mean(axis=0)
+    np.testing.assert_allclose(seen, scored.marginals()[0][0], 0, 0.03)
+
+
+@pytest.mark.parametrize("cardinality", [1, 7, 150, 299])
+def test_selection_takes_the_highest_scores(cardinality):
+    scores = np.random.default_rng(0).integers(-40, 40, (20, 300))
+    best = np.array(Sets(cardinality=cardinality).given(scores).argmax())
+    assert (best.sum(axis=1) == cardinality).all()
+    assert ((best * scores).sum(axis=1) == np.sort(scores)[:, -cardinality:].sum(axis=1)).all()
+
+
+def test_shared_transitions_are_stored_once():
+    unary, transitions = np.zeros((200, 2, 100)), np.zeros((100, 100))
+    tracemalloc.start()
+    Chains().given(unary, transitions)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(unary) * transitions.nbytes / 4
+
+
+def test_the_conditional_loss_is_exact_or_says_that_it_is_not():
+    scored, y = Matchings().given([0.1 * np.eye(7)]), [range(7)]
+    assert scored.loss(y, objective="conditional") == pytest.approx(-scored.log_probability(y))
+    y = [range(3), range(12)]
+    with pytest.warns(UserWarning, match="example 1 cannot be summed exactly"):
+        losses = BIG.loss(y, objective="conditional")
+    assert losses[0] == pytest.approx(np.log(6))
+    assert losses[1] == BIG.loss(y, objective="conditional", search="augmented")[1] > 0
+
+
 def test_a_compiled_structure_without_a_list_still_searches():
     items = np.array([3.0, 1, 4, 1.5, 9, 2])
     scored = CompiledRankings().given([items[:, None] - items] * 2, lengths=[(6, 6), (3, 3)])
@@ -142,7 +197,7 @@ def test_a_compiled_structure_without_a_list_still_searches():
     assert [y.tolist() for y in best] == [[4, 2, 0, 5, 3, 1], [2, 0, 1]]
     assert scored.loss(best, objective="perceptron").tolist() == [0, 0]
     assert scored.loss([best[0], [1, 0, 2]], objective="perceptron")[1] == pytest.approx(12)
-    with pytest.raises(ValueError, match=r"no method outputs.*argmax, top_k and loss work"):
+    with pytest.raises(ValueError, match=r"no method outputs.*that take a maximum work"):
         scored.log_partition()
 
 
@@ -158,6 +213,19 @@ FAULTS = [
         lambda: chains(transitions=np.zeros((3, 2, 2))),
         "(batch, n - 1, labels, labels) = (3, 3, 2, 2)",
     ),
+    (lambda: chains(transitions=TRANSITIONS > 0), "transitions is True or False"),
+    (lambda: chains(np.ma.masked_less(UNARY, 0)), "unary has a mask, but must be scores"),
+    (lambda: chains(UNARY + 0j), "not of type complex128"),
+    (lambda: chains(lengths=np.ones((3, 4), bool)), "give mask.sum(axis=1)"),
+    (
+        lambda: chains(transitions=spoiled(TRANSITIONS, 1, 1, value=-np.inf)).loss(Y),
+        "example 0 has the part transitions[1, 1], which is -inf",
+    ),
+    (
+        lambda: chains(spoiled(UNARY, 2, 1, 0, value=-np.inf)).loss(Y),
+        "example 2 has the part unary[1, 0], which is -inf",
+    ),
+    (lambda: Labelings().given(UNARY, PAIRWISE, np.zeros((2, 3), int)), "not (2, 3)"),
     (lambda: chains(lengths=[4, 5, 1]), "example 1 has the length 5"),
     (lambda: chains(lengths=[4, 1, -1]), "example 2 has the length -1"),
     (lambda: chains(lengths=[4, 1]), "lengths must be whole numbers of the shape (3,)"),
@@ -184,7 +252,7 @@ FAULTS = [
     (lambda: Labelings().given(UNARY, None, EDGES), "pairwise must be an array"),
     (lambda: CompiledRankings().given(SQUARE, lengths=[4, 2, 3]), "a length for each axis"),
     (BIG.log_partition, "example 1 has more than 100,000 outputs"),
-    (lambda: BIG.sample(1), "argmax, top_k and loss work at any size"),
+    (lambda: BIG.sample(1), "that take a maximum work at any size"),
     (lambda: BIG.argmax(search="exhaustive"), "choose another search"),
 ]
 

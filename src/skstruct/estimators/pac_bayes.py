@@ -69,7 +69,7 @@ def fit_with_bound(
     problem, truths = held_out(task, second.X, second.y)
     prediction = model._prediction_options(task)
     search = choose_prediction_search(problem.space, model.predict_search, model.search)
-    restarts = prediction.restarts() if search.covers == "nothing" else None
+    restarts = prediction.restarts() if search.kind == "randomized" else None
     with prediction.threads() as threads:
         proposer = prediction.proposer(problem)
         decoder = Decoder(problem, proposer, threads, fitted.settings["seed"])

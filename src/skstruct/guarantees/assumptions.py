@@ -39,7 +39,7 @@ class Proposal:
         if not SEARCHES[name].suits(problem.space):
             raise ValueError(f"this structure does not allow the proposal {name!r}; use 'greedy'")
         self.n_examples, self.n_draws = len(problem), n_draws
-        self.is_exact = SEARCHES[name].covers == "all"
+        self.is_exact = SEARCHES[name].kind == "exhaustive"
         self._measure, self._seed = measure, seed
         problem = replace(problem, patience=0)  # every draw must be made
         self._risk = CandidateRisk(problem, _MEASURING, SEARCHES[name], threads, n_draws)

@@ -1,6 +1,7 @@
 """A structure under scores that the user gives as arrays."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -19,8 +20,10 @@ from skstruct.inference.losses import CandidateLoss
 from skstruct.inference.marginals import exact_sums, listed_sums, normalise
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.search import (
+    EXACT,
     EXHAUSTIVE,
     FEW_OUTPUTS,
+    MAX_OUTPUTS,
     SEARCHES,
     Listing,
     Proposer,
@@ -39,7 +42,7 @@ from skstruct.inference.shapes import (
     Shapes,
     named_lengths,
     read_lengths,
-    read_table,
+    read_scores,
     show_shape,
 )
 from skstruct.inference.space import Ability, Space
@@ -50,7 +53,11 @@ from skstruct.validation.checks import as_examples, require
 if TYPE_CHECKING:
     from skstruct.inference.structure import BuiltIn
 
-_WITHOUT_SUMS = "argmax, top_k and loss work at any size, by randomized search"
+_WITHOUT_SUMS = "argmax, top_k and the losses that take a maximum work at any size"
+_SAMPLED_SUM = (
+    "the outputs of example {} cannot be summed exactly, so its loss sums those that a search "
+    "finds and may be far below -log p(y); to accept that, give search={!r}"
+)
 
 _Group: TypeAlias = tuple[Ints, Search, Proposer]  # some examples, and the search for them
 
@@ -92,7 +99,7 @@ class Scored:
     ) -> None:
         self._structure, self._n_threads = structure, options.n_threads(n_jobs)
         (name, pair_name), axes = structure._names, structure._axes
-        unary = read_table(unary, name)
+        unary = read_scores(unary, name)
         padded = named_lengths(axes, unary.shape[1:])
         if padded is None or padded.get(LABELS) == 0:
             expected = show_shape("batch", *axes)
@@ -104,7 +111,7 @@ class Scored:
         self._paddings = [Padding.create(unary.shape, shapes.of(axes))]
         flat = [self._paddings[0].strip(unary, name), np.zeros(0)]
         if pair is not None or read_edges is not None:
-            pair = read_table(pair, pair_name)
+            pair = read_scores(pair, pair_name)
             shapes, shape = _pair_form(structure, pair.shape, padded, shapes)
             padding = Padding.create(shape, shapes.of(shapes.pair_axes))
             flat[1] = padding.strip(pair.reshape(shape), pair_name)
@@ -113,7 +120,7 @@ class Scored:
         space, sizes = structure._space(shapes), self._output_shapes.prod(axis=1)
         # Equal keys, so that what a search finds does not depend on the rest of the batch.
         self._batch = Batch(space, sizes, np.zeros(len(sizes), np.uint64))
-        self._tables = Tables.create(_layout(structure, space, shapes, sizes), sizes, *flat)
+        self._tables = Tables.create(self._layout(), sizes, *flat)
 
     def argmax(
         self, *, search: str = "auto", n_restarts: int = 100, random_state: Any = 0
@@ -125,7 +132,7 @@ class Scored:
             for examples, chosen, proposer in groups:
                 found = CandidateSearch(self._batch, proposer, threads)
                 best, scores = found.best(examples, self._tables, seed)
-                _require_outputs(examples, scores, chosen.covers != "nothing")
+                _require_outputs(examples, scores, chosen.kind != "randomized")
                 for example, y in self._decoded(examples, best):
                     outputs[example] = y
         return outputs
@@ -139,13 +146,13 @@ class Scored:
         for examples, chosen, proposer in self._searches(search, n_restarts):
             found = k_best(self._batch, examples, self._tables, proposer, seed, k)
             scores = np.array([own[0][1] if own else -np.inf for own in found])
-            _require_outputs(examples, scores, chosen.covers != "nothing")
+            _require_outputs(examples, scores, chosen.kind != "randomized")
             for example, own in zip(examples, found, strict=True):
                 rankings[example] = [Ranked(self._structure._decode(y), score) for y, score in own]
         return rankings
 
-    def sample(self, n: int, *, random_state: Any = 0) -> list[list[Any]]:
-        """For each example, `n` independent draws from p(y)."""
+    def sample(self, n: int, *, random_state: Any = None) -> list[list[Any]]:
+        """For each example, `n` independent draws from p(y). They differ unless seeded."""
         n, seed = options.count("n", n), options.seed(random_state)
         self.log_partition()  # refuses what cannot be sampled
         samples: list[list[Any]] = [[] for _ in range(len(self._batch))]
@@ -211,6 +218,7 @@ class Scored:
 
         A randomized search takes the maximum or the sum over the outputs that it finds and the true
         one, which gives a lower bound. `search="exact"` or `"exhaustive"` rules that out.
+        "conditional" lists up to 100,000 outputs, and warns where "auto" has to search instead.
         """
         return self._differentiate(y, objective, search, n_restarts, random_state, 0.0)[0]
 
@@ -227,23 +235,41 @@ class Scored:
         losses, gradient = self._differentiate(y, objective, search, n_restarts, random_state, 1.0)
         return losses, self._padded(gradient)
 
+    def _layout(self) -> Layout:
+        space, pairs = self._batch.space, self._paddings[-1]
+        extents = extents_of(space, self._batch.sizes)
+        if not (self._shapes.pair_axes and len(extents) and pairs.is_used.any()):
+            return Layout.create(extents)
+        n_pairs = pairs.is_used.reshape(len(pairs.is_used), -1).sum(axis=1)
+        examples = np.repeat(np.arange(len(n_pairs)), n_pairs)
+        entries = np.arange(len(examples)) - bounds_of(n_pairs)[examples]
+        cells = self._structure._pair_cells(space, self._shapes, examples, entries)
+        return Layout.create(extents, n_pairs, cells, pairs.is_shared)
+
     def _differentiate(
         self, y: Any, name: str, search: str, n_restarts: int, random_state: Any, amount: float
     ) -> tuple[Floats, TableGradient]:
-        usable = [name for name, objective in OBJECTIVES.items() if not objective.joint]
-        if look_up("objective", name, OBJECTIVES).joint:
+        """The losses, and `amount` times the gradient of their sum."""
+        usable = {name: objective for name, objective in OBJECTIVES.items() if not objective.joint}
+        if name == "generative":
             raise ValueError(f"objective {name!r} needs a model of inputs; use {either(usable)}")
-        objective, seed = OBJECTIVES[name], options.seed(random_state)
+        objective, seed = look_up("objective", name, usable), options.seed(random_state)
         batch = replace(self._batch, truths=(truths := self._encode(y)))
-        if self._tables.relaxed() is not self._tables:
-            for example in np.flatnonzero(batch.scores_of(truths, self._tables) == -np.inf):
-                raise ValueError(f"the output of example {example} has a part that -inf forbids")
-        groups = self._searches(search, n_restarts, objective.searches_for, f"objective {name!r}")
+        if self._tables.forbids_any():
+            scores = batch.scores_of(truths, self._tables)
+            for example in np.flatnonzero(scores == -np.inf).tolist():
+                part = self._forbidden_part(example, truths[batch.examples.span(example)])
+                raise ValueError(f"the output of example {example} has {part}, which is -inf")
+        n_listed, purpose = MAX_OUTPUTS if objective.soft else FEW_OUTPUTS, f"objective {name!r}"
+        groups = self._searches(search, n_restarts, objective.searches_for, purpose, n_listed)
+        for examples, chosen, _ in groups:
+            if objective.soft and search == "auto" and chosen.kind == "randomized":
+                warnings.warn(_SAMPLED_SUM.format(examples[0], chosen.name), stacklevel=3)
         losses, amounts = np.zeros(len(batch)), np.full(len(batch), amount)
         gradient = TableGradient.create(self._tables.layout, batch.space.new_scores())
         with Threads(self._n_threads) as threads:
             for examples, chosen, proposer in groups:
-                if objective.soft and chosen.covers == "best":
+                if objective.soft and chosen.kind == "exact":
                     own = exact_sums(batch, examples, self._tables, amounts, gradient, threads)
                 else:
                     loss = CandidateLoss(batch, objective, chosen, proposer, threads)
@@ -251,29 +277,39 @@ class Scored:
                 losses[examples] = np.maximum(own, 0.0)
         return losses, gradient
 
+    def _forbidden_part(self, example: int, y: Ints) -> str:
+        space, tables = for_example(self._batch.space, example), self._tables
+        counts, used = self._batch.space.new_scores(), TableGradient.create(tables.layout)
+        space.visit(y, y[:0], 1.0, counts)
+        used.add_counts(example, counts, space.extents(len(y)), 1.0)
+        table = 0 if (tables.unary[used.unary != 0] == -np.inf).any() else 1
+        padding, scores = self._paddings[table], (tables.unary, tables.pair)[table]
+        is_used = self._padded(used)[table].reshape(padding.is_used.shape)[padding.is_used] != 0
+        _, index = padding.locate(int(np.argmax(is_used & (scores == -np.inf))))
+        return f"the part {self._structure._names[table]}{index}"
+
     def _searches(
         self,
         name: str,
         n_restarts: int,
         searches_for: Callable[[Space], list[Search]] = prediction_searches,
         purpose: str = "argmax and top_k",
+        n_listed: int = FEW_OUTPUTS,
     ) -> list[_Group]:
         """The examples in groups that one search serves. Each example's is chosen for it alone."""
         n_restarts, batch = options.count("n_restarts", n_restarts), self._batch
         groups: dict[str, list[int]] = defaultdict(list)
-        exact_for_all = [own.name for own in searches_for(batch.space) if own.covers == "best"]
-        if exact_for_all and name in ("auto", *exact_for_all):
-            groups[exact_for_all[0]] = list(range(len(batch)))
-        for example, size in enumerate([] if groups else batch.sizes.tolist()):
+        if len(batch) and name in ("auto", EXACT.name) and EXACT in searches_for(batch.space):
+            return [self._prepare(EXACT, list(range(len(batch))), n_restarts)]
+        for example, size in enumerate(batch.sizes.tolist()):
             space = for_example(batch.space, example)
             usable = [search.name for search in searches_for(space)]
-            chosen = pick("search", name, SEARCHES, usable, f"{purpose} on example {example}")
-            may_list = name == "auto" and chosen.covers == "nothing" and EXHAUSTIVE.name in usable
-            is_small = may_list and space.n_outputs(size) <= FEW_OUTPUTS
+            context = f"{purpose} on example {example} of {self._structure!r}"
+            chosen = pick("search", name, SEARCHES, usable, context)
+            may_list = name == "auto" and chosen.kind == "randomized" and EXHAUSTIVE.name in usable
+            is_small = may_list and space.n_outputs(size) <= n_listed
             groups[EXHAUSTIVE.name if is_small else chosen.name].append(example)
-        return [
-            self._prepare(SEARCHES[name], own, n_restarts) for name, own in groups.items() if own
-        ]
+        return [self._prepare(SEARCHES[name], own, n_restarts) for name, own in groups.items()]
 
     def _prepare(self, search: Search, examples: list[int], n_restarts: int) -> _Group:
         chosen, batch = np.array(examples), self._batch
@@ -350,23 +386,16 @@ def _pair_form(
         is_by_element = axes == structure._axes * 2 and given == (len(shapes), side, side)
         if given == shape or is_by_element:
             return replace(shapes, pair_axes=axes), shape
-        described.append(f"{show_shape(*['batch'] * (not is_shared), *axes)} = {shape}")
+        names = axes if is_shared else ("batch", *axes)
+        described.append(f"{show_shape(*names)} = {shape}")
     expected = " or ".join(described)
     raise ValueError(f"{structure._names[1]} must have the shape {expected}, not {given}")
 
 
-def _layout(structure: "BuiltIn", space: Space, shapes: Shapes, sizes: Ints) -> Layout:
-    extents, n_pairs = extents_of(space, sizes), shapes.n_pairs()
-    if not n_pairs.any():
-        return Layout.create(extents)
-    examples = np.repeat(np.arange(len(sizes)), n_pairs)
-    entries = np.arange(len(examples)) - bounds_of(n_pairs)[examples]
-    return Layout.create(extents, n_pairs, structure._pair_cells(space, shapes, examples, entries))
-
-
 def _dot(counts: Floats, scores: Floats, bounds: Ints) -> Floats:
     """(example,): the expected score, in which a part that never occurs may score −∞."""
-    return sum_by_example(counts * np.where(scores > -np.inf, scores, 0.0), bounds)
+    finite = np.resize(np.where(scores > -np.inf, scores, 0.0), len(counts))  # repeats if shared
+    return sum_by_example(counts * finite, bounds)
 
 
 def _require_outputs(examples: Ints, scores: Floats, is_certain: bool) -> None:

@@ -56,9 +56,9 @@ def best_first(brancher: Brancher) -> Ranking:
     heap: list[tuple[float, int, int, Branch, Iterator[tuple[float, int]]]] = []
 
     def push_next(rank: int, split: Branch, waiting: Iterator[tuple[float, int]]) -> None:
-        for loss, offset in itertools.islice(waiting, 1):
-            if loss < np.inf:
-                heapq.heappush(heap, (loss, rank, offset, split, waiting))
+        for negated_score, offset in itertools.islice(waiting, 1):
+            if negated_score < np.inf:
+                heapq.heappush(heap, (negated_score, rank, offset, split, waiting))
 
     for rank in itertools.count():
         y, score = brancher.solve(branch) if size else (nothing, 0.0)
@@ -68,9 +68,9 @@ def best_first(brancher: Brancher) -> Ranking:
             split = Branch(
                 y, branch.depth, np.append(branch.banned, y[brancher.order[branch.depth]])
             )
-            losses = -brancher.split(split)
-            offsets = losses.argsort(kind="stable")
-            push_next(rank, split, zip(losses[offsets].tolist(), offsets.tolist(), strict=True))
+            negated = -brancher.split(split)
+            offsets = negated.argsort(kind="stable")
+            push_next(rank, split, zip(negated[offsets].tolist(), offsets.tolist(), strict=True))
         if not heap:
             return
         _, parent_rank, offset, branch, waiting = heapq.heappop(heap)
@@ -88,7 +88,7 @@ def k_best(
         rankings = _ranked_proposals(batch, examples, scorer, proposer, seed)
     else:
         searched = _SearchedBranches(batch, scorer, proposer, seed)
-        rankings = (best_first(searched.of(example)) for example in examples.tolist())
+        rankings = (best_first(searched.turn_to(example)) for example in examples.tolist())
     # An inexact search may find a better output in a later branch.
     return [sorted(itertools.islice(own, k), key=lambda found: -found[1]) for own in rankings]
 
@@ -119,8 +119,8 @@ class _SearchedBranches:
         self.order: Ints = np.arange(0)
         self._biased = scorer.new_memory(self._workspace.space)
 
-    def of(self, example: int) -> Brancher:
-        """Or the space's own brancher, if it has one and the search is to be exact."""
+    def turn_to(self, example: int) -> Brancher:
+        """Return this brancher, set to an example, or for exact search any that the space has."""
         space, size = self._workspace.space, int(self._batch.sizes[example])
         spread = run(space, _score, self._scorer, example, size, self._workspace)
         if isinstance(self._proposer, Argmax) and hasattr(space, "brancher"):

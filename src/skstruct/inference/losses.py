@@ -33,14 +33,18 @@ class CandidateLoss:
         proposer: Proposer,
         threads: Threads,
     ) -> None:
-        self._batch, self._objective, self._is_listed = batch, objective, search.covers == "all"
+        self._batch, self._objective, self._is_listed = (
+            batch,
+            objective,
+            search.kind == "exhaustive",
+        )
         self._search = CandidateSearch(batch, proposer, threads)
         self._task_loss = batch.task_loss if objective.uses_loss else None
         is_part_wise = self._task_loss is None and Ability.COST in batch.space.abilities()
         is_score_plus_cost = objective.cost_scale == 1 and is_part_wise
         self._request = Request(
             seed=0,
-            cost_scale=float(search.augments or (search.covers == "best" and is_score_plus_cost)),
+            cost_scale=float(search.augments or (search.kind == "exact" and is_score_plus_cost)),
             cost_decay=_COST_DECAY if search.augments and not is_score_plus_cost else 1.0,
             distances=objective.needs_distances,
             fingerprints=objective.soft,

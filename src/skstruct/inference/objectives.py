@@ -29,10 +29,10 @@ class Objective:
     soft: bool = False
     joint: bool = False  # whether the sum runs over inputs too
     needs_distances: bool = False
-    # Beside `margin`: how many times the passes, the step size and the weights that suit it.
-    slowness: int = 1
-    pace: float = 1.0
-    reach: float = 1.0
+    # The number of passes, the learning rate and the size of weights that suit it, over `margin`'s.
+    passes_factor: int = 1
+    rate_factor: float = 1.0
+    weight_factor: float = 1.0
 
     @property
     def uses_loss(self) -> bool:
@@ -77,10 +77,20 @@ OBJECTIVES = {
     objective.name: objective
     for objective in (
         Objective("margin", _margin, _ANY, cost_scale=1.0),
-        Objective("slack", _slack, _ANY[1:], slowness=2, pace=0.4),
-        Objective("max-loss", _max_loss, _ANY[1:], needs_distances=True, slowness=2),
-        Objective("conditional", _score, _ANY, cost_scale=0.0, soft=True, slowness=2, reach=3.0),
-        Objective("generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, reach=3),
+        Objective("slack", _slack, _ANY[1:], passes_factor=2, rate_factor=0.4),
+        Objective("max-loss", _max_loss, _ANY[1:], needs_distances=True, passes_factor=2),
+        Objective(
+            "conditional",
+            _score,
+            _ANY,
+            cost_scale=0.0,
+            soft=True,
+            passes_factor=2,
+            weight_factor=3.0,
+        ),
+        Objective(
+            "generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, weight_factor=3
+        ),
         Objective("perceptron", _score, ("exact", "greedy", "uniform", "exhaustive"), cost_scale=0),
     )
 }

@@ -39,8 +39,8 @@ class Search:
     name: str
     # From a space, the size of each example and the number of restarts.
     proposer: Callable[[Space, Ints, int], Proposer]
-    # Which outputs the proposals are sure to include.
-    covers: Literal["nothing", "best", "all"] = "nothing"
+    # An exact search proposes the best output, and an exhaustive one proposes every output.
+    kind: Literal["randomized", "exact", "exhaustive"] = "randomized"
     # Whether it is loss-augmented in training: it then searches on the score plus the cost.
     augments: bool = False
     needs: Ability = Ability.NONE
@@ -124,14 +124,14 @@ def list_outputs(space: Space, sizes: Ints, examples: Ints | None = None) -> Lis
     """The outputs of these examples, or of all."""
     check_listable(space, sizes, examples)
     chosen = slice(None) if examples is None else examples
-    firsts, varieties = np.unique(_representatives(space, sizes, examples), return_inverse=True)
+    firsts, groups = np.unique(_representatives(space, sizes, examples), return_inverse=True)
     lists: list[Ints] = [
         np.array(list(for_example(space, i).outputs(int(sizes[i]))), output_type(space))
         for i in firsts.tolist()
     ]
     counts, starts = np.zeros((2, len(sizes)), np.int64)
-    counts[chosen] = np.array(list(map(len, lists)), np.int64)[varieties]
-    starts[chosen] = bounds_of([outputs.size for outputs in lists])[varieties]
+    counts[chosen] = np.array(list(map(len, lists)), np.int64)[groups]
+    starts[chosen] = bounds_of([outputs.size for outputs in lists])[groups]
     cells = np.concatenate([np.zeros(0, np.int32), *lists], axis=None)
     return Listing(counts, starts, cells, int(counts.max(initial=0)))
 
@@ -152,7 +152,7 @@ def check_listable(space: Space, sizes: Ints, examples: Ints | None = None) -> N
 def output_counts(
     space: Space, sizes: Ints, examples: Ints | None = None
 ) -> Iterator[tuple[int, float]]:
-    """One example of each variety, and how many outputs it has."""
+    """One of each group of examples that have the same outputs, and how many those are."""
     for example in np.unique(_representatives(space, sizes, examples)).tolist():
         yield example, for_example(space, example).n_outputs(int(sizes[example]))
 
@@ -167,12 +167,12 @@ def _representatives(space: Space, sizes: Ints, examples: Ints | None) -> Ints:
     """For each of these examples, the first of them that has the same outputs."""
     examples = np.arange(len(sizes)) if examples is None else examples
     if not hasattr(space, "at"):
-        _, firsts, varieties = np.unique(sizes[examples], return_index=True, return_inverse=True)
-        return examples[firsts[varieties]]
-    if not hasattr(space, "variety"):
+        _, firsts, groups = np.unique(sizes[examples], return_index=True, return_inverse=True)
+        return examples[firsts[groups]]
+    if not hasattr(space, "outputs_key"):
         return examples
     first: dict[Hashable, int] = {}
-    keys = {i: (int(sizes[i]), space.at(i).variety()) for i in examples.tolist()}
+    keys = {i: (int(sizes[i]), space.at(i).outputs_key()) for i in examples.tolist()}
     return np.array([first.setdefault(key, example) for example, key in keys.items()], int)
 
 
@@ -188,15 +188,15 @@ AUGMENTED = Search("augmented", GREEDY.proposer, augments=True, needs=Ability.RO
 UNIFORM = Search(
     "uniform", lambda space, sizes, restarts: LocalSearch(restarts, 0), needs=Ability.DRAW
 )
-EXACT = Search("exact", lambda space, sizes, restarts: Argmax(), "best", needs=Ability.ARGMAX)
-EXHAUSTIVE = Search("exhaustive", _list_for_search, "all", needs=Ability.LIST)
+EXACT = Search("exact", lambda space, sizes, restarts: Argmax(), "exact", needs=Ability.ARGMAX)
+EXHAUSTIVE = Search("exhaustive", _list_for_search, "exhaustive", needs=Ability.LIST)
 SEARCHES = {search.name: search for search in (GREEDY, AUGMENTED, UNIFORM, EXACT, EXHAUSTIVE)}
 
 
 def prediction_searches(space: Space) -> list[Search]:
     """The searches that work on a space, with the exact one first."""
     usable = [search for search in SEARCHES.values() if search.suits(space)]
-    return sorted(usable, key=lambda search: search.covers != "best")
+    return sorted(usable, key=lambda search: search.kind != "exact")
 
 
 def pick(

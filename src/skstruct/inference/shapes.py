@@ -10,6 +10,7 @@ from skstruct.validation.checks import describe, require
 
 Axes: TypeAlias = tuple[str, ...]  # a name for each axis of a table; equal names, equal lengths
 
+STEPS = "n - 1"  # from each position of the axis "n" to the next
 LABELS = "labels"  # the one axis that is the same for all examples, and so is never padded
 _LARGEST_SCORE = 1e100  # so that no sum overflows
 
@@ -18,7 +19,7 @@ _LARGEST_SCORE = 1e100  # so that no sum overflows
 class Shapes:
     """For each example, the length of each named axis.
 
-    The axes of the unary table are given. "n - 1" follows from "n", and "edges" from `edges`.
+    The axes of the unary table are given. `STEPS` follows from "n", and "edges" from `edges`.
     """
 
     lengths: dict[str, Ints]
@@ -31,8 +32,8 @@ class Shapes:
     def __getitem__(self, axis: str) -> Ints:
         if axis == "edges" and axis not in self.lengths:
             return np.array(list(map(len, self.edges)), np.int64)
-        if axis.endswith(" - 1"):
-            return np.maximum(self[axis.removesuffix(" - 1")] - 1, 0)
+        if axis == STEPS:
+            return np.maximum(self["n"] - 1, 0)
         return self.lengths[axis]
 
     def of(self, axes: Axes) -> Ints:
@@ -46,35 +47,30 @@ class Shapes:
         """The greatest length of an axis, and at least 1."""
         return int(self[axis].max(initial=1))
 
-    def n_pairs(self) -> Ints:
-        """(example,): the number of entries in the table of pairs."""
-        return np.asarray(self.of(self.pair_axes).prod(axis=1) * bool(self.pair_axes))
-
 
 class Padding(NamedTuple):
     """Which entries of a padded table belong to an example. The others may hold anything."""
 
-    is_used: Bools  # (example, *axes)
+    is_used: Bools  # (example, *axes), with a single example if the table is shared
     shape: tuple[int, ...]  # as the user gave it
     is_shared: bool = False  # whether one table without a batch axis serves all examples
 
     @staticmethod
     def create(padded: tuple[int, ...], shapes: Ints) -> "Padding":
         """From the table's shape and each example's, (example, axis)."""
-        is_shared = len(padded) == shapes.shape[1]
-        is_used = np.ones((len(shapes), *padded[not is_shared :]), bool)
+        if len(padded) == shapes.shape[1]:
+            return Padding(np.ones((1, *padded), bool), padded, is_shared=True)
+        is_used = np.ones(padded, bool)
         for axis, lengths in enumerate(shapes.T, start=1):
-            if lengths.min(initial=is_used.shape[axis]) < is_used.shape[axis]:
-                np.moveaxis(is_used, axis, 1)[
-                    np.arange(is_used.shape[axis]) >= lengths[:, None]
-                ] = 0
-        return Padding(is_used, padded, is_shared)
+            is_padding = np.arange(padded[axis]) >= lengths[:, None]
+            np.moveaxis(is_used, axis, 1)[is_padding] = False
+        return Padding(is_used, padded)
 
     def strip(self, table: Floats, name: str) -> Floats:
         """The entries of all examples, end to end. Each must be a finite number or −∞."""
-        scores = np.broadcast_to(table, self.is_used.shape)[self.is_used].astype(float, copy=False)
+        scores = table.reshape(self.is_used.shape)[self.is_used].astype(float, copy=False)
         for entry in np.flatnonzero(~(np.abs(scores) <= _LARGEST_SCORE) & (scores != -np.inf)):
-            example, *index = np.argwhere(self.is_used)[entry].tolist()
+            example, index = self.locate(int(entry))
             place = f"{name}{index}" if self.is_shared else f"example {example}: {name}{index}"
             raise ValueError(
                 f"{place} is {scores[entry]}; a score must be a number from "
@@ -82,11 +78,26 @@ class Padding(NamedTuple):
             )
         return scores
 
+    def locate(self, entry: int) -> tuple[int, list[int]]:
+        """The example of one of `strip`'s entries, and its index in that example's table."""
+        example, *index = np.argwhere(self.is_used)[entry].tolist()
+        return example, index
+
     def pad(self, entries: Floats) -> Floats:
         """The reverse of `strip`, with zeros as padding. A shared table sums the examples."""
+        if self.is_shared:
+            return np.asarray(entries.reshape(-1, *self.shape).sum(axis=0))
         table = np.zeros(self.is_used.shape)
         table[self.is_used] = entries
-        return table.sum(axis=0) if self.is_shared else table.reshape(self.shape)
+        return table.reshape(self.shape)
+
+
+def read_scores(values: Any, name: str) -> Floats:
+    table = read_table(values, name)
+    if table.dtype == bool or np.ma.is_masked(values):
+        fault = "is True or False" if table.dtype == bool else "has a mask"
+        raise ValueError(f"{name} {fault}, but must be scores; to forbid a part, score it -inf")
+    return table
 
 
 def read_table(values: Any, name: str) -> Floats:
@@ -99,9 +110,9 @@ def read_table(values: Any, name: str) -> Floats:
         if other is not None:
             cause = f"example 0 has the shape {shapes[0]}, and example {other} has {shapes[other]}"
         raise ValueError(f"{name} is not one array: {cause}; pad them, and give lengths") from None
-    require(
-        table.dtype.kind in "biuf", f"{name} must be an array of numbers, not {describe(values)}"
-    )
+    if table.dtype.kind not in "biuf":
+        given = f"of type {table.dtype}" if table.ndim else describe(values)
+        raise ValueError(f"{name} must be an array of numbers, not {given}")
     return table
 
 
@@ -118,9 +129,10 @@ def read_lengths(lengths: Any, n_examples: int, padded: dict[str, int]) -> dict[
     if lengths is None:
         return full
     axes, given = [axis for axis in padded if axis != LABELS], read_table(lengths, "lengths")
-    expected = [(n_examples,), (n_examples, len(axes))][: len(axes)]
+    expected = [(n_examples,), (n_examples, len(axes))] if len(axes) > 1 else [(n_examples,)]
     fault = f"lengths must be whole numbers of the shape {' or '.join(map(str, expected))}"
-    require(given.shape in expected, f"{fault}, not {given.shape}")
+    remedy = "; for a mask, give mask.sum(axis=1)" if given.ndim == 2 else ""
+    require(given.shape in expected, f"{fault}, not {given.shape}{remedy}")
     require(given.dtype.kind in "iu" or given.size == 0, f"{fault}, not of type {given.dtype}")
     for axis, own in zip(axes, np.broadcast_to(given.T, (len(axes), n_examples)), strict=True):
         for example in np.flatnonzero((own < 0) | (own > padded[axis])):

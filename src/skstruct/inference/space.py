@@ -5,8 +5,8 @@ An output `y` is a vector of 32-bit integers, whose length is called its size. A
 
 Where outputs or parts depend on more than the size, as with a graph's edges, the space holds that
 data for all examples, and has a compiled method `at(example)` that gives the space of one. It may
-add a Python method `variety()`, equal for examples with the same outputs, so that those are listed
-once.
+add a Python method `outputs_key()`, equal for examples with the same outputs, so that those are
+listed once.
 
 A space that is no tuple is plain Python, and the same kernels then run in the interpreter.
 """

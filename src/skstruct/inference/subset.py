@@ -10,7 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.exponentials import log_add, share, softmax
-from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
 from skstruct.inference.elements import (
     Gains,
@@ -132,7 +132,7 @@ class Subset(NamedTuple):
     most: int
     pairs: bool
     costs: Floats  # (2, element): of choosing it wrongly, and of missing it
-    size_odds: Floats  # scratch: in proportion to the number of subsets of each size
+    scratch: Floats  # (element + 1,)
     members: Ints  # scratch
     gains: Gains
     sums: SubsetSums
@@ -145,7 +145,7 @@ class Subset(NamedTuple):
             most=n_elements if most is None else int(most),
             pairs=bool(pairs),
             costs=np.array(costs, np.float64, order="C"),
-            size_odds=np.zeros(n_elements + 1),
+            scratch=np.zeros(n_elements + 1),
             members=np.zeros(n_elements, np.int32),
             gains=Gains.create(n_elements),
             sums=SubsetSums.create(0 if pairs else n_elements, least, most),
@@ -164,7 +164,7 @@ class Subset(NamedTuple):
         """Binomial coefficients are taken relative to the largest, so that none overflows."""
         most = min(self.most, n_elements)
         commonest = min(max(n_elements // 2, self.least), most)
-        odds = self.size_odds
+        odds = self.scratch
         odds[commonest] = 1.0
         for count in range(commonest, most):
             odds[count + 1] = odds[count] * (n_elements - count) / (count + 1)
@@ -246,16 +246,25 @@ class Subset(NamedTuple):
         for element in range(len(y)):
             y[element] = scores.unary[0, element] > 0
             count += y[element]
-        sign = 1 if count < self.least else -1
-        for _ in range(max(self.least - count, count - self.most)):
-            best = -1
-            for element in range(len(y)):
-                is_better = (
-                    best < 0 or sign * scores.unary[0, element] > sign * scores.unary[0, best]
-                )
-                if is_better and y[element] == (sign < 0):
-                    best = element
-            y[best] += sign
+        n_changes = max(self.least - count, count - self.most)
+        if n_changes > 0:
+            self._toggle_best(y, 1 if count < self.least else -1, n_changes, scores)
+
+    def _toggle_best(self, y: Ints, sign: int, n_changes: int, scores: Scores) -> None:
+        """Add (`sign` 1) or drop (-1) the elements that lose least. Ties go to the first."""
+        losses, n_open = self.scratch, 0
+        for element in range(len(y)):
+            if y[element] == (sign < 0):
+                losses[n_open] = -sign * scores.unary[0, element]
+                n_open += 1
+        threshold, n_ties = _quickselect(losses[:n_open], n_changes - 1), n_changes
+        for loss in losses[:n_open]:
+            n_ties -= loss < threshold
+        for element in range(len(y)):
+            loss = -sign * scores.unary[0, element]
+            if y[element] == (sign < 0) and (loss < threshold or (loss == threshold and n_ties)):
+                n_ties -= loss == threshold
+                y[element] += sign
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         log_partition = self.sums.log_forward(size, self.least, scores)
@@ -280,3 +289,21 @@ class Subset(NamedTuple):
 
     def n_outputs(self, size: int) -> float:
         return sum(math.comb(size, count) for count in range(self.least, self.most + 1))
+
+
+@inline
+def _quickselect(values: Floats, rank: int) -> float:
+    """What `sorted(values)[rank]` would be. It reorders them, since a kernel may not allocate."""
+    low, high = 0, len(values) - 1
+    while low < high:
+        pivot, left, right = values[(low + high) // 2], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        low, high = (left if rank > right else low), (right if rank < left else high)
+    return float(values[rank])

@@ -11,6 +11,7 @@ from skstruct.inference.scores import Extents, Scores
 NO_PART = -1
 
 
+@compiled_methods
 class Layout(NamedTuple):
     """Where the entries of a batch's two tables go in `Scores`.
 
@@ -24,12 +25,21 @@ class Layout(NamedTuple):
     # (entry, 4): the row and column that count the pair, or `NO_PART`; then a second cell from
     # which the space also reads its score. Entries that share a cell add up.
     pair_cells: Ints
+    # Whether all examples read one table of pair scores and cells. They still count apart.
+    is_shared: bool
 
     @staticmethod
-    def create(extents: Ints, n_pairs: Ints | None = None, cells: Ints | None = None) -> "Layout":
-        n_pairs = np.zeros(len(extents), np.int64) if n_pairs is None else n_pairs
+    def create(
+        extents: Ints, n_pairs: Ints | int = 0, cells: Ints | None = None, is_shared: bool = False
+    ) -> "Layout":
+        n_entries = extents[:, 0] * extents[:, 1], np.broadcast_to(n_pairs, len(extents))
         cells = np.ascontiguousarray(np.zeros((0, 4)) if cells is None else cells, np.int32)
-        return Layout(extents, bounds_of(extents[:, 0] * extents[:, 1]), bounds_of(n_pairs), cells)
+        return Layout(extents, bounds_of(n_entries[0]), bounds_of(n_entries[1]), cells, is_shared)
+
+    def pair_entries(self, example: int) -> range:
+        """Where an example's pairs are among the scores and the cells."""
+        table = 0 if self.is_shared else example
+        return range(self.pair_bounds[table], self.pair_bounds[table + 1])
 
 
 @compiled_methods
@@ -46,7 +56,8 @@ class Tables(NamedTuple):
         if min(unary.min(initial=0), pair.min(initial=0)) == -np.inf:
             # More than all finite scores and the task loss together, even where parts recur.
             spreads = sizes * (1 + _finite_norms(unary, layout.unary_bounds))
-            spreads += layout.extents[:, 0] * _finite_norms(pair, layout.pair_bounds)
+            pair_bounds = np.array([0, len(pair)]) if layout.is_shared else layout.pair_bounds
+            spreads += layout.extents[:, 0] * _finite_norms(pair, pair_bounds)
             penalties = -2 * (1 + spreads)
         return Tables(layout, unary, pair, floors, penalties)
 
@@ -61,7 +72,7 @@ class Tables(NamedTuple):
             for column in range(width):
                 scores.unary[row, column] = max(self.unary[start + column], floor)
         scores.clear((0, 0, n_pair_rows, pair_width))
-        for entry in range(layout.pair_bounds[example], layout.pair_bounds[example + 1]):
+        for entry in layout.pair_entries(example):
             cell = layout.pair_cells[entry, 0], layout.pair_cells[entry, 1]
             if cell[0] != NO_PART:
                 score = scores.pair[cell] + max(self.pair[entry], floor)
@@ -76,13 +87,16 @@ class Tables(NamedTuple):
         counts = space.new_scores() if is_used else Scores.create((0, 0, 0, 0))
         return TableGradient(self.layout, np.zeros(0), np.zeros(0), counts)
 
+    def forbids_any(self) -> bool:
+        return len(self.penalties) > 0
+
     def relaxed(self) -> "Tables":
-        return self._replace(floors=self.penalties) if len(self.penalties) else self
+        return self._replace(floors=self.penalties) if self.forbids_any() else self
 
 
 @compiled_methods
 class TableGradient(NamedTuple):
-    """Counts of parts, laid out as the scores are. Examples do not share entries."""
+    """Counts of parts, by example and entry. Threads may add to different examples at once."""
 
     layout: Layout
     unary: Floats
@@ -100,8 +114,10 @@ class TableGradient(NamedTuple):
             start = layout.unary_bounds[example] + row * width
             for column in range(width):
                 self.unary[start + column] += amount * counts.unary[row, column]
-        for entry in range(layout.pair_bounds[example], layout.pair_bounds[example + 1]):
-            self.pair[entry] += amount * self._pair_count(entry, counts)
+        for place, entry in enumerate(layout.pair_entries(example)):
+            self.pair[layout.pair_bounds[example] + place] += amount * self._pair_count(
+                entry, counts
+            )
 
     def add_difference(self, example: int, space: Any, y: Ints, truth: Ints, amount: float) -> None:
         self._count_difference(space, y, truth)
@@ -113,7 +129,7 @@ class TableGradient(NamedTuple):
         for row in range(extents[0]):
             for column in range(extents[1]):
                 distance += abs(self.counts.unary[row, column])
-        for entry in range(self.layout.pair_bounds[example], self.layout.pair_bounds[example + 1]):
+        for entry in self.layout.pair_entries(example):
             distance += abs(self._pair_count(entry, self.counts))
         return distance
 

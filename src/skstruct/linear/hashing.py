@@ -1,8 +1,8 @@
 """Feature templates over the words of a part, hashed into a table of weights.
 
-A template is text such as "h.tag d.word d.tag+1 dir": a conjunction of *atoms* of the part's words
-(h, d, x and z, with an optional offset) and of *facts* about the part. All that a template asks of
-one word is a *view*, hashed once for each word, so that a feature costs a few multiplications.
+A template is text such as "h.tag d.word d.tag+1 dir": a conjunction of properties of the part's
+words (h, d, x and z, with an optional offset) and of facts about the part. All that a template asks
+of one word is a *view*, hashed once for each word, so that a feature costs a few multiplications.
 """
 
 import zlib

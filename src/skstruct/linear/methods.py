@@ -57,7 +57,7 @@ def choose_method(
         methods = [method for method in methods if method.search.name == search]
         context = f"search {search!r} and {context}"
     elif methods[0].objective.soft and problem.satisfies(_is_small):
-        methods.sort(key=lambda method: method.search.covers == "nothing")
+        methods.sort(key=lambda method: method.search.kind == "randomized")
     able = [method for method in methods if _takes(method.solver).issuperset(needs)]
     if solver != AUTO:
         usable = [method.solver.name for method in able]
@@ -93,6 +93,6 @@ def choose_prediction_search(space: Space, wanted: str, training: str) -> Search
     """By default prediction follows a search that the user chose for training."""
     usable = [search.name for search in prediction_searches(space)]
     if wanted == AUTO and training != AUTO:
-        is_complete = look_up("search", training, SEARCHES).covers != "nothing"
+        is_complete = look_up("search", training, SEARCHES).kind != "randomized"
         wanted = training if is_complete else "greedy"
     return pick("predict_search", wanted, SEARCHES, usable, "this structure")

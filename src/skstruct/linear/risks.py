@@ -175,10 +175,10 @@ def _add_truths(
 def make_risk(
     problem: Problem, objective: Objective, search: Search, restarts: int, threads: Threads
 ) -> Risk:
-    if objective.joint and search.covers == "all":
+    if objective.joint and search.kind == "exhaustive":
         _check_listable(problem, objective)
     risk: Risk
-    if objective.soft and search.covers == "best":
+    if objective.soft and search.kind == "exact":
         risk = MarginalRisk(problem, objective, search, threads)
     else:
         risk = CandidateRisk(problem, objective, search, threads, restarts)

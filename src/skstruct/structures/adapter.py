@@ -14,7 +14,7 @@ from skstruct.compiled.random import Stream
 from skstruct.inference.given import Scored
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.search import count_outputs
-from skstruct.inference.shapes import Axes, Shapes, read_table
+from skstruct.inference.shapes import Axes, Shapes, read_scores, read_table
 from skstruct.inference.space import MIN_GAIN, Ability, Space
 from skstruct.inference.structure import BuiltIn
 from skstruct.structures.compiling import (
@@ -141,7 +141,7 @@ class Adapter(NamedTuple):
     def new_scores(self) -> Scores:
         return Scores.create((1, self.counts.shape[1], 0, 0))
 
-    def variety(self) -> tuple[int, ...]:
+    def outputs_key(self) -> tuple[int, ...]:
         return self.shape
 
     def outputs(self, size: int) -> Iterator[Ints]:
@@ -191,7 +191,7 @@ class Wrapped(BuiltIn):
 
 def given(structure: CompiledStructure, scores: Any, lengths: Any, n_jobs: int | None) -> Scored:
     """`CompiledStructure.given`."""
-    scores = read_table(scores, "scores")
+    scores = read_scores(scores, "scores")
     require(
         scores.ndim > 1, f"scores must have a batch axis and more, not the shape {scores.shape}"
     )

@@ -83,7 +83,8 @@ def part_problem(structure: BuiltIn, inputs: PartInputs, widths: tuple[int, int]
     extents = extents_of(space, sizes)
 
     def unary_cells(examples: Ints, entries: Ints) -> Ints:
-        return np.column_stack(np.divmod(entries, extents[examples, 1]) * 2)
+        rows, columns = np.divmod(entries, extents[examples, 1])
+        return np.column_stack([rows, columns, rows, columns])
 
     pair_cells = functools.partial(structure._pair_cells, space, shapes) if widths[1] else None
     features = PartFeatures(

@@ -66,10 +66,12 @@ def seed(random_state: Any) -> int:
     generator = np.random if random_state is None else random_state
     if isinstance(generator, Integral) and 0 <= int(generator) < 2**32:
         generator = np.random.RandomState(int(generator))
+    if isinstance(generator, np.random.Generator):
+        return int(generator.integers(2**31 - 1))
     if generator is not np.random and not isinstance(generator, np.random.RandomState):
         raise ValueError(
-            "random_state must be a whole number from 0 to 2**32 - 1, a RandomState or None, "
-            f"not {random_state!r}"
+            "random_state must be a whole number from 0 to 2**32 - 1, a Generator, a RandomState "
+            f"or None, not {random_state!r}"
         )
     return int(generator.randint(2**31 - 1))
 

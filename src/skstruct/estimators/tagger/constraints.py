@@ -171,5 +171,5 @@ def explain(constraints: Constraints, rules: Rules, y: Ints, labels: list[Any]) 
                 return f"{shown} breaks the constraint {name}", min(item, len(y) - 1)
         if constraints.is_contiguous and label != previous and label in path[1 : item + 1]:
             return f"a second segment of {labels[label]!r} breaks the constraint 'contiguous'", item
-    item = int(rules.bars[rules.rows, y].argmin())
+    item = int(rules.masks[rules.rows, y].argmin())
     return f"{labels[y[item]]!r} is not among the labels allowed here", item

@@ -13,9 +13,9 @@ from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.tagger import constraints as constraining
 from skstruct.estimators.tagger.constraints import unwrap
-from skstruct.estimators.tagger.demands import ConstrainedProblem
+from skstruct.estimators.tagger.functions import Input, feature_values
 from skstruct.estimators.tagger.hmm import estimate_hmm
-from skstruct.estimators.tagger.judge import Input, feature_values
+from skstruct.estimators.tagger.problem import ConstrainedProblem
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging, warn_of_inexact_search
 from skstruct.estimators.task import check_label_count, share_right
@@ -116,10 +116,10 @@ class Tagger(Estimator[Tagging]):
         )
         if not isinstance(problem, ConstrainedProblem):
             return plain
-        demands = problem.demands.of_some(np.flatnonzero(kept))
-        constrained = demands.impose(plain)  # which checks the truths against all constraints
-        if self._wants_exact_sums() and not demands.features:
-            return demands.first_order().impose(plain)
+        requirements = problem.requirements.of_some(np.flatnonzero(kept))
+        constrained = requirements.impose(plain)  # which checks the truths against all constraints
+        if self._wants_exact_sums() and not requirements.features:
+            return requirements.first_order().impose(plain)
         return constrained
 
     def _defaults(self, task: Tagging, problem: Problem, method: Method) -> Defaults:

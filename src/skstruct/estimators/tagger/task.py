@@ -13,8 +13,8 @@ from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.constraints import Restricted
 from skstruct.estimators.tagger import constraints as constraining
 from skstruct.estimators.tagger.constraints import chain_rules, unwrap
-from skstruct.estimators.tagger.demands import ConstrainedProblem, Demands
-from skstruct.estimators.tagger.judge import Input
+from skstruct.estimators.tagger.functions import Input
+from skstruct.estimators.tagger.problem import ConstrainedProblem, Requirements
 from skstruct.estimators.tagger.sequences import ItemFeatures, read_sequences
 from skstruct.estimators.task import ItemLabelling, check_labels, share_right
 from skstruct.inference.chain.space import Chain
@@ -69,7 +69,7 @@ class Tagging(ItemLabelling):
         rules = chain_rules(constraints, restrictions, self.labels, problem.sizes)
         features = constraining.entries_of(self.output_features), self.n_output_features
         numbered = list(itertools.starmap(Input, enumerate(inputs)))
-        return Demands(constraints, *features, self.labels, numbered, rules).impose(problem)
+        return Requirements(constraints, *features, self.labels, numbered, rules).impose(problem)
 
     def assemble(self, rows: Rows, lengths: Ints, costs: Floats | None = None) -> Problem:
         costs = 1.0 - np.eye(len(self.labels)) if costs is None else costs
@@ -119,7 +119,9 @@ class Tagging(ItemLabelling):
 
 
 def warn_of_inexact_search(problem: Problem, consequence: str) -> None:
-    if isinstance(problem, ConstrainedProblem) and (count := problem.ruled.guessed[0].sum()):
+    if isinstance(problem, ConstrainedProblem) and (
+        count := problem.constrained.is_inexact[0].sum()
+    ):
         warnings.warn(
             f"exact search under the constraints was cut short on {count:,} of {len(problem):,} "
             f"examples; their outputs are valid, but {consequence}",

@@ -22,17 +22,17 @@ _MOST_COUNTED = 100_000
 class Rules(NamedTuple):
     """What all examples must obey. Positions are laid end to end, and the arrays are read-only."""
 
-    bars: Floats  # (row, label): 0, or −∞ for a forbidden label; the first rows are by previous
-    rows: Ints  # by position: its row of `bars`
+    masks: Floats  # (row, label): 0, or −∞ for a forbidden label; the first rows are by previous
+    rows: Ints  # by position: its row of `masks`
     is_contiguous: bool
 
     @staticmethod
     def create(transitions: Bools, choices: Bools, rows: Ints, is_contiguous: bool) -> "Rules":
         """From what is allowed: by (previous, label), and by (a position's row, label)."""
         n_labels = len(transitions)
-        bars = table(n_labels + len(choices), n_labels)
-        bars[:, :n_labels] = np.where(np.vstack([transitions, choices]), 0.0, -np.inf)
-        return Rules(_read_only(bars), _read_only(rows + n_labels), is_contiguous)
+        masks = table(n_labels + len(choices), n_labels)
+        masks[:, :n_labels] = np.where(np.vstack([transitions, choices]), 0.0, -np.inf)
+        return Rules(_read_only(masks), _read_only(rows + n_labels), is_contiguous)
 
 
 @compiled_methods
@@ -50,7 +50,7 @@ class ConstrainedChain(NamedTuple):
     bounds: Ints
     fallbacks: Ints  # a valid output for each example, for when a search finds none
     # By example: whether a search had to guess. Threads share what a plain tuple holds.
-    guessed: tuple[Bools]
+    is_inexact: tuple[Bools]
     example: int = 0
 
     @staticmethod
@@ -63,36 +63,36 @@ class ConstrainedChain(NamedTuple):
 
     def at(self, example: int) -> "ConstrainedChain":
         own = self.chain, self.rules, self.masked, self.contiguous
-        return ConstrainedChain(*own, self.bounds, self.fallbacks, self.guessed, example)
+        return ConstrainedChain(*own, self.bounds, self.fallbacks, self.is_inexact, example)
 
     def admits(self, y: Ints) -> bool:
-        bars, start = self.rules.bars, self.bounds[self.example]
+        masks, start = self.rules.masks, self.bounds[self.example]
         for position in range(len(y)):
-            if bars[self.rules.rows[start + position], y[position]] < 0:
+            if masks[self.rules.rows[start + position], y[position]] < 0:
                 return False
-            if position > 0 and bars[y[position - 1], y[position]] < 0:
+            if position > 0 and masks[y[position - 1], y[position]] < 0:
                 return False
         return not self.rules.is_contiguous or self.contiguous.first_return(y) < 0
 
     def mask(self, size: int, scores: Scores) -> None:
         """Fill `masked`."""
-        bars, start = self.rules.bars, self.bounds[self.example]
-        for block in range(0, bars.shape[1], LANES):
+        masks, start = self.rules.masks, self.bounds[self.example]
+        for block in range(0, masks.shape[1], LANES):
             for position in range(size):
-                mask = load(bars, self.rules.rows[start + position], block)
+                mask = load(masks, self.rules.rows[start + position], block)
                 store(
                     self.masked.unary, position, block, load(scores.unary, position, block) + mask
                 )
             for previous in range(self.chain.n_labels()):
-                mask = load(bars, previous, block)
+                mask = load(masks, previous, block)
                 store(self.masked.pair, previous, block, load(scores.pair, previous, block) + mask)
 
     def _solve(self, y: Ints, is_draw: bool, is_filled: bool) -> None:
         if len(y) > 0 and not solve(self.contiguous, y, self.masked, is_draw, is_filled):
             for position in range(len(y)):
                 y[position] = self.fallbacks[self.bounds[self.example] + position]
-        if self.contiguous.has_guessed[0]:
-            self.guessed[0][self.example] = True
+        if self.contiguous.is_inexact[0]:
+            self.is_inexact[0][self.example] = True
 
     def draw(self, y: Ints, random: Stream) -> None:
         self.masked.clear(self.extents(len(y)))
@@ -172,7 +172,7 @@ class ConstrainedChain(NamedTuple):
     def new_scores(self) -> Scores:
         return self.chain.new_scores()
 
-    def variety(self) -> bytes:
+    def outputs_key(self) -> bytes:
         return self._rows().tobytes()
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:
@@ -203,7 +203,7 @@ class ConstrainedChain(NamedTuple):
         return self.rules.rows[self.bounds[self.example] : self.bounds[self.example + 1]]
 
     def _allowed(self, rows: Ints | slice) -> Bools:
-        return np.asarray(self.rules.bars[rows, : self.chain.n_labels()] == 0)
+        return np.asarray(self.rules.masks[rows, : self.chain.n_labels()] == 0)
 
     def _completions(self) -> Ints:
         """(position, label): in how many ways the chain can go on from there, contiguous or not."""

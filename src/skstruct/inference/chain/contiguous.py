@@ -36,7 +36,7 @@ class ContiguousViterbi(NamedTuple):
     anchors: Ints  # by label: a position, or `_NO_ANCHOR`
     seen: Ints  # by label
     n_sets: Ints  # (1,)
-    has_guessed: Ints  # (1,)
+    is_inexact: Ints  # (1,)
     random: Stream
 
     @staticmethod
@@ -58,7 +58,7 @@ class ContiguousViterbi(NamedTuple):
 
     def restart(self, length: int, scores: Scores) -> None:
         """Anchor just the labels that are fixed somewhere, which loses nothing."""
-        self.n_sets[0], self.has_guessed[0] = 1, False
+        self.n_sets[0], self.is_inexact[0] = 1, False
         for label in range(len(self.bits)):
             self.bits[label], self.anchors[label] = 0, _NO_ANCHOR
         for position in range(length):
@@ -91,7 +91,7 @@ class ContiguousViterbi(NamedTuple):
             for watched in range(len(self.bits)):
                 if self.bits[watched]:
                     self.anchor(watched, y, scores)
-            self.n_sets[0], self.has_guessed[0] = 1, True
+            self.n_sets[0], self.is_inexact[0] = 1, True
         self.bits[label] = self.n_sets[0]
         self.n_sets[0] *= 2
 

@@ -99,7 +99,7 @@ class RerankedChain:
         """Exact if there are no features, and a valid output is among those listed."""
         found, is_complete = self._rerank(len(y), scores)
         if not found and not is_complete:
-            self.constrained.guessed[0][self.example] = True
+            self.constrained.is_inexact[0][self.example] = True
             starts = self._noisy_starts(len(y), scores, _NOISY_STARTS)
             found = [self._improved(start, scores) for start in itertools.islice(starts, 10)]
         if found:
@@ -205,7 +205,7 @@ class RerankedChain:
     def _list_for_draws(self, y: Ints, scores: RerankedScores) -> None:
         outputs = [output for output, _ in self._ranked(len(y), scores)]
         if not self._is_all(len(y), len(outputs)):
-            self.constrained.guessed[0][self.example] = True
+            self.constrained.is_inexact[0][self.example] = True
         self.argmax(y, scores)
         outputs = [y.copy(), *(output for output in outputs if (output != y).any())]
         chances = special.softmax([self.score(output, scores) for output in outputs])

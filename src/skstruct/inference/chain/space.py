@@ -15,7 +15,7 @@ from skstruct.inference.chain.branches import ChainBranches
 from skstruct.inference.chain.sums import ChainSums
 from skstruct.inference.given import Scored
 from skstruct.inference.scores import Extents, Scores, Visitor
-from skstruct.inference.shapes import LABELS, Axes, Shapes
+from skstruct.inference.shapes import LABELS, STEPS, Axes, Shapes
 from skstruct.inference.space import MIN_GAIN, Ability, Space
 from skstruct.inference.structure import BuiltIn
 from skstruct.validation.labels import as_label_numbers
@@ -53,16 +53,17 @@ class Chains(BuiltIn):
 
     def _space(self, shapes: Shapes) -> Space:
         costs = 1.0 - np.eye(shapes.most(LABELS))
-        return Chain.create(costs, shapes.most("n"), by_position="n - 1" in shapes.pair_axes)
+        return Chain.create(costs, shapes.most("n"), by_position=STEPS in shapes.pair_axes)
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         return as_label_numbers(y, *shape, name=name)
 
     def _pair_forms(self) -> list[Axes]:
-        return [(LABELS, LABELS), ("n - 1", LABELS, LABELS)]
+        return [(LABELS, LABELS), (STEPS, LABELS, LABELS)]
 
     def _pair_cells(self, space: Any, shapes: Shapes, examples: Ints, entries: Ints) -> Ints:
-        return np.column_stack(np.divmod(entries, shapes.most(LABELS)) * 2)
+        rows, columns = np.divmod(entries, shapes.most(LABELS))
+        return np.column_stack([rows, columns, rows, columns])
 
 
 @compiled_methods

@@ -101,7 +101,7 @@ def read_edge_lists(edges: Any, shapes: Shapes) -> tuple[list[Ints], int]:
     `edges` is one list for all examples, or a list for each.
     """
     lists, longest = as_examples(edges, "edges"), 0
-    if not lists or np.asarray(lists[0], object).shape == (2,):
+    if not lists or ((first := np.asarray(lists[0], object)).ndim == 1 and first.size):
         lists, longest = [lists] * len(shapes), len(lists)
     fault = f"the scores have {len(shapes)} examples, but there are edges for {len(lists)}"
     require(len(lists) == len(shapes), fault)

@@ -196,7 +196,7 @@ class Graph(NamedTuple):
         n_nodes, n_labels = len(self.blocks.best), self.blocks.n_labels
         return Scores.create((n_nodes, n_labels, 2 * self.max_kinds * n_labels, n_labels))
 
-    def variety(self) -> None:
+    def outputs_key(self) -> None:
         """Graphs of one size have the same outputs."""
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:

@@ -268,7 +268,7 @@ class Assignment(NamedTuple):
         n_links = np.diff(self.links.bounds[self.links.starts]).reshape(-1, 2)
         return Scores.create((*self.scratch.gains.shape, *n_links.max(axis=0, initial=0)))
 
-    def variety(self) -> int:
+    def outputs_key(self) -> int:
         return self.n_right
 
     def outputs(self, size: int) -> Iterator[tuple[int, ...]]:

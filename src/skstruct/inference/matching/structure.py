@@ -43,7 +43,7 @@ class Matchings(BuiltIn):
         return read_assignment(y, shape[0], shape[1], self.partial, name)
 
     def _pair_cells(self, space: Any, shapes: Shapes, examples: Ints, entries: Ints) -> Ints:
-        """Two matches lay the link between their left items on that between their right items."""
+        """The matches i→a and j→b are scored in the row of (i, j) and the column of (a, b)."""
         n_left, n_right = shapes.of(self._axes)[examples].T
         matches = np.sort(np.divmod(entries, n_left * n_right), axis=0)
         (i, j), (a, b) = np.divmod(matches, n_right)

@@ -1,8 +1,8 @@
 """Sums over all spanning trees under scores on arcs: the matrix-tree theorem.
 
 The determinant of the Laplacian is taken by eliminating one node at a time. Written on the arcs
-themselves, elimination only adds positive numbers, so it can run on logarithms and loses nothing
-to cancellation, however extreme the scores. Marginals come from running it backwards.
+themselves, elimination only adds positive numbers, so it can run on logarithms, without the
+cancellation of a usual determinant. Marginals come from running it backwards.
 """
 
 from typing import NamedTuple
@@ -52,23 +52,32 @@ class MatrixTree(NamedTuple):
         """Return log Z, and leave each node's pivot on the diagonal.
 
         With `single`, the root's arcs count as infinitely light, which leaves only the trees with
-        one of them. A node that can hang only from the root must then be eliminated last.
+        one of them. A node that can hang only from the root must then be eliminated last, also
+        where its other arcs have a finite mask such as -1e30. So the heaviest pivot goes first.
         """
         weights, log_partition = self.weights, 0.0
         for node in range(n - 1, 0, -1):
+            if single:
+                self._swap(n, self._heaviest_child(node), node)
             pivot = self._pivot(node, single)
-            if pivot == -np.inf and single:
-                self._swap(n, 1, node)
-                pivot = self._pivot(node, single)
             if pivot == -np.inf:
                 return pivot
             weights[node, node] = pivot
             log_partition += pivot
             for parent in range(node):
                 for child in range(1, node if weights[parent, node] > -np.inf else 0):
-                    path = weights[parent, node] + weights[node, child] - pivot
+                    path = weights[parent, node] - pivot + weights[node, child]
                     weights[parent, child] = log_add(weights[parent, child], path)
         return log_partition
+
+    def _heaviest_child(self, last: int) -> int:
+        """The child of the heaviest arc among the places 1 to `last`."""
+        heaviest, found = -np.inf, last
+        for parent in range(1, last + 1):
+            for child in range(1, last + 1):
+                if child != parent and self.weights[parent, child] > heaviest:
+                    heaviest, found = self.weights[parent, child], child
+        return found
 
     def _pivot(self, node: int, single: bool) -> float:
         pivot = -np.inf
@@ -100,7 +109,7 @@ class MatrixTree(NamedTuple):
             for parent in range(node):
                 for child in range(1, node):
                     if parent != child:
-                        path = weights[parent, node] + weights[node, child] - pivot
+                        path = weights[parent, node] - pivot + weights[node, child]
                         flow = usage[parent, child] * share(path, weights[parent, child])
                         usage[parent, node] += flow
                         usage[node, child] += flow

@@ -53,7 +53,7 @@ class _DualAscent(Run):
         risk, settings, n = self.risk, self.settings, len(self._values)
         seed, order = settings.seed_for(number), settings.order_for(number, n)
         loss = sum(self.update(example, seed) for example in order.tolist()) / n
-        if risk.search.covers == "nothing":
+        if risk.search.kind == "randomized":
             return Epoch(loss)
         loss = float((risk.importances * risk.losses(self._weights, seed)).mean())
         penalty = settings.l2 * float(np.square(self._weights).sum())
@@ -177,7 +177,7 @@ class _Exponentiated(_DualAscent):
 
     def __init__(self, risk: Risk, settings: Settings, start: Floats) -> None:
         super().__init__(risk, settings, start)
-        self._layout = _OverOutputs(risk) if risk.search.covers == "all" else _OverParts(risk)
+        self._layout = _OverOutputs(risk) if risk.search.kind == "exhaustive" else _OverParts(risk)
         self._rates = np.full(len(risk.problem), 0.5)
         thetas = [self._first_theta(example) for example in range(len(risk.problem))]
         self._thetas, self._bounds = np.concatenate(thetas), bounds_of(list(map(len, thetas)))

@@ -31,14 +31,14 @@ class Defaults:
 
     def for_objective(self, objective: Objective, problem: Problem) -> "Defaults":
         """The same, rescaled for the size of another objective's weights and gradients."""
-        shrinkage = objective.reach**2
+        shrinkage = objective.weight_factor**2
         if objective.needs_distances and problem.task_loss is None:
             shrinkage *= problem.typical(Problem.typical_worst_loss)  # which divides the distortion
         return Defaults(
             self.l2 / shrinkage,
             self.online_l2 / shrinkage,
-            self.learning_rate * objective.pace,
-            self.passes * objective.slowness,
+            self.learning_rate * objective.rate_factor,
+            self.passes * objective.passes_factor,
             self.online_l1 / math.sqrt(shrinkage),
         )
 
@@ -121,14 +121,15 @@ class Need(Flag):
 
     @classmethod
     def met_by(cls, objective: Objective, search: Search, problem: Problem) -> "Need":
-        has_formula = objective.joint and search.covers == "best" and problem.estimate is not None
+        has_formula = objective.joint and search.kind == "exact" and problem.estimate is not None
         is_met = {
             cls.SEPARABLE: not objective.joint,
             cls.SMOOTH: objective.soft,
             cls.PIECEWISE_LINEAR: not objective.soft,
             cls.NONZERO_OPTIMUM: objective.soft or objective.uses_loss,
-            cls.EXACT_SEARCH: search.covers != "nothing",
-            cls.MARGINALS: search.covers == "all" or Ability.MARGINALS in problem.space.abilities(),
+            cls.EXACT_SEARCH: search.kind != "randomized",
+            cls.MARGINALS: search.kind == "exhaustive"
+            or Ability.MARGINALS in problem.space.abilities(),
             cls.CLOSED_FORM: has_formula,
         }
         return cls(sum(need.value for need in is_met if is_met[need]))

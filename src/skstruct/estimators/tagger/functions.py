@@ -19,7 +19,7 @@ class Input(NamedTuple):
     x: Any
 
 
-class Judge:
+class OutputFunctions:
     """Training meets the same outputs again and again, so answers are kept."""
 
     def __init__(
