@@ -50,7 +50,7 @@ def as_entries(case, counts):
     """The counts that a space wrote, by entry of the user's tables."""
     gradient = TableGradient.create(case.blank._tables.layout)
     gradient.add_counts(1, counts, case.space.extents(len(case.outputs[0])), 1.0)
-    return case.join(case.blank._padded(gradient))
+    return case.join(case.blank._padded.pad(gradient))
 
 
 def scores_of_all(case, tables):

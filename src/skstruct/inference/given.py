@@ -1,6 +1,5 @@
 """A structure under scores that the user gives as arrays."""
 
-import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,12 +12,12 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import for_example
 from skstruct.compiled.threads import Threads
-from skstruct.inference.batch import Batch, extents_of
 from skstruct.inference.candidates import CandidateSearch, Request
 from skstruct.inference.k_best import k_best
 from skstruct.inference.losses import CandidateLoss
 from skstruct.inference.marginals import exact_sums, listed_sums, normalise
 from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.padded import EdgeReader, PaddedBatch
 from skstruct.inference.search import (
     EXACT,
     EXHAUSTIVE,
@@ -36,19 +35,9 @@ from skstruct.inference.search import (
     pick,
     prediction_searches,
 )
-from skstruct.inference.shapes import (
-    LABELS,
-    Padding,
-    Shapes,
-    named_lengths,
-    read_lengths,
-    read_scores,
-    show_shape,
-)
 from skstruct.inference.space import Ability, Space
-from skstruct.inference.tables import Layout, TableGradient, Tables, sum_by_example
+from skstruct.inference.tables import TableGradient, sum_by_example
 from skstruct.validation import options
-from skstruct.validation.checks import as_examples, require
 
 if TYPE_CHECKING:
     from skstruct.inference.structure import BuiltIn
@@ -95,32 +84,11 @@ class Scored:
         *,
         lengths: Any,
         n_jobs: int | None,
-        read_edges: Callable[[Shapes], tuple[list[Ints], int]] | None = None,
+        read_edges: EdgeReader | None = None,
     ) -> None:
         self._structure, self._n_threads = structure, options.n_threads(n_jobs)
-        (name, pair_name), axes = structure._names, structure._axes
-        unary = read_scores(unary, name)
-        padded = named_lengths(axes, unary.shape[1:])
-        if padded is None or padded.get(LABELS) == 0:
-            expected = show_shape("batch", *axes)
-            raise ValueError(f"{name} must have the shape {expected}, not {unary.shape}")
-        shapes = Shapes(read_lengths(lengths, len(unary), padded))
-        if read_edges is not None:
-            edges, padded["edges"] = read_edges(shapes)
-            shapes = replace(shapes, edges=edges)
-        self._paddings = [Padding.create(unary.shape, shapes.of(axes))]
-        flat = [self._paddings[0].strip(unary, name), np.zeros(0)]
-        if pair is not None or read_edges is not None:
-            pair = read_scores(pair, pair_name)
-            shapes, shape = _pair_form(structure, pair.shape, padded, shapes)
-            padding = Padding.create(shape, shapes.of(shapes.pair_axes))
-            flat[1] = padding.strip(pair.reshape(shape), pair_name)
-            self._paddings.append(padding._replace(shape=pair.shape))
-        self._shapes, self._output_shapes = shapes, structure._output_shapes(shapes)
-        space, sizes = structure._space(shapes), self._output_shapes.prod(axis=1)
-        # Equal keys, so that what a search finds does not depend on the rest of the batch.
-        self._batch = Batch(space, sizes, np.zeros(len(sizes), np.uint64))
-        self._tables = Tables.create(self._layout(), sizes, *flat)
+        self._padded = PaddedBatch(structure, unary, pair, lengths, read_edges)
+        self._batch, self._tables = self._padded.batch, self._padded.tables
 
     def argmax(
         self, *, search: str = "auto", n_restarts: int = 100, random_state: Any = 0
@@ -182,7 +150,7 @@ class Scored:
         Each array has its table's shape, with zeros as padding. It is the gradient of the sum of
         `log_partition()`, so a table without a batch axis gets the sum over the examples.
         """
-        return self._padded(self._sums[1])
+        return self._padded.pad(self._sums[1])
 
     def entropy(self) -> Floats:
         """(batch,): −Σ p(y) log p(y), in nats."""
@@ -193,7 +161,7 @@ class Scored:
 
     def log_probability(self, y: Any) -> Floats:
         """(batch,): log p(y) of an output for each example; −∞ if it has a forbidden part."""
-        scores = self._batch.scores_of(self._encode(y), self._tables)
+        scores = self._batch.scores_of(self._padded.encode(y), self._tables)
         return np.minimum(scores - self._sums[0], 0.0)
 
     def loss(
@@ -233,18 +201,7 @@ class Scored:
     ) -> tuple[Floats, tuple[Floats, ...]]:
         """`loss`, and for each table that was given, the gradient of the sum of the losses."""
         losses, gradient = self._differentiate(y, objective, search, n_restarts, random_state, 1.0)
-        return losses, self._padded(gradient)
-
-    def _layout(self) -> Layout:
-        space, pairs = self._batch.space, self._paddings[-1]
-        extents = extents_of(space, self._batch.sizes)
-        if not (self._shapes.pair_axes and len(extents) and pairs.is_used.any()):
-            return Layout.create(extents)
-        n_pairs = pairs.is_used.reshape(len(pairs.is_used), -1).sum(axis=1)
-        examples = np.repeat(np.arange(len(n_pairs)), n_pairs)
-        entries = np.arange(len(examples)) - bounds_of(n_pairs)[examples]
-        cells = self._structure._pair_cells(space, self._shapes, examples, entries)
-        return Layout.create(extents, n_pairs, cells, pairs.is_shared)
+        return losses, self._padded.pad(gradient)
 
     def _differentiate(
         self, y: Any, name: str, search: str, n_restarts: int, random_state: Any, amount: float
@@ -254,11 +211,11 @@ class Scored:
         if name == "generative":
             raise ValueError(f"objective {name!r} needs a model of inputs; use {either(usable)}")
         objective, seed = look_up("objective", name, usable), options.seed(random_state)
-        batch = replace(self._batch, truths=(truths := self._encode(y)))
+        batch = replace(self._batch, truths=(truths := self._padded.encode(y)))
         if self._tables.forbids_any():
             scores = batch.scores_of(truths, self._tables)
             for example in np.flatnonzero(scores == -np.inf).tolist():
-                part = self._forbidden_part(example, truths[batch.examples.span(example)])
+                part = self._padded.forbidden_part(example, truths[batch.examples.span(example)])
                 raise ValueError(f"the output of example {example} has {part}, which is -inf")
         n_listed, purpose = MAX_OUTPUTS if objective.soft else FEW_OUTPUTS, f"objective {name!r}"
         groups = self._searches(search, n_restarts, objective.searches_for, purpose, n_listed)
@@ -276,17 +233,6 @@ class Scored:
                     own = loss.differentiate(examples, self._tables, seed, amounts, gradient)
                 losses[examples] = np.maximum(own, 0.0)
         return losses, gradient
-
-    def _forbidden_part(self, example: int, y: Ints) -> str:
-        space, tables = for_example(self._batch.space, example), self._tables
-        counts, used = self._batch.space.new_scores(), TableGradient.create(tables.layout)
-        space.visit(y, y[:0], 1.0, counts)
-        used.add_counts(example, counts, space.extents(len(y)), 1.0)
-        table = 0 if (tables.unary[used.unary != 0] == -np.inf).any() else 1
-        padding, scores = self._paddings[table], (tables.unary, tables.pair)[table]
-        is_used = self._padded(used)[table].reshape(padding.is_used.shape)[padding.is_used] != 0
-        _, index = padding.locate(int(np.argmax(is_used & (scores == -np.inf))))
-        return f"the part {self._structure._names[table]}{index}"
 
     def _searches(
         self,
@@ -349,47 +295,9 @@ class Scored:
         except TooManyOutputsError as error:
             raise ValueError(f"{error}; {remedy}") from None
 
-    def _encode(self, y: Any) -> Ints:
-        """Checked outputs, end to end."""
-        outputs, n_examples = as_examples(y, "y"), len(self._batch)
-        fault = f"the scores have {n_examples} examples, but y has {len(outputs)}"
-        require(len(outputs) == n_examples, fault)
-        padded = self._paddings[0].shape[1:][: self._output_shapes.shape[1]]
-        shapes = self._shapes.tuples(self._structure._axes)
-        encoded: list[Ints] = [np.zeros(0, np.int32)]
-        for example, (output, own) in enumerate(zip(outputs, self._output_shapes, strict=True)):
-            if tuple(own) != padded and (array := np.asarray(output, object)).shape == padded:
-                output = array[tuple(map(slice, own))].tolist()
-            name = f"the output of example {example}"
-            encoded.append(self._structure._encode(output, shapes[example], name))
-        return np.concatenate(encoded).astype(np.int32)
-
     def _decoded(self, examples: Ints, outputs: Ints) -> Iterator[tuple[int, Any]]:
         pieces = np.split(outputs, bounds_of(self._batch.sizes[examples])[1:-1])
         return zip(examples.tolist(), map(self._structure._decode, pieces), strict=True)
-
-    def _padded(self, counts: TableGradient) -> tuple[Floats, ...]:
-        return tuple(map(Padding.pad, self._paddings, (counts.unary, counts.pair)))
-
-
-def _pair_form(
-    structure: "BuiltIn", given: tuple[int, ...], padded: dict[str, int], shapes: Shapes
-) -> tuple[Shapes, tuple[int, ...]]:
-    """`shapes` with the axes that a table of pairs has, and its shape on those axes."""
-    most = Shapes({axis: np.array([length]) for axis, length in padded.items()})
-    described = []
-    for axes in structure._pair_forms():
-        shape = tuple(int(most[axis][0]) for axis in axes)
-        is_shared = set(axes) == {LABELS}
-        shape = shape if is_shared else (len(shapes), *shape)
-        side = math.prod(shape[1 : 1 + len(structure._axes)])
-        is_by_element = axes == structure._axes * 2 and given == (len(shapes), side, side)
-        if given == shape or is_by_element:
-            return replace(shapes, pair_axes=axes), shape
-        names = axes if is_shared else ("batch", *axes)
-        described.append(f"{show_shape(*names)} = {shape}")
-    expected = " or ".join(described)
-    raise ValueError(f"{structure._names[1]} must have the shape {expected}, not {given}")
 
 
 def _dot(counts: Floats, scores: Floats, bounds: Ints) -> Floats:
