@@ -25,12 +25,20 @@ OBJECTIVES = "margin", "slack", "max-loss", "perceptron", "conditional"
 SCALES = 0.0, 1.0, 30.0, 400.0, 8e5
 
 
-def cases_with(ability=Ability.NONE, where=lambda case: True):
+# Kernels are compiled anew for each space, so the quick tier compiles them for these alone.
+QUICK = "chain", "stepwise-chain", "tree"
+
+
+def cases_with(ability=Ability.NONE, where=lambda case: True, compiles=True):
+    def marks(case):
+        return [pytest.mark.slow] if compiles and not case.name.startswith(QUICK) else []
+
     cases = [case for case in CASES if case.can(ability) and where(case)]
-    return pytest.mark.parametrize("case", cases, ids=lambda case: case.name)
+    params = [pytest.param(case, id=case.name, marks=marks(case)) for case in cases]
+    return pytest.mark.parametrize("case", params)
 
 
-every_case = cases_with()
+every_case, every_case_interpreted = cases_with(), cases_with(compiles=False)
 seeds, shares = st.integers(0, 2**32), st.sampled_from([0.0, 0.1, 0.5])
 few, some = settings(max_examples=4), settings(max_examples=12)
 
@@ -60,7 +68,7 @@ def scores_of_all(case, tables):
 # The methods of the space.
 
 
-@cases_with(Ability.LIST)
+@cases_with(Ability.LIST, compiles=False)
 def test_lists_and_counts_its_outputs(case):
     size = len(case.outputs[0])
     assert sorted(map(tuple, case.space.outputs(size))) == sorted(case.outputs)
@@ -76,7 +84,7 @@ def test_draws_uniformly(case):
     assert len(seen) == 1 or stats.chisquare(list(seen.values())).pvalue > 1e-3
 
 
-@every_case
+@every_case_interpreted
 @few
 @given(seed=seeds, ties=st.booleans())
 def test_moves_stay_inside_and_gain_what_they_say(case, seed, ties):
@@ -93,7 +101,7 @@ def test_moves_stay_inside_and_gain_what_they_say(case, seed, ties):
     assert gain == 0
 
 
-@every_case
+@every_case_interpreted
 @few
 @given(seed=seeds, other_seed=seeds, forbid=shares)
 def test_score_and_visit_agree_with_the_parts(case, seed, other_seed, forbid):
@@ -110,7 +118,7 @@ def test_score_and_visit_agree_with_the_parts(case, seed, other_seed, forbid):
     assert as_entries(case, difference).tolist() == expected.tolist()
 
 
-@every_case
+@every_case_interpreted
 @few
 @given(seed=seeds)
 def test_loss_is_as_defined_and_bounded(case, seed):
@@ -120,7 +128,7 @@ def test_loss_is_as_defined_and_bounded(case, seed):
     assert losses.max() <= case.space.worst_loss(truth) + 1e-9
 
 
-@cases_with(Ability.COST)
+@cases_with(Ability.COST, compiles=False)
 @few
 @given(seed=seeds)
 def test_add_cost_adds_the_loss(case, seed):
@@ -130,7 +138,7 @@ def test_add_cost_adds_the_loss(case, seed):
     assert added == pytest.approx(0.5 * losses_from(case, truth)[:200])
 
 
-@cases_with(Ability.FAVOUR)
+@cases_with(Ability.FAVOUR, compiles=False)
 @few
 @given(seed=seeds)
 def test_favour_raises_just_the_outputs_with_that_value(case, seed):

@@ -90,7 +90,7 @@ def test_trees_are_sampled_exactly_where_a_cycle_traps_random_walks(root):
     arcs = case.random_scores(0).reshape(5, 5)
     arcs[[1, 2, 3, 4], [2, 1, 4, 3]] += [50, 50, 5, 5]
     expected = 3000 * special.softmax(case.all_scores(arcs.ravel()))
-    drawn = map(case.index, case.given(arcs.ravel()).sample(3000)[1])
+    drawn = map(case.index, case.given(arcs.ravel()).sample(3000, random_state=0)[1])
     seen, is_common = np.bincount(list(drawn), minlength=len(expected)), expected > 5
     assert is_common.sum() > 10
     tallies = ([*counts[is_common], counts[~is_common].sum()] for counts in (seen, expected))

@@ -48,7 +48,10 @@ class TreeSampler(NamedTuple):
                 for node in range(n):
                     self.top_odds[node] = self.marginals[0, node]
             self.decided[random.choose(self.top_odds[:n])] = 0
-        while trapped := self._walk(n, arcs, int(single), random):
+        for _ in range(n):
+            trapped = self._walk(n, arcs, int(single), random)
+            if trapped == 0:
+                break
             self._condition(n, arcs, single, sums)
             self.decided[trapped] = random.choose(self.marginals[:n, trapped])
 
