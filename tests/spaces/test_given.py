@@ -12,6 +12,7 @@ from sklearn.base import clone
 from space_cases.trees import tree_case
 from structures.mine import CompiledRankings
 
+from skstruct import StructuredModel
 from skstruct.structures import Chains, DAGs, Labelings, Matchings, Sets, Trees
 
 RNG = np.random.default_rng(0)
@@ -188,6 +189,17 @@ def test_the_conditional_loss_is_exact_or_says_that_it_is_not():
         losses = BIG.loss(y, objective="conditional")
     assert losses[0] == pytest.approx(np.log(6))
     assert losses[1] == BIG.loss(y, objective="conditional", search="augmented")[1] > 0
+
+
+def test_a_compiled_structure_says_how_many_axes_it_was_given():
+    with pytest.raises(ValueError, match="one example's scores are 1-dimensional"):
+        CompiledRankings().given(SQUARE[0])
+
+
+def test_the_tables_of_one_input_must_be_a_tuple():
+    x = [np.zeros((4, 2, 3)), np.zeros((3, 2, 2, 1))]
+    with pytest.raises(ValueError, match="example 0 is a list of different tables"):
+        StructuredModel(Chains()).fit([x], [Y[0]])
 
 
 def test_a_compiled_structure_without_a_list_still_searches():

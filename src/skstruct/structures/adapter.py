@@ -165,7 +165,11 @@ class Wrapped(BuiltIn):
 
     @cached_property
     def _own(self) -> Any:
-        return compile_structure(self.structure, len(self._axes))
+        try:
+            return compile_structure(self.structure, len(self._axes))
+        except ValueError as error:
+            error.add_note(f"In the input, one example's scores are {len(self._axes)}-dimensional.")
+            raise
 
     def _space(self, shapes: Shapes) -> Space:
         return Adapter.create(

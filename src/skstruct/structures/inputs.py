@@ -53,6 +53,8 @@ def read_part_inputs(X: Any, structure: BuiltIn) -> PartInputs:
     for example, x in enumerate(as_examples(X, "X")):
         name, is_tuple = f"example {example}", isinstance(x, tuple) and len(x) == 2 + has_edges
         require(is_tuple or not has_edges, f"{name} must be (node features, edge features, edges)")
+        is_list = isinstance(x, list) and len({t.ndim for t in x if hasattr(t, "ndim")}) > 1
+        require(not is_list, f"{name} is a list of different tables; give them as a tuple")
         matrix, own = _read_unary(x[0] if is_tuple and forms else x, structure, name)
         unary.append(matrix)
         lengths.append(own)
