@@ -22,6 +22,7 @@ from skstruct.compiled.arrays import Floats
 LANES = 8
 ROUNDER = 1.5 * 2**52  # adding it rounds a number, and leaves the integer in the lowest bits
 _CACHE_LINE = 64
+_SMALL_BYTES = 2**16
 
 
 def padded(width: int) -> int:
@@ -41,7 +42,7 @@ def private_copy(value: Any) -> Any:
     if not isinstance(value, np.ndarray) or not value.flags.writeable:
         return value
     copied = _aligned_zeros(value.shape, value.dtype)
-    if value.any():  # untouched zeros take no memory
+    if value.nbytes < _SMALL_BYTES or value.any():  # large untouched zeros take no memory
         copied[...] = value
     return copied
 

@@ -225,7 +225,8 @@ def neighbours_of(
     """By offset, the word there from each token, or `edge` outside its sentence."""
     lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
     bounds = bounds_of(lengths[lengths > 0])
-    words = {-1: np.roll(tokens, 1), 0: tokens, 1: np.roll(tokens, -1)}
+    before, after = np.append(tokens[-1:], tokens[:-1]), np.append(tokens[1:], tokens[:1])
+    words = {-1: before, 0: tokens, 1: after}
     words[-1][bounds[:-1]] = words[1][bounds[1:] - 1] = edge
     for step in (-1, 1) if is_wide else ():
         words[2 * step] = np.where(words[step] == edge, edge, np.roll(words[step], -step))

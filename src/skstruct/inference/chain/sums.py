@@ -7,7 +7,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.exponentials import exp_lanes, softmax
-from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.lanes import LANES, largest, load, maximum, splat, store, table, total
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Scores
@@ -131,8 +131,9 @@ class ChainSums(NamedTuple):
             for block in range(0, self.padding.shape[1], LANES):
                 mass = load(self.ratios, position, block)
                 if position > 0:
-                    incoming = self._step(
-                        self.forward, position - 1, self.transitions, position - 1, block
+                    row = self.forward[position - 1, : len(self.odds)]
+                    incoming = _row_times(
+                        row, self.transitions, (position - 1) * self.stride, block
                     )
                     mass = incoming * (mass * splat(scale))
                 store(self.forward, position, block, mass)
@@ -175,27 +176,22 @@ class ChainSums(NamedTuple):
             for block in range(0, self.padding.shape[1], LANES):
                 weight = splat(1.0)
                 if position + 1 < length:
-                    weight = self._step(self.ratios, position + 1, self.reversed, position, block)
+                    row = self.ratios[position + 1, : len(self.odds)]
+                    weight = _row_times(row, self.reversed, position * self.stride, block)
                 store(self.ratios, position, block, weight * load(self.ratios, position, block))
                 store(counts.unary, position, block, weight * load(self.forward, position, block))
 
-    def _step(self, rows: Floats, row: int, transitions: Floats, step: int, block: int) -> Floats:
-        """One block of the product of a row and the transitions of one step."""
-        product, start = splat(0.0), step * self.stride
-        for label in range(len(self.odds)):
-            product += splat(rows[row, label]) * load(transitions, start + label, block)
-        return product
-
     def _count_transitions(self, length: int, counts: Scores) -> None:
-        for row in range(self.n_transition_rows(length)):
-            step, previous = divmod(row, len(self.odds))
-            first, stop = (step + 1, min(step + 2, length)) if self.stride else (1, length)
-            for block in range(0, self.padding.shape[1], LANES):
-                count = splat(0.0)
-                for position in range(first, stop):
-                    ratio = load(self.ratios, position, block)
-                    count += splat(self.forward[position - 1, previous]) * ratio
-                store(counts.pair, row, block, count * load(self.transitions, row, block))
+        for step in range(max(length - 1, 1) if self.stride else 1):
+            stop = min(step + 2, length) if self.stride else length
+            for previous in range(len(self.odds)):
+                row = step * self.stride + previous
+                for block in range(0, self.padding.shape[1], LANES):
+                    count = splat(0.0)
+                    for position in range(step + 1, stop):
+                        ratio = load(self.ratios, position, block)
+                        count += splat(self.forward[position - 1, previous]) * ratio
+                    store(counts.pair, row, block, count * load(self.transitions, row, block))
 
     def log_forward(self, length: int, scores: Scores) -> float:
         """Fill `forward` with the log of the summed weight of prefixes; return log Z."""
@@ -234,3 +230,12 @@ class ChainSums(NamedTuple):
             self._weigh(position, following, scores)
             following = random.choose(self.odds)
             y[position] = following
+
+
+@inline
+def _row_times(row: Floats, matrices: Floats, start: int, block: int) -> Floats:
+    """One block of the product of a row and the matrix that begins at row `start`."""
+    product = splat(0.0)
+    for inner in range(len(row)):
+        product += splat(row[inner]) * load(matrices, start + inner, block)
+    return product
