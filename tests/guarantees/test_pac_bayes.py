@@ -134,6 +134,8 @@ def test_faults_of_a_model_file(few_draws, tmp_path):
     file = ModelFile(Tagger(pac_bayes=True).fit(*sentences(30)), tmp_path)
     for place, change in [
         ("trained_on", MISSING),
+        ("tuned_on.keys", MISSING),
+        ("scale", MISSING),
         ("trained_on.keys", np.flip),
         ("tuned_on.keys", lambda keys: keys.astype(float)),
         ("scale", -1.0),

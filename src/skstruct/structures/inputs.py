@@ -24,6 +24,7 @@ from skstruct.validation.matrices import as_matrix, check_finite, check_width
 # The table of pair scores has the square of this many entries, for each thread.
 MAX_PAIRED_ELEMENTS = 5000
 _MOST_ENTRIES = 10**8
+_NO_FEATURES = sparse.coo_array((0, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +66,7 @@ def read_part_inputs(X: Any, structure: BuiltIn) -> PartInputs:
                 edges.append(read_edges(x[2], own["nodes"]))
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
-        pair.append(sparse.coo_array((0, 0)))
+        pair.append(_NO_FEATURES)
         if is_tuple and forms:
             shapes = Shapes({axis: np.array([n]) for axis, n in own.items()}, edges=edges[-1:])
             pair[-1], form = _read_pairs(x[1], structure, forms, shapes, name)

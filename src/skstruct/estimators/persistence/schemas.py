@@ -60,6 +60,15 @@ class Record:
         return self.cls(**{self.fields[key].attribute or key: values[key] for key in values})
 
 
+class Complete(Record):
+    """A record whose class has defaults that must not stand in for a key that a file lacks."""
+
+    def load(self, state: dict[str, Any]) -> Any:
+        for key in sorted(self.fields.keys() - state.keys()):
+            raise KeyError(key)
+        return super().load(state)
+
+
 class Variants(NamedTuple):
     """One of several records, chosen by the value to dump or by the state to load."""
 
@@ -88,7 +97,7 @@ STRUCTURES = {
 
 SCALER = Record("linear.scaling:Scaler", shifts=DATA, scales=DATA)
 ATTRIBUTES = Record("linear.attributes:Attributes", names=DATA)
-SEEN = Record("guarantees.seen:Seen", keys=DATA)
+SEEN = Complete("guarantees.seen:Seen", keys=DATA)
 CERTIFICATE = Record(
     "guarantees:PacBayesCertificate",
     bound=DATA,
@@ -102,7 +111,7 @@ CERTIFICATE = Record(
     predict_search=DATA,
     predict_restarts=DATA,
 )
-GUARANTEES = Record(
+GUARANTEES = Complete(
     "estimators.predictor:GuaranteeState",
     trained_on=SEEN,
     tuned_on=SEEN,
