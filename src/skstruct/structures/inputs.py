@@ -162,16 +162,21 @@ def _index(row: int, shape: tuple[int, ...]) -> object:
 
 def _table(matrices: list[sparse.coo_array], locate: Any, width: int, offset: int) -> PartTable:
     """`locate(examples, entries)` gives cells. The features of entries that share a cell add up."""
-    entries = [np.unique(matrix.row, return_counts=True) for matrix in matrices]
-    examples = np.repeat(np.arange(len(matrices)), [len(rows) for rows, _ in entries])
-    cells = locate(examples, _joined([rows for rows, _ in entries], np.int64))
+    owners = np.repeat(np.arange(len(matrices)), [len(matrix.data) for matrix in matrices])
+    entries = _joined([matrix.row for matrix in matrices], np.int64)  # sorted within an example
+    starts = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(entries, prepend=-1))
+    examples = owners[starts]
+    cells = locate(examples, entries[starts])
     kept = np.flatnonzero(cells[:, 0] != NO_PART)
     order = kept[np.lexsort((cells[kept, 1], cells[kept, 0], examples[kept]))]
     keys = np.column_stack([examples[order], cells[order, :2]])
     is_new = np.diff(keys, axis=0, prepend=-1).any(axis=1)
     values, columns = [matrix.data for matrix in matrices], [matrix.col for matrix in matrices]
-    starts = bounds_of(_joined([lengths for _, lengths in entries], np.int64))
-    arrays = _joined(values, np.float64), _joined(columns, np.int32), starts
+    arrays = (
+        _joined(values, np.float64),
+        _joined(columns, np.int32),
+        np.append(starts, len(entries)),
+    )
     rows = sparse.csr_array(arrays, shape=(len(cells), width))[order]
     parts = rows.data, rows.indices, rows.indptr[np.append(is_new, True)]
     merged = sparse.csr_array(parts, shape=(is_new.sum(), width))
