@@ -208,7 +208,7 @@ class Scored:
     ) -> tuple[Floats, TableGradient]:
         """The losses, and `amount` times the gradient of their sum."""
         usable = {name: objective for name, objective in OBJECTIVES.items() if not objective.joint}
-        if name == "generative":
+        if isinstance(name, str) and name in OBJECTIVES and OBJECTIVES[name].joint:
             raise ValueError(f"objective {name!r} needs a model of inputs; use {either(usable)}")
         objective, seed = look_up("objective", name, usable), options.seed(random_state)
         batch = replace(self._batch, truths=(truths := self._padded.encode(y)))
@@ -247,10 +247,11 @@ class Scored:
         groups: dict[str, list[int]] = defaultdict(list)
         if len(batch) and name in ("auto", EXACT.name) and EXACT in searches_for(batch.space):
             return [self._prepare(EXACT, list(range(len(batch))), n_restarts)]
+        structure = repr(self._structure)
         for example, size in enumerate(batch.sizes.tolist()):
             space = for_example(batch.space, example)
             usable = [search.name for search in searches_for(space)]
-            context = f"{purpose} on example {example} of {self._structure!r}"
+            context = f"{purpose} on example {example} of {structure}"
             chosen = pick("search", name, SEARCHES, usable, context)
             may_list = name == "auto" and chosen.kind == "randomized" and EXHAUSTIVE.name in usable
             is_small = may_list and space.n_outputs(size) <= n_listed
