@@ -133,8 +133,7 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         `checkpoint` names a file that keeps the progress. If it exists, training goes on from it.
         With a Dask `client`, its workers share the examples. `X` may be `clusters.Files`.
         """
-        require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
-        require(self.warm_start in (True, False), "warm_start must be True or False")
+        self._check_options(client)
         earlier = self._get_fitted() if self.warm_start and "_task" in vars(self) else None
         kept = Checkpoint.at(checkpoint)
         kept.open(self)
@@ -155,10 +154,17 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         self._set_fitted(fitted)
         return self
 
-    def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
-        """Encode the training data under an earlier fit's task, or else under a new one."""
+    def _check_options(self, client: Any) -> None:
+        require(self.pac_bayes in (True, False), "pac_bayes must be True or False")
+        require(self.warm_start in (True, False), "warm_start must be True or False")
+
+    def _check_unchanged(self, task: T | None) -> None:
         for name in self._changed_options(task) if task else ():
             raise ValueError(f"{name} has changed since the last fit; fit without warm_start")
+
+    def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
+        """Encode the training data under an earlier fit's task, or else under a new one."""
+        self._check_unchanged(task)
         if client is not None:
             task, examples = _clusters().read_training(self, X, y, client, task)
             return task, examples

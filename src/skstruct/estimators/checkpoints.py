@@ -257,7 +257,9 @@ def _our_fields(value: Any) -> list[Any] | None:
 
 
 def _content(problem: Problem) -> Any:
-    return problem.features, problem.examples, _arrays_in(problem.space)
+    # A network's outputs may be rounded otherwise in another process. Keys stand for its texts.
+    features = problem.features if problem.texts is None else problem.features.weights_shape()
+    return features, problem.examples, _arrays_in(problem.space)
 
 
 def _arrays_in(space: Any) -> list[Any]:

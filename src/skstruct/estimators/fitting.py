@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
@@ -20,7 +20,7 @@ from skstruct.linear.methods import Method, check_penalties, choose_method
 from skstruct.linear.prediction import decode
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import make_risk
-from skstruct.linear.solvers import Run, Settings
+from skstruct.linear.solvers import Defaults, Run, Settings
 from skstruct.linear.training import Record, train
 from skstruct.validation import options
 from skstruct.validation.checks import require
@@ -49,6 +49,15 @@ class TrainingSet:
         """The examples as `prepare` makes them, given the importance of each."""
         return TrainingSet(prepare(self.problem, importances))
 
+    def usual_settings(self, method: Method, defaults: Defaults) -> Settings:
+        return method.solver.defaults(defaults, len(self.problem))
+
+    def first_weights(self, earlier: Floats | None) -> Any:
+        weights = self.problem.new_weights()
+        if earlier is not None:
+            weights[:] = earlier
+        return weights
+
     def start(
         self, method: Method, settings: Settings, weights: Floats, restarts: int, threads: Threads
     ) -> Run:
@@ -56,12 +65,23 @@ class TrainingSet:
         risk = make_risk(self.problem, method.objective, method.search, restarts, threads)
         return method.solver.begin(risk, settings, weights)
 
+    # A subclass whose run also changes the task overrides the next two.
+
+    def model_of(self, task: T, weights: Floats) -> tuple[T, Floats]:
+        """The task and the table of weights that the run's `weights()` stand for."""
+        return task, weights
+
+    def dev_under(self, dev: "Dev", weights: Floats) -> tuple[Problem, Floats]:
+        """The development problem and the table of weights that they stand for."""
+        return dev.problem, weights
+
 
 class Dev(NamedTuple):
     """Development data, checked and encoded."""
 
     problem: Problem
     truths: Any
+    inputs: Any  # as they were given
 
     @staticmethod
     def read(task: Task, dev: tuple[Any, Any] | None) -> "Dev | None":
@@ -70,7 +90,8 @@ class Dev(NamedTuple):
         if not isinstance(dev, tuple | list) or len(dev) != 2:
             raise ValueError("dev must be a pair (X_dev, y_dev)")
         try:
-            return Dev(*check_held_out(task, *dev))
+            X = list(dev[0]) if isinstance(dev[0], Iterator) else dev[0]
+            return Dev(*check_held_out(task, X, dev[1]), X)
         except ValueError as error:
             raise ValueError(f"in the development data: {error}") from None
 
@@ -95,15 +116,13 @@ def fit_weights(
     needs += [*["warm_start"] * (earlier is not None), *examples.needs]
     method = choose_method(problem, model.objective, model.search, model.solver, needs)
     defaults = model._defaults(task, problem, method)
-    settings = _settings(model, method.solver.defaults(defaults, len(problem)))
+    settings = _settings(model, examples.usual_settings(method, defaults))
     check_penalties(method.solver, settings)
     _warn_of_unused_costs(model, method)
     # A mistake in the options of prediction should not wait until after training.
     prediction = model._prediction_options(task)
     examples.gather(lambda own: prediction.proposer(own) is not None)
-    start = problem.new_weights()
-    if earlier is not None:
-        start[:] = earlier
+    start = examples.first_weights(earlier)
 
     def after_epoch(record: Record) -> None:
         checkpoint.keep(run)
@@ -115,13 +134,12 @@ def fit_weights(
 
     with prediction.threads() as threads:
         run = examples.start(method, settings, start, restarts, threads)
-        dev_score = _dev_scorer(model, task, dev, threads, settings.seed) if dev else None
+        dev_score = dev and _dev_scorer(model, task, examples, dev, threads, settings.seed)
         trained = train(run, checkpoint.begin(run), dev_score=dev_score, report=after_epoch)
     guarantees = GuaranteeState(trained_on, Seen.of(dev.problem) if dev else Seen())
     chosen = _as_shown(method, settings) | model._own_settings(task)
-    return Fitted(
-        task, trained.weights, chosen, trained.history, trained.best_epoch, guarantees, {}
-    )
+    task, weights = examples.model_of(task, trained.weights)
+    return Fitted(task, weights, chosen, trained.history, trained.best_epoch, guarantees, {})
 
 
 def _with_costs(
@@ -133,16 +151,14 @@ def _with_costs(
 
 def _settings(model: "Estimator[T]", auto: Settings) -> Settings:
     """The solver's settings: the estimator's options, with `auto` in place of each "auto"."""
-    patience = None
-    if model.patience is not None:
-        patience = options.count("patience", model.patience, auto=auto.patience)
+    patience = auto.patience if options.is_auto(model.patience) else model.patience
     return Settings(
         learning_rate=options.amount("learning_rate", model.learning_rate, auto=auto.learning_rate),
         l1=options.amount("l1", model.l1, auto=auto.l1, zero=True),
         l2=options.amount("l2", model.l2, auto=auto.l2, zero=True),
         max_iter=options.count("max_iter", model.max_iter, auto=auto.max_iter),
         tol=options.amount("tol", model.tol, auto=auto.tol, zero=True),
-        patience=patience,
+        patience=None if patience is None else options.count("patience", patience),
         seed=options.seed(model.random_state),
     )
 
@@ -171,12 +187,12 @@ def _warn_of_unused_costs(model: "Estimator[T]", method: Method) -> None:
 
 
 def _dev_scorer(
-    model: "Estimator[T]", task: T, dev: Dev, threads: Threads, seed: int
+    model: "Estimator[T]", task: T, examples: TrainingSet, dev: Dev, threads: Threads, seed: int
 ) -> Callable[[Floats], float]:
     proposer = model._prediction_options(task).proposer(dev.problem)
 
     def score(weights: Floats) -> float:
-        decoded = decode(dev.problem, weights, proposer, threads, seed)
+        decoded = decode(*examples.dev_under(dev, weights), proposer, threads, seed)
         predicted = task.outputs(decoded, dev.problem.sizes)
         if model.loss is None:
             return task.measure(dev.problem, dev.truths, predicted)

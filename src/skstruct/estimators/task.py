@@ -74,8 +74,11 @@ class Task(Protocol):
 
     def training_problem(self, X: Any, y: Any) -> Problem:
         """Encode training data under this task, which is already learned."""
-        problem, outputs = check_held_out(self, X, y)
-        truths, is_possible = self.encode(outputs)
+        return self.with_truths(self.problem(X), y)
+
+    def with_truths(self, problem: Problem, y: Any) -> Problem:
+        check_some_examples(int(problem.sizes.sum()))
+        truths, is_possible = self.encode(self.check_truths(y, problem))
         for index in np.flatnonzero(~is_possible):
             raise ValueError(
                 f"example {index} has labels that this model cannot give; fit without warm_start"

@@ -1,9 +1,10 @@
 """A data set in the form that linear models work on."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,6 +18,7 @@ from skstruct.linear.gradient import Gradient
 from skstruct.linear.scorer import Features, Linear
 
 Result = TypeVar("Result")
+Text: TypeAlias = tuple[str, ...]  # the words of a sentence, or a whole document as one item
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Problem:
     free: Bools | None = None  # which weights may leave 0, if not all
     # The weights that make scores the log-probabilities of a generative model.
     estimate: Callable[["Problem"], Floats] | None = None
+    texts: list[Text] | None = None  # if a network made the features, what it read
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -42,7 +45,10 @@ class Problem:
     def batch(self) -> Batch:
         """An example's key is a hash of its input, so its prediction ignores the other examples."""
         keys = np.empty(len(self), np.uint64)
-        run(self.space, _fingerprint_all, self.features, keys)
+        if self.texts is None:
+            run(self.space, _fingerprint_all, self.features, keys)
+        else:
+            keys[:] = list(map(_fingerprint, self.texts))
         return Batch(self.space, self.sizes, keys, self.truths, self.task_loss, self.patience)
 
     @property
@@ -88,6 +94,10 @@ class Problem:
 
     def new_gradient(self) -> Gradient:
         return Gradient.create(*self.features.weights_shape())
+
+
+def _fingerprint(text: Text) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(text).encode(), digest_size=8).digest())
 
 
 @kernel

@@ -81,11 +81,8 @@ class CandidateRisk(Risk):
     def differentiate(
         self, examples: Ints, weights: Floats, seed: int, amounts: Floats, gradient: Gradient
     ) -> Floats:
-        scorer, backward = (
-            self.problem.scorer(weights),
-            LinearBackward(self.problem.features, gradient),
-        )
-        return self._loss.differentiate(examples, scorer, seed, amounts, backward)
+        scorer = self.problem.scorer(weights)
+        return self._loss.differentiate(examples, scorer, seed, amounts, scorer.backward(gradient))
 
     def candidates(self, examples: Ints, weights: Floats, seed: int) -> Iterator[Candidates]:
         return self._loss.candidates(examples, self.problem.scorer(weights), seed)
@@ -129,10 +126,8 @@ class MarginalRisk(Risk):
     def _on_thread(
         self, thread: int, examples: Ints, weights: Floats, amounts: Floats, gradient: Gradient
     ) -> Floats:
-        scorer, backward = (
-            self.problem.scorer(weights),
-            LinearBackward(self.problem.features, gradient),
-        )
+        scorer = self.problem.scorer(weights)
+        backward = scorer.backward(gradient)
         return self._sums[thread].differentiate(examples, scorer, amounts, backward)
 
 

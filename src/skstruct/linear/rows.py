@@ -36,6 +36,11 @@ class Rows(NamedTuple):
         shape = len(self.bounds) - 1, self.n_columns
         return sparse.csr_array((values, self.columns, self.bounds), shape=shape)
 
+    def beside(self, columns: Any) -> "Rows":
+        """With more columns, from a dense or sparse matrix."""
+        blocks = [self.to_matrix(), sparse.csr_array(columns)]
+        return Rows.from_matrix(sparse.hstack(blocks, format="csr"))
+
     def typical_norm(self) -> float:
         """The root mean square of the rows' lengths, or 1 if all are zero."""
         squares = (

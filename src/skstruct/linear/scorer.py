@@ -13,7 +13,8 @@ class Features(Protocol):
     """A `NamedTuple` that holds the features of every part of a data set.
 
     Weights are a table with padded rows. Where the space's tables would be too large to fill,
-    features may add a Python method `new_memory(space)`, and score parts on demand.
+    features may add a Python method `new_memory(space)`, and score parts on demand. Features that
+    a network makes may add `backward()`, to take the gradient in place of the weights.
     """
 
     def weights_shape(self) -> tuple[int, int]:
@@ -64,9 +65,12 @@ class Linear(NamedTuple):
         own = getattr(self.features, "new_memory", None)
         return space.new_scores() if own is None else own(space)
 
-    def new_backward(self, space: Any, is_used: bool) -> "LinearBackward":
-        shape = self.features.weights_shape() if is_used else (0, 0)
-        return LinearBackward(self.features, Gradient.create(*shape))
+    def new_backward(self, space: Any, is_used: bool) -> Any:
+        return self.backward(Gradient.create(*self.features.weights_shape() if is_used else (0, 0)))
+
+    def backward(self, gradient: Gradient) -> Any:
+        own = getattr(self.features, "backward", None)
+        return LinearBackward(self.features, gradient) if own is None else own()
 
     def relaxed(self) -> "Linear":
         return self

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.estimators.base import Estimator
-from skstruct.estimators.parser.scorers import HighOrderFeatures
+from skstruct.estimators.encoders import TextEstimator
+from skstruct.estimators.parser.encoded import EncodedParsing
 from skstruct.estimators.parser.task import (
-    Parsing,
     ParsingProblem,
+    TreeTask,
     check_order,
     heads_by_row,
     space_for,
@@ -25,7 +25,7 @@ from skstruct.validation.checks import as_examples, require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Parser(Estimator[Parsing]):
+class Parser(TextEstimator[TreeTask]):
     """Gives each word a head and a relation, in a tree with one root. Arcs may cross.
 
     One `x` is a list of words, each a form alone, a pair `(form, upos)`, a `formats.Word`, or a
@@ -42,11 +42,16 @@ class Parser(Estimator[Parsing]):
     order: int = 3
     n_restarts: int = 1
 
-    def _learn_task(self, X: Any, y: Any) -> tuple[Parsing, Problem]:
+    def _learn_task(self, X: Any, y: Any) -> tuple[TreeTask, Problem]:
         order, treebank = check_order(self.order), read_treebank(X, y)
         self._check_method(order)
         n_threads, seed = options.n_threads(self.n_jobs), options.seed(self.random_state)
         return learn_stages(treebank, order, n_threads, seed)
+
+    def _learn_encoded_task(self, X: list[Any], y: Any) -> TreeTask:
+        order, treebank = check_order(self.order), read_treebank(X, y)
+        self._check_method(order)
+        return EncodedParsing.learn(treebank, order, self._new_network)
 
     def _check_method(self, order: int) -> None:
         """A wrong name should not wait until the earlier stages are trained."""
@@ -58,12 +63,11 @@ class Parser(Estimator[Parsing]):
             is_summable, f"objective {self.objective!r} sums over all trees, so it needs order=1"
         )
 
-    def _changed_options(self, task: Parsing) -> list[str]:
-        return ["order"] * (check_order(self.order) != task.order)
+    def _changed_options(self, task: TreeTask) -> list[str]:
+        return super()._changed_options(task) + ["order"] * (check_order(self.order) != task.order)
 
-    def _for_training(self, task: Parsing, problem: Problem) -> Problem:
-        assert isinstance(problem, ParsingProblem)
-        if problem.jackknifed is None:
+    def _for_training(self, task: TreeTask, problem: Problem) -> Problem:
+        if not isinstance(problem, ParsingProblem) or problem.jackknifed is None:
             return problem
         jackknifed, origins = problem.jackknifed
         importances = None if problem.importances is None else problem.importances[origins]
@@ -86,10 +90,12 @@ class Parser(Estimator[Parsing]):
     def pruning_recall(self, X: Any, y: Any) -> float:
         """The share of true heads that are among those the search tries. Order 1 tries all."""
         problem, heads = check_held_out(self._fitted_task(), X, y)
-        if not isinstance(problem.features, HighOrderFeatures):
+        if problem.texts is not None:  # a network gives an empty sentence no row
+            heads = list(filter(None, heads))
+        if (candidates := getattr(problem.features, "candidates", None)) is None:
             return 1.0
-        return problem.features.candidates.recall(heads_by_row(heads))
+        return float(candidates.recall(heads_by_row(heads)))
 
     @property
     def relations_(self) -> list[str]:
-        return self._learned("relations_").labeller.known()
+        return self._learned("relations_").known_relations()

@@ -1,7 +1,7 @@
 """The scorers of dependency trees: every arc, for order 1 and for pruning; or parts on demand."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -158,20 +158,22 @@ class HeadCandidates(NamedTuple):
             self.heads[row, rank], self.doubts[row, rank] = head, doubt
 
 
-def prune(features: ArcFeatures, weights: Floats, into: HeadCandidates) -> None:
-    sizes = np.diff(features.words.bounds)
+def prune(features: Any, bounds: Ints, weights: Floats, into: HeadCandidates) -> None:
+    """By features that score arcs, for sentences whose rows start at `bounds`."""
+    sizes = np.diff(bounds)
     longest = int(sizes.max(initial=1))
     space = Tree.create(longest, rooting=SINGLE_CHILD, pairs=False)
     scores, best = space.new_scores(), np.zeros(longest, np.int32)
     calls = np.cumsum(sizes.astype(np.int64) ** 2) // _ARCS_PER_CALL
     for batch in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(calls)) + 1):
         stop_if_abandoned()
-        _prune(features, weights, batch, space, scores, best, into)
+        _prune(features, bounds, weights, batch, space, scores, best, into)
 
 
 @kernel
 def _prune(
-    features: ArcFeatures,
+    features: Any,
+    bounds: Ints,
     weights: Floats,
     sentences: Ints,
     space: Tree,
@@ -181,9 +183,10 @@ def _prune(
 ) -> None:
     for sentence in sentences:
         features.score_example(sentence, weights, scores)
-        y = best[: features.words.size(sentence)]
-        space.argmax(y, scores)
-        _keep_best(y, scores, features.words.bounds[sentence], into)
+        y = best[: bounds[sentence + 1] - bounds[sentence]]
+        if len(y):
+            space.argmax(y, scores)
+            _keep_best(y, scores, bounds[sentence], into)
 
 
 @inline
@@ -221,7 +224,10 @@ class HighOrderFeatures(NamedTuple):
     def score_example(self, example: int, weights: Floats, cache: PartCache) -> "CachedScores":
         start, size = int(self.words.bounds[example]), self.words.size(example)
         cache.start(size)
-        return CachedScores(self, Reader(weights), start, size, cache, cache.extra)
+        return CachedScores(self, weights, start, size, cache, cache.extra)
+
+    def score_part(self, start: int, kind: int, words: Part, weights: Floats) -> float:
+        return _emit(self, start, kind, words, Reader(weights))
 
     def add_part(
         self, example: int, kind: int, words: Part, amount: float, gradient: Gradient
@@ -236,8 +242,8 @@ class HighOrderFeatures(NamedTuple):
 class CachedScores(NamedTuple):
     """The `PartScores` of one sentence."""
 
-    features: HighOrderFeatures
-    reader: Reader
+    features: Any  # with `candidates` and `score_part`
+    weights: Floats
     start: int
     size: int
     cache: PartCache
@@ -247,7 +253,7 @@ class CachedScores(NamedTuple):
         key, slot = self.cache.locate(kind, words)
         if self.cache.keys[slot] != key:
             self.cache.keys[slot] = key
-            self.cache.values[slot] = _emit(self.features, self.start, kind, words, self.reader)
+            self.cache.values[slot] = self.features.score_part(self.start, kind, words, self.weights)
         extra = self.extra.unary[0, words[0] * self.size + words[1]] if kind == ARC else 0.0
         return amount * float(self.cache.values[slot] + extra)
 

@@ -127,7 +127,7 @@ class Pruner:
 
     def candidates(self, words: Words) -> HeadCandidates:
         candidates = HeadCandidates.create(len(words.views), self.max_heads, self.max_gap)
-        prune(ArcFeatures(words, self.hashing.templates), self.weights, candidates)
+        prune(ArcFeatures(words, self.hashing.templates), words.bounds, self.weights, candidates)
         return candidates
 
 

@@ -26,7 +26,7 @@ from skstruct.validation.trees import NO_PARENT
 
 Heads = list[list[int]]
 
-_RESTART_PATIENCE = 1
+RESTART_PATIENCE = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,16 +38,64 @@ class ParsingProblem(Problem):
     jackknifed: tuple[Problem, Ints] | None = None
 
 
+class TreeTask(Task):
+    """What the tasks of the linear parser and of the neural one share."""
+
+    order: int
+    certified_unit = "heads"
+
+    def tag(self, X: Any) -> list[list[Word]]:
+        """The words, with what was missing filled in."""
+        raise NotImplementedError
+
+    def known_relations(self) -> list[str]:
+        raise NotImplementedError
+
+    def outputs(self, decoded: Ints, sizes: Ints) -> Heads:
+        heads, spans = decoded.tolist(), itertools.pairwise(bounds_of(sizes).tolist())
+        return [heads[start + 1 : stop] for start, stop in spans]
+
+    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
+        return [own[1:] for own in np.split(values, np.cumsum(problem.sizes))[:-1]]
+
+    def with_truths(self, problem: Problem, y: Any) -> Problem:
+        y, known = as_examples(y, "y"), set(self.known_relations())
+        problem = super().with_truths(problem, y)
+        for index, tree in enumerate(y):
+            for new in sorted({relation for _, relation in tree} - known):
+                raise ValueError(
+                    f"example {index} has the new relation {new!r}; fit without warm_start"
+                )
+        return problem
+
+    def check_has_probabilities(self) -> None:
+        fault = "exact probabilities need order=1; predict_confidence works at every order"
+        require(self.order == 1, fault)
+
+    def check_truths(self, y: Any, problem: Problem) -> Heads:
+        trees = read_trees(y, np.maximum(problem.sizes - 1, 0))
+        return [[arc.head for arc in tree] for tree in trees]
+
+    def encode(self, truths: Heads) -> tuple[Ints, Bools]:
+        return heads_by_row(list(filter(None, truths))), np.ones(len(truths), bool)
+
+    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
+        sides = [math.isqrt(size) for size in np.diff(bounds).tolist()]
+        tables = np.split(cells, bounds[1:-1])
+        return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
+
+    def measure(self, problem: Problem, truths: Heads, predicted: Heads) -> float:
+        return share_right(truths, predicted)
+
+
 @dataclass(frozen=True)
-class Parsing(Task):
+class Parsing(TreeTask):
     order: int
     fields: list[str]  # of `Word`, that training had
     hashing: Hashing
     tagger: WordTagger | None
     pruner: Pruner | None
     labeller: Labeller
-
-    certified_unit = "heads"
 
     def __post_init__(self) -> None:
         check_order(self.order)
@@ -85,14 +133,13 @@ class Parsing(Task):
             features = HighOrderFeatures(words, templates, candidates)
         sizes = np.diff(words.bounds)
         space = space_for(self.order, int(sizes.max(initial=1)))
-        patience = _RESTART_PATIENCE if self.order > 1 else 0
+        patience = RESTART_PATIENCE if self.order > 1 else 0
         return ParsingProblem(
             space, features, sizes * (sizes > 1), patience=patience, properties=properties
         )
 
-    def outputs(self, decoded: Ints, sizes: Ints) -> Heads:
-        heads, spans = decoded.tolist(), itertools.pairwise(bounds_of(sizes).tolist())
-        return [heads[start + 1 : stop] for start, stop in spans]
+    def known_relations(self) -> list[str]:
+        return self.labeller.known()
 
     def predictions(
         self, problem: Problem, decoded: Ints, examples: Ints | None = None
@@ -108,38 +155,6 @@ class Parsing(Task):
             list(map(Arc, own, relations[start + 1 : start + 1 + len(own)]))
             for own, start in zip(heads, words.bounds.tolist(), strict=False)
         ]
-
-    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
-        return [own[1:] for own in np.split(values, np.cumsum(problem.sizes))[:-1]]
-
-    def training_problem(self, X: Any, y: Any) -> Problem:
-        y, known = as_examples(y, "y"), set(self.labeller.known())
-        problem = super().training_problem(X, y)
-        for index, tree in enumerate(y):
-            for new in sorted({relation for _, relation in tree} - known):
-                raise ValueError(
-                    f"example {index} has the new relation {new!r}; fit without warm_start"
-                )
-        return problem
-
-    def check_has_probabilities(self) -> None:
-        fault = "exact probabilities need order=1; predict_confidence works at every order"
-        require(self.order == 1, fault)
-
-    def check_truths(self, y: Any, problem: Problem) -> Heads:
-        trees = read_trees(y, np.maximum(problem.sizes - 1, 0))
-        return [[arc.head for arc in tree] for tree in trees]
-
-    def encode(self, truths: Heads) -> tuple[Ints, Bools]:
-        return heads_by_row(list(filter(None, truths))), np.ones(len(truths), bool)
-
-    def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
-        sides = [math.isqrt(size) for size in np.diff(bounds).tolist()]
-        tables = np.split(cells, bounds[1:-1])
-        return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
-
-    def measure(self, problem: Problem, truths: Heads, predicted: Heads) -> float:
-        return share_right(truths, predicted)
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()

@@ -9,10 +9,11 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.constraints import Restricted
-from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import cost_matrix
+from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.tagger import constraints as constraining
 from skstruct.estimators.tagger.constraints import unwrap
+from skstruct.estimators.tagger.encoded import HEAD_SIZES, EncodedTagging, texts_of
 from skstruct.estimators.tagger.functions import Input, feature_values
 from skstruct.estimators.tagger.hmm import estimate_hmm
 from skstruct.estimators.tagger.problem import ConstrainedProblem
@@ -43,7 +44,7 @@ _ENTITY_MISS_COST = 3.0
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Tagger(Estimator[Tagging]):
+class Tagger(TextEstimator[Tagging]):
     """Gives a label to each item of a sequence, scoring items and neighbouring labels.
 
     One `x` is a list of tokens, which get built-in features; a list of feature dicts or of
@@ -90,6 +91,12 @@ class Tagger(Estimator[Tagging]):
         problem = replace(problem, truths=number_labels(truths, labels))
         return task, task.constrain(problem, inputs, restrictions)
 
+    def _learn_encoded_task(self, X: list[Any], y: Any) -> Tagging:
+        texts = texts_of(read_sequences(unwrap(X)[0]))
+        task, _ = self._learn_task(X, y)
+        network = self._new_network("scores", texts, n_outputs=len(task.labels), **HEAD_SIZES)
+        return EncodedTagging(**vars(task), network=network)
+
     def _new_task(
         self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
     ) -> Tagging:
@@ -101,7 +108,8 @@ class Tagger(Estimator[Tagging]):
 
     def _changed_options(self, task: Tagging) -> list[str]:
         learned = constraining.entries_of(task.output_features)
-        return ["output_features"] * (learned != constraining.entries_of(self.output_features))
+        has_changed = learned != constraining.entries_of(self.output_features)
+        return super()._changed_options(task) + ["output_features"] * has_changed
 
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
         features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
@@ -144,7 +152,8 @@ class Tagger(Estimator[Tagging]):
 
     def _own_settings(self, task: Tagging) -> dict[str, Any]:
         usual = _ENTITY_MISS_COST if are_entity_tags(task.labels) else 1.0
-        return {"miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual)}
+        miss_cost = options.amount("miss_cost", self.miss_cost, auto=usual)
+        return super()._own_settings(task) | {"miss_cost": miss_cost}
 
     def _costs(self, task: Tagging) -> Floats:
         costs = cost_matrix(self.label_costs, task.labels)
@@ -202,13 +211,13 @@ class Tagger(Estimator[Tagging]):
     def transitions_(self) -> Floats:
         """(previous label, label)."""
         task = self._learned("transitions_")
-        return self._weights[task.items.n_columns :][: len(task.labels), : len(task.labels)].copy()
+        return self._weights[task.n_columns :][: len(task.labels), : len(task.labels)].copy()
 
     @property
     def output_coef_(self) -> Floats:
         """The weight of each number that `output_features` gives."""
         task = self._learned("output_coef_")
-        return self._weights[task.items.n_columns + len(task.labels) :, 0].copy()
+        return self._weights[task.n_columns + len(task.labels) :, 0].copy()
 
 
 def read_tagged(

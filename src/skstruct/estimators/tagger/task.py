@@ -51,6 +51,11 @@ class Tagging(ItemLabelling):
     def is_constrained(self) -> bool:
         return self.constraints is not None or self.n_output_features > 0
 
+    @property
+    def n_columns(self) -> int:
+        """Of an item's features. The weights of transitions follow theirs."""
+        return self.items.n_columns
+
     def problem(self, X: Any) -> Problem:
         inputs, restrictions = unwrap(X)
         sequences = read_sequences(inputs, self.items.columns)
@@ -106,7 +111,7 @@ class Tagging(ItemLabelling):
         return Defaults(l2, online_l2=0.0, learning_rate=0.35 / norm, passes=passes)
 
     def weights_shape(self) -> tuple[int, int]:
-        return self.items.n_columns + len(self.labels) + self.n_output_features, len(self.labels)
+        return self.n_columns + len(self.labels) + self.n_output_features, len(self.labels)
 
     def own_code(self) -> dict[str, str]:
         constraining.check_constraints(self.constraints)

@@ -92,6 +92,11 @@ class OnlineState(NamedTuple):
     def iterate(self, rate: float) -> _Iterate:
         return _Iterate(self.weights, self.squares, self.lag, rate)
 
+    def step(self, gradient: Gradient, rate: float) -> None:
+        """Step against a gradient, with no penalty, and empty it."""
+        _descend(self.iterate(rate), gradient, clock_after(int(self.steps[0])))
+        self.steps[0] += 1
+
     def average(self, sparse: bool, into: Floats) -> None:
         _average(self.iterate(0.0), max(clock_after(int(self.steps[0])), 1.0), sparse, into)
 

@@ -1,0 +1,172 @@
+"""What the estimators that read text share: the options and the training of a network.
+
+PyTorch is imported only once an encoder is asked for.
+"""
+
+import os
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.threads import Threads
+from skstruct.estimators.base import Estimator
+from skstruct.estimators.data import read_data
+from skstruct.estimators.fitting import Dev, Preparation, TrainingSet
+from skstruct.estimators.predictor import T
+from skstruct.estimators.task import Task
+from skstruct.guarantees.analysis import Analysis
+from skstruct.inference.objectives import OBJECTIVES
+from skstruct.inference.search import look_up
+from skstruct.linear.methods import Method
+from skstruct.linear.outputs import OutputLoss
+from skstruct.linear.problem import Problem, Text
+from skstruct.linear.solvers import Defaults, Run, Settings
+from skstruct.validation import options
+from skstruct.validation.checks import as_examples, describe, require
+
+if TYPE_CHECKING:
+    from skstruct.neural.network import Network
+
+_LINEAR_ONLY = {"pac_bayes": False, "solver": "auto", "l1": "auto", "l2": "auto", "tol": "auto"}
+
+
+class EncodedTask(Task, Protocol):
+    """A task whose problems come from a network. Those of `training_problem` await its outputs."""
+
+    network: "Network"
+
+    def passes(self, problem: Problem) -> int:
+        """The usual number of epochs over a frozen encoder."""
+
+    def side_targets(self, X: Any, y: Any) -> Ints | None:
+        """What the head learns besides the structure, if anything: a row for each state."""
+        return None
+
+    def output_loss(
+        self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any
+    ) -> OutputLoss:
+        """For a training problem with no empty example, and any `earlier` table of weights."""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TextEstimator(Estimator[T]):
+    """The options of `Tagger`, `Parser` and `MultiLabel` that bring in a neural network.
+
+    encoder
+        The name or the folder of a Hugging Face model, over which a small network learns to score
+        the parts. It needs the extra `neural`.
+    fine_tune
+        Whether the encoder learns too. `learning_rate` is then the encoder's.
+    """
+
+    encoder: str | os.PathLike[str] | None = None
+    fine_tune: bool = False
+
+    def _learn_encoded_task(self, X: list[Any], y: Any) -> T:
+        """Check the training data, and learn an `EncodedTask` with a `_new_network` from it."""
+        raise NotImplementedError
+
+    def _new_network(self, kind: str, texts: list[Text], **sizes: int) -> "Network":
+        from skstruct.neural.network import Network
+
+        assert self.encoder is not None
+        seed = options.seed(self.random_state)
+        return Network.create(os.fspath(self.encoder), kind, sizes, texts, seed)
+
+    def _check_options(self, client: Any) -> None:
+        super()._check_options(client)
+        require(self.fine_tune in (True, False), "fine_tune must be True or False")
+        if self.encoder is None:
+            require(not self.fine_tune, "fine_tune needs an encoder")
+            return
+        is_name = isinstance(self.encoder, str | os.PathLike) and os.fspath(self.encoder)
+        require(is_name, f"encoder must be a name or a folder, not {describe(self.encoder)}")
+        require(client is None, "an encoder takes no client")
+        for name, usual in _LINEAR_ONLY.items():
+            fault = f"{name} is for linear models, and does not work with an encoder"
+            require(getattr(self, name) == usual, fault)
+        is_joint = look_up("objective", self.objective, OBJECTIVES).joint
+        require(not is_joint, f"objective {self.objective!r} does not work with an encoder")
+
+    def _changed_options(self, task: T) -> list[str]:
+        network = getattr(task, "network", None)
+        names = (None,) if network is None else (network.encoder_name,)
+        given = self.encoder and os.fspath(self.encoder)
+        is_same = given in names or (given is not None and os.path.realpath(given) in names)
+        return ["encoder"] * (not is_same)
+
+    def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
+        if self.encoder is None:
+            return super()._read_training(X, y, client, task)
+        X, y = read_data(X, y)
+        X, y = self._inputs(X), y if hasattr(y, "shape") else as_examples(y, "y")
+        self._check_unchanged(task)
+        own: Any = task or self._learn_encoded_task(X, y)
+        own = replace(own, network=own.network.with_cache())
+        problem = own.training_problem(X, y)
+        texts = list(filter(None, problem.texts))
+        return own, NetworkTrainingSet(problem, own, texts, own.side_targets(X, y), self.fine_tune)
+
+    def _inputs(self, X: Any) -> list[Any]:
+        return as_examples(X, "X")
+
+    def _own_settings(self, task: T) -> dict[str, Any]:
+        return {} if self.encoder is None else {"solver": "adamw"}
+
+    def analyze(
+        self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0
+    ) -> Analysis:
+        """The paper's quantities, theorems and assumptions, for this model on these examples."""
+        fault = "analyze is for linear models, and does not work with an encoder"
+        require(not hasattr(self._fitted_task(), "network"), fault)
+        return super().analyze(X, y, measure=measure, random_state=random_state)
+
+
+@dataclass
+class NetworkTrainingSet(TrainingSet):
+    problem: Problem
+    task: EncodedTask
+    texts: list[Text]  # without the empty ones, as the problem is once it is prepared
+    targets: Ints | None
+    fine_tune: bool
+
+    def prepared(self, prepare: Preparation, importances: Floats | None) -> TrainingSet:
+        return replace(self, problem=prepare(self.problem, importances))
+
+    def usual_settings(self, method: Method, defaults: Defaults) -> Settings:
+        """The rate falls until the last epoch, so it would be wrong to stop before."""
+        from skstruct.neural.solver import ENCODER_RATE, HEAD_RATE
+
+        rate, passes = HEAD_RATE, self.task.passes(self.problem)
+        if self.fine_tune:
+            rate, passes = ENCODER_RATE, max(passes // 2, 3)
+        return Settings(learning_rate=rate, max_iter=passes, patience=None)
+
+    def first_weights(self, earlier: Floats | None) -> Floats | None:
+        return earlier
+
+    def start(
+        self, method: Method, settings: Settings, weights: Floats, restarts: int, threads: Threads
+    ) -> Run:
+        from skstruct.neural.solver import NetworkRun
+
+        loss = self.task.output_loss(self.problem, method, restarts, threads, weights)
+        self._run = NetworkRun(
+            self.task.network, loss, settings, self.texts, self.targets, self.fine_tune
+        )
+        return self._run
+
+    def model_of(self, task: Any, weights: Floats) -> tuple[Any, Floats]:
+        weights, network = self._run.unpack(weights)
+        return replace(task, network=network.without_cache()), weights
+
+    def dev_under(self, dev: Dev, weights: Floats) -> tuple[Problem, Floats]:
+        weights, network = self._run.unpack(weights)
+        return replace(self.task, network=network).problem(dev.inputs), weights  # type: ignore[type-var]
+
+
+def passes_for(n_items: int, scale: float, least: int, most: int) -> int:
+    """Less data needs more passes, though not so many more as to take as long."""
+    return int(np.clip(round(scale / n_items**0.5), least, most))

@@ -1,0 +1,62 @@
+"""A tagger whose labels a network scores too, beside the features of its items."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from skstruct.compiled.threads import Threads
+from skstruct.estimators.encoders import EncodedTask, passes_for
+from skstruct.estimators.tagger.constraints import unwrap
+from skstruct.estimators.tagger.sequences import Sequences, read_sequences
+from skstruct.estimators.tagger.task import Tagging
+from skstruct.linear.methods import Method
+from skstruct.linear.outputs import AddedScores
+from skstruct.linear.problem import Problem, Text
+from skstruct.linear.risks import make_risk
+from skstruct.validation.checks import require
+
+if TYPE_CHECKING:
+    from skstruct.neural.network import Network
+
+HEAD_SIZES = {"width": 384, "n_layers": 1}
+_FEATURE_RATE = 0.02
+
+
+@dataclass(frozen=True, kw_only=True)
+class EncodedTagging(Tagging, EncodedTask):
+    network: "Network"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.network.check_head("scores", n_outputs=len(self.labels))
+
+    @property
+    def n_columns(self) -> int:
+        return self.items.n_columns + len(self.labels)
+
+    def problem(self, X: Any) -> Problem:
+        return self._problem(X, self.network.outputs)
+
+    def training_problem(self, X: Any, y: Any) -> Problem:
+        return self.with_truths(self._problem(X, AddedScores.training_features), y)
+
+    def _problem(self, X: Any, columns_for: Callable[[list[Text]], Any]) -> Problem:
+        inputs, restrictions = unwrap(X)
+        sequences = read_sequences(inputs)
+        rows, texts = self.items.rows(sequences), texts_of(sequences)
+        problem = self.assemble(rows.beside(columns_for(texts)), sequences.lengths)
+        return self.constrain(replace(problem, texts=texts), inputs, restrictions)
+
+    def passes(self, problem: Problem) -> int:
+        return passes_for(problem.sizes.sum(), 2000, 4, 30)
+
+    def output_loss(
+        self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any
+    ) -> AddedScores:
+        risk = make_risk(problem, method.objective, method.search, restarts, threads)
+        return AddedScores(risk, problem.sizes, self.items.n_columns, _FEATURE_RATE, earlier)
+
+
+def texts_of(sequences: Sequences) -> list[Text]:
+    require(sequences.tokens is not None, f"an encoder reads tokens, but X holds {sequences.form()}")
+    return [tuple(map(str, tokens)) for tokens in sequences.tokens or []]
