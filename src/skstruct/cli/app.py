@@ -69,7 +69,7 @@ def run(arguments: list[str]) -> int:
     except OSError as error:
         prefix = "" if error.filename is None else f"{error.filename}: "
         return _fail(f"{prefix}{error.strerror or error}")
-    except ValueError as error:
+    except (ValueError, ImportError) as error:
         return _fail(str(error))
     except MemoryError:
         return _fail("there is not enough memory")

@@ -26,6 +26,13 @@ class _Shared:
     format: options.Format = None
     column: options.Column = None
     labels: options.Labels = None
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="FOLDER",
+            help="Where the model's encoder is.  [default: as in training]",
+        ),
+    ] = None
     encoding: options.Encoding = None
     threads: options.Threads = 1
     quiet: options.Quiet = False

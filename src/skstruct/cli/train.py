@@ -56,6 +56,14 @@ class Training:
     search: Annotated[
         str | None, _choice("How training searches for high-scoring wrong outputs", _SEARCHES)
     ] = None
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="NAME|FOLDER",
+            help="A Hugging Face model, over which a small network learns. Needs skstruct[neural].",
+        ),
+    ] = None
+    fine_tune: Annotated[bool, Option("--fine-tune", help="Train the encoder too.")] = False
     solver: Annotated[str | None, _choice("The optimisation algorithm", _SOLVERS)] = None
     epochs: Annotated[int | None, _count("The maximum number of passes over the data.")] = None
     restarts: Annotated[int | None, _count("Random starting points of each search.")] = None
@@ -81,6 +89,8 @@ class Training:
         parameters = {
             "objective": self.objective,
             "search": self.search,
+            "encoder": self.encoder,
+            "fine_tune": self.fine_tune,
             "solver": self.solver,
             "max_iter": self.epochs,
             "n_restarts": self.restarts,
@@ -102,19 +112,21 @@ class Training:
         if self.delta is not None and not self.pac_bayes:
             raise ValueError("--delta needs --pac-bayes")
         self._check_output(adapter)
+        adapter.model.set_params(**self._parameters(own))._check_options(self.scheduler)
         with if_interrupted(self._suggest_resuming), connected(self.scheduler) as client:
-            self._train_and_save(adapter, own, client)
+            self._train_and_save(adapter, client)
 
-    def _train_and_save(self, adapter: "FileAdapter", own: dict[str, Any], client: Any) -> None:
+    def _train_and_save(self, adapter: "FileAdapter", client: Any) -> None:
         from skstruct.cli.cluster import read_training
         from skstruct.cli.progress import describe_epoch, training_progress
 
         started = time.perf_counter()
         adapter, X, y = read_training(adapter, self.train, client)
         dev = None if self.dev is None else adapter.read_gold(self.dev)
-        model = adapter.model.set_params(**self._parameters(own))
-        checkpoint = self._checkpoint()
-        if notice := adapter.training_notice():
+        model, checkpoint = adapter.model, self._checkpoint()
+        if self.encoder is not None:
+            self._report(f"Loading {self.encoder}. The first epoch includes encoding the texts.")
+        elif notice := adapter.training_notice():
             self._report(notice)
         with training_progress(self.epochs, quiet=self.quiet) as show:
             model.fit(X, y, dev=dev, callback=show, checkpoint=checkpoint, client=client)
@@ -220,14 +232,15 @@ def labels(
     ] = False,
     miss_cost: options.MissCost = None,
 ) -> None:
-    """Learn to choose sets of labels, from ARFF or CSV."""
+    """Learn to choose sets of labels, from ARFF or CSV. With --encoder, from a column of text."""
     from skstruct import MultiLabel
     from skstruct.cli.adapters.multilabel import MultiLabelAdapter
+    from skstruct.cli.adapters.texts import TextLabelAdapter
 
     sizes = None if cardinality is None else _size_range(cardinality)
     model = MultiLabel(cardinality=sizes, pairs=not no_pairs)
-    adapter = MultiLabelAdapter(model, encoding=training.encoding, labels=labels)
-    training.run(adapter, miss_cost=miss_cost)
+    kind = MultiLabelAdapter if training.encoder is None else TextLabelAdapter
+    training.run(kind(model, encoding=training.encoding, labels=labels), miss_cost=miss_cost)
 
 
 @app.command()

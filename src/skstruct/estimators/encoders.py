@@ -4,6 +4,7 @@ PyTorch is imported only once an encoder is asked for.
 """
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -24,7 +25,7 @@ from skstruct.linear.outputs import OutputLoss
 from skstruct.linear.problem import Problem, Text
 from skstruct.linear.solvers import Defaults, Run, Settings
 from skstruct.validation import options
-from skstruct.validation.checks import as_examples, describe, require
+from skstruct.validation.checks import describe, require
 
 if TYPE_CHECKING:
     from skstruct.neural.network import Network
@@ -64,7 +65,7 @@ class TextEstimator(Estimator[T]):
     encoder: str | os.PathLike[str] | None = None
     fine_tune: bool = False
 
-    def _learn_encoded_task(self, X: list[Any], y: Any) -> T:
+    def _learn_encoded_task(self, X: Any, y: Any) -> T:
         """Check the training data, and learn an `EncodedTask` with a `_new_network` from it."""
         raise NotImplementedError
 
@@ -100,17 +101,13 @@ class TextEstimator(Estimator[T]):
     def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
         if self.encoder is None:
             return super()._read_training(X, y, client, task)
-        X, y = read_data(X, y)
-        X, y = self._inputs(X), y if hasattr(y, "shape") else as_examples(y, "y")
+        X, y = (list(own) if isinstance(own, Iterator) else own for own in read_data(X, y))
         self._check_unchanged(task)
         own: Any = task or self._learn_encoded_task(X, y)
         own = replace(own, network=own.network.with_cache())
         problem = own.training_problem(X, y)
         texts = list(filter(None, problem.texts))
         return own, NetworkTrainingSet(problem, own, texts, own.side_targets(X, y), self.fine_tune)
-
-    def _inputs(self, X: Any) -> list[Any]:
-        return as_examples(X, "X")
 
     def _own_settings(self, task: T) -> dict[str, Any]:
         return {} if self.encoder is None else {"solver": "adamw"}

@@ -35,7 +35,7 @@ def feature_matrix(file: TableFile, names: Sequence[str]) -> Any:
     sources = [_source(file, name) for name in names]
     _warn_of_new_categories(file, sources)
     features = (_values(file, *source) for source in sources)
-    if file.is_sparse:
+    if file.is_sparse and names:
         return _sparse_matrix(features, shape)
     X = np.empty(shape)
     for index, (_, values) in enumerate(features):

@@ -4,13 +4,15 @@ A new estimator needs an adapter, an entry in `_ADAPTERS`, and a `train` command
 """
 
 from dataclasses import fields
+from typing import Any
 
-from skstruct import load
 from skstruct.cli.adapters.base import Adapter, FileAdapter
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
 from skstruct.cli.adapters.parser import ParserAdapter
 from skstruct.cli.adapters.python_only import GraphLabelerAdapter, MatcherAdapter, StructuredAdapter
 from skstruct.cli.adapters.tagger import TaggerAdapter
+from skstruct.cli.adapters.texts import TextLabelAdapter
+from skstruct.estimators.persistence import files, schemas
 from skstruct.formats import FormatError
 
 _ADAPTERS: dict[str, type[Adapter]] = {
@@ -24,20 +26,25 @@ _ADAPTERS: dict[str, type[Adapter]] = {
 
 
 def load_adapter(path: str) -> Adapter:
-    """Load a model, with the layout of its training file if the command line trained it."""
-    model = load(path)
+    """Load a model to look at, which needs no encoder."""
+    return _adapt(files.load_one_of(schemas.TASKS, path, {}), path)
+
+
+def _adapt(model: Any, path: str) -> Adapter:
+    """It has the layout of its training file, if the command line trained it."""
     name = type(model).__name__
     if name not in _ADAPTERS:
         raise FormatError(path, f"the command line cannot use a {name}; use it from Python")
-    adapter = _ADAPTERS[name](model)
+    reads_texts = name == "MultiLabel" and model.encoder is not None
+    adapter = (TextLabelAdapter if reads_texts else _ADAPTERS[name])(model)
     if isinstance(adapter, FileAdapter):
         adapter.restore_layout(path)
     return adapter
 
 
-def load_for_files(path: str, *, threads: int = 1, **flags: object) -> FileAdapter:
+def load_for_files(path: str, *, threads: int = 1, encoder: str | None = None, **flags: object) -> FileAdapter:
     """Load a model to run on files. Each flag that was given must be a field of its adapter."""
-    adapter = load_adapter(path)
+    adapter = _adapt(files.load(path, encoder=encoder), path)
     name = type(adapter.model).__name__
     if not isinstance(adapter, FileAdapter):
         raise FormatError(path, f"a {name} has no file format for its inputs; use it from Python")

@@ -53,12 +53,18 @@ class Adapter(ABC):
         return {
             "model": type(model).__name__,
             **self._own_summary(),
+            **self._encoder_summary(),
             **model.settings_,
             "seed": model.random_state,  # the one that was given, not the one derived from it
             "n_restarts": model.n_restarts,
             "epoch": f"{model.best_epoch_} of {model.n_iter_}",
             **self.best_epoch_metrics(),
         }
+
+    def _encoder_summary(self) -> dict[str, object]:
+        if (network := getattr(self.model._fitted_task(), "network", None)) is None:
+            return {}
+        return {"encoder": network.encoder_name, "fine_tuned": "yes" if network.tuned else "no"}
 
     def best_epoch_metrics(self) -> dict[str, float]:
         """The loss and development score of the epoch whose weights were kept."""

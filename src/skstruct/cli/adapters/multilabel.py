@@ -26,7 +26,7 @@ from skstruct.validation.options import size_range
 _BATCH_ROWS = 2_000
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     """A model made in Python has names only if it saw data frames, and never has means."""
 
     features: list[str] | None = None
@@ -40,18 +40,26 @@ class MultiLabelAdapter(FileAdapter):
 
     labels: str | None = None
     scores: bool = False
-    _layout: _Layout = field(default=_Layout(), init=False)
+    _layout: Layout = field(default=Layout(), init=False)
 
     def read_training(self, path: str) -> Examples:
         file = open_table(path, encoding=self.encoding)
         labels = choose_labels(file, self.labels) if file.columns else None
         check_label_count(len(labels or ()))  # before any row is read
-        table = to_table(file, labels=labels)
+        table = to_table(file, labels=labels, feature_names=[])
         cardinality = size_range(self.model.cardinality)
         for line, size in zip(file.row_lines, table.Y.sum(axis=1).tolist(), strict=True):
             check_set_size(size, cardinality, f"{location(path, line)}: the set of labels")
-        self._layout = _Layout(table.feature_names, table.label_names, column_means(table.X))
-        return self._imputed(file, table.X, table.feature_names), table.Y
+        return self._learn_layout(file, table.label_names), table.Y
+
+    def _learn_layout(self, file: TableFile, labels: list[str]) -> Any:
+        """Set the layout from the training file, and return its inputs."""
+        X = feature_matrix(file, features := feature_names_of(file, labels))
+        self._layout = Layout(features, labels, column_means(X))
+        return self._imputed(file, X, features)
+
+    def _inputs(self, file: TableFile, features: list[str]) -> Any:
+        return self._imputed(file, feature_matrix(file, features), features)
 
     def read_gold(self, path: str) -> Examples:
         X, table = self._read_table(path)
@@ -66,7 +74,7 @@ class MultiLabelAdapter(FileAdapter):
 
     def weights(self) -> list[Weights]:
         model, labels = self.model, self._label_names()
-        features = self._layout.features or [f"x{i}" for i in range(model.n_features_in_)]
+        features = self._feature_names()
         return [
             Weights(("label", "feature"), labels, features, model.coef_),
             Weights(("label", "with label"), labels, labels, model.pair_coef_, is_symmetric=True),
@@ -112,13 +120,16 @@ class MultiLabelAdapter(FileAdapter):
     def _set_layout(self, saved: Any) -> None:
         task = self.model._fitted_task()
         if saved is None:
-            self._layout = _Layout(task.feature_names, task.label_names)
+            self._layout = Layout(task.feature_names, task.label_names)
             return
-        self._layout = features, labels, means = _Layout(**saved)
+        self._layout = features, labels, means = Layout(**saved)
         for names, count in ((features, task.n_features), (labels, task.n_labels)):
             require_names(names, "a list of columns")
             require(names and len(names) == count, "the names do not match the weights")
         require_array(means, "the list of means", "f", [task.n_features])
+
+    def _feature_names(self) -> list[str]:
+        return self._layout.features or [f"x{i}" for i in range(self.model.n_features_in_)]
 
     def _label_names(self) -> list[str]:
         return self._layout.labels or [f"label_{index}" for index in self.model.classes_]
@@ -128,13 +139,13 @@ class MultiLabelAdapter(FileAdapter):
         for index, file in enumerate(open_table(path, encoding=self.encoding).chunks()):
             if index == 0:
                 features, labels = self._columns_of(file)
-            yield file, self._imputed(file, feature_matrix(file, features), features), labels
+            yield file, self._inputs(file, features), labels
 
     def _read_table(self, path: str) -> tuple[Any, Table]:
         file = open_table(path, encoding=self.encoding).read_whole()
         features, labels = self._columns_of(file)
-        table = to_table(file, labels=labels, feature_names=features)
-        return self._imputed(file, table.X, features), table
+        table = to_table(file, labels=labels, feature_names=[])
+        return self._inputs(file, features), table
 
     def _columns_of(self, file: TableFile) -> tuple[list[str], list[str]]:
         """The names of the features and of the labels, in the model's order."""

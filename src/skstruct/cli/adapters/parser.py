@@ -107,10 +107,11 @@ class ParserAdapter(FileAdapter):
         return rounded(marginals)
 
     def _own_summary(self) -> dict[str, object]:
+        task = self.model._fitted_task()
         return {
             "order": self._order,
             "relations": len(self.model.relations_),
-            "tagger": "no" if self.model._fitted_task().tagger is None else "yes",
+            "tagger": "yes" if task.can_tag else "no",
         }
 
     @property

@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.estimators.base import Estimator
 from skstruct.estimators.costs import costs_by_label, label_cost
+from skstruct.estimators.encoders import TextEstimator
+from skstruct.estimators.multilabel import encoded
 from skstruct.estimators.multilabel.task import Labelling, read_features
+from skstruct.linear.attributes import Attributes
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
@@ -25,11 +27,11 @@ _SOFT_PENALTY = 0.05  # good probabilities need a stronger penalty than good dec
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
+class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[misc]
     """Chooses a set of labels for each row of a matrix, scoring labels and pairs of labels.
 
-    `X` is a dense or sparse matrix or a data frame; the model scales it. `y` has a row of 0 and 1
-    for each example.
+    `X` is a dense or sparse matrix or a data frame; the model scales it. With an `encoder`, it is a
+    list of texts. `y` has a row of 0 and 1 for each example.
 
     cardinality
         The number of labels of every example, or `(least, most)`, where `most` may be `None`.
@@ -64,6 +66,13 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
             check_set_size(size, task.cardinality, f"example {index}")
         return task, replace(task.assemble(matrix), truths=truths.ravel())
 
+    def _learn_encoded_task(self, X: Any, y: Any) -> Labelling:
+        check_some_examples(len(texts := encoded.read_texts(X)))
+        words, matrix = Attributes.learn(encoded.bags_of_words(texts))
+        task = replace(self._learn_task(matrix, y)[0], feature_names=words.names)
+        network = self._new_network("scores", texts, n_outputs=task.n_labels, **encoded.HEAD_SIZES)
+        return encoded.EncodedLabelling(**vars(task), network=network)
+
     def _for_training(self, task: Labelling, problem: Problem) -> Problem:
         factors = np.ones(task.n_labels)
         labels = [*range(task.n_labels), *(task.label_names or [])]
@@ -82,7 +91,8 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
 
     def _changed_options(self, task: Labelling) -> list[str]:
         present = {"cardinality": options.size_range(self.cardinality), "pairs": self.pairs}
-        return [name for name, value in present.items() if value != getattr(task, name)]
+        changed = [name for name, value in present.items() if value != getattr(task, name)]
+        return super()._changed_options(task) + changed
 
     def decision_function(self, X: Any) -> Floats:
         """(example, label): what each label adds to the score, given the others predicted.
@@ -92,7 +102,7 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         task = self._fitted_task()
         problem = task.problem(X)
         rows = problem.features.nodes.to_matrix().astype(float)  # type: ignore[attr-defined]
-        scores: Floats = rows @ self._weights[: task.n_features + 1, : task.n_labels]
+        scores: Floats = rows @ self._weights[: task.n_columns, : task.n_labels]
         return (
             scores + self._predictor().predict_encoded(problem) @ self.pair_coef_
             if task.pairs
@@ -128,7 +138,7 @@ class MultiLabel(ClassifierMixin, Estimator[Labelling]):  # type: ignore[misc]
         task = self._learned("pair_coef_")
         upper = np.zeros((task.n_labels, task.n_labels))
         if task.pairs:
-            upper = np.triu(self._weights[task.n_features + 1 :, : task.n_labels], 1)
+            upper = np.triu(self._weights[task.n_columns :, : task.n_labels], 1)
         return upper + upper.T
 
     def __sklearn_tags__(self) -> Any:

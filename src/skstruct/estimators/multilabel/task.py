@@ -55,6 +55,11 @@ class Labelling(Task):
     def n_features(self) -> int:
         return len(self.scaler.scales)
 
+    @property
+    def n_columns(self) -> int:
+        """The features and the bias. The weights of pairs follow theirs."""
+        return self.n_features + 1
+
     def problem(self, X: Any) -> Problem:
         matrix = read_features(in_column_order(X, self.feature_names, "X"))
         check_width(matrix, self.n_features, "X")
@@ -101,7 +106,7 @@ class Labelling(Task):
         return Defaults(l2, online_l2=l2, learning_rate=1 / norm, passes=20)
 
     def weights_shape(self) -> tuple[int, int]:
-        return self.n_features + 1 + self.pairs * self.n_labels, self.n_labels
+        return self.n_columns + self.pairs * self.n_labels, self.n_labels
 
 
 def read_features(X: Any) -> sparse.csr_array:

@@ -61,6 +61,10 @@ class EncodedParsing(TreeTask, EncodedTask):
         network = new_network("parser", _forms(treebank.sentences), **sizes)
         return EncodedParsing(order, relations, root, tags, features, network)
 
+    @property
+    def can_tag(self) -> bool:
+        return any(self.tags)
+
     def known_relations(self) -> list[str]:
         return sorted({*self.relations, self.root_relation})
 

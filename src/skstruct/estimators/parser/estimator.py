@@ -48,7 +48,7 @@ class Parser(TextEstimator[TreeTask]):
         n_threads, seed = options.n_threads(self.n_jobs), options.seed(self.random_state)
         return learn_stages(treebank, order, n_threads, seed)
 
-    def _learn_encoded_task(self, X: list[Any], y: Any) -> TreeTask:
+    def _learn_encoded_task(self, X: Any, y: Any) -> TreeTask:
         order, treebank = check_order(self.order), read_treebank(X, y)
         self._check_method(order)
         return EncodedParsing.learn(treebank, order, self._new_network)

@@ -138,6 +138,10 @@ class Parsing(TreeTask):
             space, features, sizes * (sizes > 1), patience=patience, properties=properties
         )
 
+    @property
+    def can_tag(self) -> bool:
+        return self.tagger is not None
+
     def known_relations(self) -> list[str]:
         return self.labeller.known()
 

@@ -1,6 +1,7 @@
 """Writing an estimator to a model file, and reading it back."""
 
 import importlib
+import os
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from skstruct.validation import options
 _CRF = "CRF"
 # A file must not name a class to run, or another file for a CRF's `fit` to overwrite.
 _UNSAVED_OF_CRF = {"trainer_cls": None, "model_filename": None}
+_NETWORK_OPTIONS = "encoder", "fine_tune"
 
 
 def save(path: StrPath, model: Any, fitted: Fitted) -> None:
@@ -46,21 +48,31 @@ def save(path: StrPath, model: Any, fitted: Fitted) -> None:
             params["random_state"] = None  # the seed that it gave is among the settings
         if model.loss is not None:
             params["loss"] = UNSAVED_LOSS
+        if "network" in state["task"]:
+            params["encoder"] = state["task"]["network"]["encoder"]
+        else:  # so that earlier releases read the file too
+            params = {name: params[name] for name in params if name not in _NETWORK_OPTIONS}
     arrays: dict[str, Any] = {}
     write_model(path, to_plain(state, arrays), arrays)
 
 
-def load(path: StrPath, **own_code: Any) -> Any:
+def load(path: StrPath, *, encoder: StrPath | None = None, **own_code: Any) -> Any:
     """The estimator that `save` wrote. A bad file raises `skstruct.formats.FormatError`.
 
     A file holds no code and names none to import. Pass in what the model was trained with, under
     the name of its option, as in `load(path, structure=Rankings())`.
+
+    A model with an encoder loads it by the name that it was trained with, or else from `encoder`,
+    such as a folder on a machine without a network. It must be the same encoder.
     """
-    return load_one_of(schemas.TASKS, path, own_code)
+    model = load_one_of(schemas.TASKS, path, own_code | {"encoder": encoder})
+    if network := getattr(model._task, "network", None):
+        network.encoder  # noqa: B018 (loading checks it)
+    return model
 
 
 def load_one_of(names: Collection[str], path: StrPath, own_code: Mapping[str, Any]) -> Any:
-    """As `load`, but refuse other estimators than those named."""
+    """As `load`, but refuse other estimators than those named, and load no encoder yet."""
     with _validating(path):
         name, params, fitted = _read(path, names, own_code)
         module = importlib.import_module("skstruct.compat" if name == _CRF else "skstruct")
@@ -85,7 +97,12 @@ def _read(
     name, params = state["estimator"], state["params"]
     if name not in names:
         raise KeyError(name)
-    _fill_in_code(path, state, {key: code for key, code in own_code.items() if code is not None})
+    given = {key: code for key, code in own_code.items() if code is not None}
+    if "encoder" in given:
+        if "network" not in state["task"]:
+            raise FormatError(path, "the model uses no encoder; load it without one")
+        params["encoder"] = state["task"]["network"]["encoder"] = os.fspath(given.pop("encoder"))
+    _fill_in_code(path, state, given)
     if "constraints" in params:
         params["constraints"] = _with_forbids(params["constraints"])
         state["task"]["constraints"] = params["constraints"]

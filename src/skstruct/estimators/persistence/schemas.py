@@ -72,8 +72,8 @@ class Complete(Record):
 class Variants(NamedTuple):
     """One of several records, chosen by the value to dump or by the state to load."""
 
-    of_value: Callable[[Any], Record]
-    of_state: Callable[[dict[str, Any]], Record]
+    of_value: Callable[[Any], "Record | Variants"]
+    of_state: Callable[[dict[str, Any]], "Record | Variants"]
 
     def dump(self, value: Any) -> dict[str, Any]:
         return self.of_value(value).dump(value)
@@ -118,6 +118,15 @@ GUARANTEES = Complete(
     scale=Field(attribute="gibbs_scale"),
     certificate=Field(CERTIFICATE, optional=True),
 )
+NETWORK = Record(
+    "neural.network:Network",
+    encoder=Field(attribute="encoder_name"),
+    fingerprint=DATA,
+    kind=DATA,
+    sizes=DATA,
+    parameters=DATA,
+    tuned=DATA,
+)
 
 # Tagger
 
@@ -143,6 +152,9 @@ CONSTRAINED_TAGGING = Record(
     constraints=DATA,
     output_features=DATA,
     n_output_features=DATA,
+)
+ENCODED_TAGGING = Record(
+    "estimators.tagger.encoded:EncodedTagging", **CONSTRAINED_TAGGING.fields, network=NETWORK
 )
 
 # Parser
@@ -172,6 +184,15 @@ PARSING = Record(
     pruner=Field(PRUNER, optional=True),
     labeller=LABELLER,
 )
+ENCODED_PARSING = Record(
+    "estimators.parser.encoded:EncodedParsing",
+    order=DATA,
+    relations=DATA,
+    root_relation=DATA,
+    tags=DATA,
+    features=DATA,
+    network=NETWORK,
+)
 
 # MultiLabel, GraphLabeler and Matcher
 
@@ -183,6 +204,9 @@ LABELLING = Record(
     pairs=DATA,
     feature_names=DATA,
     label_names=DATA,
+)
+ENCODED_LABELLING = Record(
+    "estimators.multilabel.encoded:EncodedLabelling", **LABELLING.fields, network=NETWORK
 )
 GRAPH_LABELLING = Record(
     "estimators.graph_labeler.task:GraphLabelling",
@@ -243,14 +267,24 @@ def _saved_structured_task(state: dict[str, Any]) -> Record:
     return record
 
 
+def _or_encoded(linear: Record | Variants, encoded: Record) -> Variants:
+    return Variants(
+        lambda task: encoded if hasattr(task, "network") else linear,
+        lambda state: encoded if "network" in state else linear,
+    )
+
+
 # The task of each estimator, by the name that a file gives the estimator.
 TASKS: dict[str, Record | Variants] = {
-    "Tagger": Variants(
-        lambda task: CONSTRAINED_TAGGING if task.is_constrained else TAGGING,
-        lambda state: CONSTRAINED_TAGGING,
+    "Tagger": _or_encoded(
+        Variants(
+            lambda task: CONSTRAINED_TAGGING if task.is_constrained else TAGGING,
+            lambda state: CONSTRAINED_TAGGING,
+        ),
+        ENCODED_TAGGING,
     ),
-    "Parser": PARSING,
-    "MultiLabel": LABELLING,
+    "Parser": _or_encoded(PARSING, ENCODED_PARSING),
+    "MultiLabel": _or_encoded(LABELLING, ENCODED_LABELLING),
     "GraphLabeler": GRAPH_LABELLING,
     "Matcher": MATCHING,
     "StructuredModel": Variants(

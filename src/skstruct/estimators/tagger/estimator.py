@@ -91,7 +91,7 @@ class Tagger(TextEstimator[Tagging]):
         problem = replace(problem, truths=number_labels(truths, labels))
         return task, task.constrain(problem, inputs, restrictions)
 
-    def _learn_encoded_task(self, X: list[Any], y: Any) -> Tagging:
+    def _learn_encoded_task(self, X: Any, y: Any) -> Tagging:
         texts = texts_of(read_sequences(unwrap(X)[0]))
         task, _ = self._learn_task(X, y)
         network = self._new_network("scores", texts, n_outputs=len(task.labels), **HEAD_SIZES)
