@@ -22,6 +22,7 @@ SLOW = (
     "tests/clusters/",
     "tests/estimators/test_checkpoints.py",
     "tests/estimators/test_reproducibility.py",
+    "tests/neural/",
     "tests/parsing/test_estimator.py::test_grid_search",
     "tests/parsing/test_interrupts.py",
     "tests/saved_models/test_saved_models.py::test_a_fitted_model_predicts_without",

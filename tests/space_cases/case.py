@@ -41,7 +41,7 @@ class Case:
         """One `x` for `StructuredModel`, from tables of features."""
         return tuple(tables) if len(tables) > 1 else tables[0]
 
-    def given(self, scores):
+    def given(self, scores, call=None):
         """The padding is NaN, so that any use of it shows."""
         tables, padded = [], self.shapes(np.add(self.length, 1))
         for room, first, own in zip(
@@ -50,7 +50,7 @@ class Case:
             tables.append(np.full((2, *room), np.nan))
             tables[-1][0, *map(slice, first)] = 0.0
             tables[-1][1, *map(slice, own.shape)] = own
-        return self.call(tables, np.array([self.least, self.length]))
+        return (call or self.call)(tables, np.array([self.least, self.length]))
 
     def split(self, scores):
         shapes = self.shapes(self.length)
@@ -64,6 +64,11 @@ class Case:
         pairs = zip(tables, self.shapes(self.length), strict=True)
         own = [t if t.ndim == len(shape) else t[1, *map(slice, shape)] for t, shape in pairs]
         return np.concatenate(own, axis=None)
+
+    def with_shapes(self, tables):
+        """Each padded table that has a batch axis, with the example's own shape."""
+        pairs = zip(tables, self.shapes(self.length), strict=True)
+        return [(table, shape) for table, shape in pairs if table.ndim > len(shape)]
 
     def batch_of(self, y):
         """`y`, after an output of the first example."""

@@ -1,3 +1,5 @@
+import itertools
+
 import networkx as nx
 
 from skstruct.structures import Trees
@@ -39,8 +41,44 @@ def tree_case(n, root, pairs):
     )
 
 
+class SecondOrderCase(Case):
+    def call(self, tables, lengths):
+        names = [name for name in ("siblings", "grandparents") if name in self.name]
+        named = dict(zip(names, tables[1:], strict=True))
+        return self.structure.given(tables[0], **named, lengths=lengths)
+
+
+def siblings_of(y):
+    for parent in range(len(y)):
+        children = [node for node in range(len(y)) if y[node] == parent]
+        for side in [c for c in children if c > parent], [c for c in children[::-1] if c < parent]:
+            yield from ((parent, *pair) for pair in itertools.pairwise(side))
+
+
+def grandparents_of(y):
+    return [(y[parent], parent, node) for parent, node in arcs_of(y) if y[parent] >= 0]
+
+
+def second_order_case(n, root, **kinds):
+    return SecondOrderCase(
+        f"second-order-{n}-{root}-{'-'.join(kinds)}",
+        Trees(root=root),
+        n,
+        lambda n: [(n,) * 2, *[(n,) * 3] * len(kinds)],
+        range(-1, n),
+        lambda y: is_tree(y, root),
+        lambda y: [arcs_of(y), *(list(parts(y)) for parts in kinds.values())],
+        wrong_arcs,
+        is_public=False,
+    )
+
+
 CASES = [
     tree_case(n, root, pairs)
     for root in ("any", "fixed", "single")
     for n, pairs in [(1, False), (2, True), (5, False), (5, True)]
+] + [
+    second_order_case(5, "single", siblings=siblings_of, grandparents=grandparents_of),
+    second_order_case(4, "any", siblings=siblings_of),
+    second_order_case(4, "fixed", grandparents=grandparents_of),
 ]

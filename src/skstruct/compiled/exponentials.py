@@ -1,6 +1,12 @@
-"""Sums of exponentials that cannot overflow, and the exponential of a vector."""
+"""Sums of exponentials that cannot overflow, and the exponential of a vector.
+
+The scalar functions compare real parts alone, so that `inference.curvature` can give them complex
+numbers.
+"""
 
 import math
+
+import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.jit import inline
@@ -16,14 +22,14 @@ _SERIES = tuple(1 / math.factorial(degree) for degree in range(12, -1, -1))
 @inline
 def log_add(first: float, second: float) -> float:
     """log(exp(first) + exp(second)), where either may be −∞."""
-    high, low = max(first, second), min(first, second)
-    return high if low == -math.inf else high + math.log1p(math.exp(low - high))
+    high, low = (first, second) if first.real > second.real else (second, first)
+    return high if low.real == -math.inf else high + np.log1p(np.exp(low - high))
 
 
 @inline
 def share(log_part: float, log_whole: float) -> float:
     """exp(log_part - log_whole), and 0 if `log_part` is −∞, even where both are."""
-    return 0.0 if log_part == -math.inf else math.exp(log_part - log_whole)
+    return 0.0 if log_part.real == -math.inf else np.exp(log_part - log_whole)
 
 
 @inline
@@ -31,13 +37,19 @@ def softmax(values: Floats) -> float:
     """Turn log weights into probabilities in place, and return the log of their sum."""
     highest, norm = -math.inf, 0.0
     for value in values:
-        highest = max(highest, value)
+        highest = value if value.real > highest.real else highest
     for index in range(len(values)):
         values[index] = share(values[index], highest)
         norm += values[index]
-    for index in range(len(values) if norm else 0):
+    for index in range(len(values) if norm.real else 0):
         values[index] /= norm
-    return highest + math.log(norm) if norm else -math.inf
+    return highest + np.log(norm) if norm.real else -math.inf
+
+
+@inline
+def as_probability(value: float) -> float:
+    """Rounding may have left it just outside 0 to 1."""
+    return value - min(value.real, 0.0) - max(value.real - 1.0, 0.0)
 
 
 @inline

@@ -1,8 +1,9 @@
-"""A structure under scores that the user gives as arrays."""
+"""A structure under scores that the user gives as arrays or tensors."""
 
+import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -12,10 +13,11 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import for_example
 from skstruct.compiled.threads import Threads
-from skstruct.inference.candidates import CandidateSearch, Request
+from skstruct.inference.candidates import CandidateSearch
+from skstruct.inference.distribution import Distribution, require_outputs
 from skstruct.inference.k_best import k_best
 from skstruct.inference.losses import CandidateLoss
-from skstruct.inference.marginals import exact_sums, listed_sums, normalise
+from skstruct.inference.marginals import counts_of, exact_sums
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.padded import EdgeReader, PaddedBatch
 from skstruct.inference.search import (
@@ -24,9 +26,7 @@ from skstruct.inference.search import (
     FEW_OUTPUTS,
     MAX_OUTPUTS,
     SEARCHES,
-    Listing,
     Proposer,
-    Samples,
     Search,
     TooManyOutputsError,
     either,
@@ -35,19 +35,20 @@ from skstruct.inference.search import (
     pick,
     prediction_searches,
 )
-from skstruct.inference.space import Ability, Space
-from skstruct.inference.tables import TableGradient, sum_by_example
+from skstruct.inference.shapes import is_tensor
+from skstruct.inference.space import Space
+from skstruct.inference.tables import TableGradient
 from skstruct.validation import options
 
 if TYPE_CHECKING:
     from skstruct.inference.structure import BuiltIn
 
-_WITHOUT_SUMS = "argmax, top_k and the losses that take a maximum work at any size"
 _SAMPLED_SUM = (
     "the outputs of example {} cannot be summed exactly, so its loss sums those that a search "
     "finds and may be far below -log p(y); to accept that, give search={!r}"
 )
 
+Numbers: TypeAlias = Any  # an array, or a tensor if any table was one
 _Group: TypeAlias = tuple[Ints, Search, Proposer]  # some examples, and the search for them
 
 
@@ -56,11 +57,21 @@ class Ranked(NamedTuple):
     score: float
 
 
+class Differentiable(NamedTuple):
+    """A number for each example, with its derivatives by the scores."""
+
+    values: Floats
+    gradient: Callable[[], TableGradient]
+    curvature: int | None  # its Hessian is this many times that of log Z, if it is any
+
+
 class Scored:
     """What a structure's `given` returns: a batch of examples, each with a score for every part.
 
     An output's score is the sum of the scores of its parts, and p(y) ∝ exp score(y). Outputs have
     the form that `StructuredModel` uses. A true output may be padded as the scores are.
+
+    If any table is a PyTorch tensor, results are tensors on its device, and numbers have gradients.
 
     Methods that search take these options:
 
@@ -79,15 +90,13 @@ class Scored:
     def __init__(
         self,
         structure: "BuiltIn",
-        unary: Any,
-        pair: Any,
-        *,
+        tables: dict[str, Any],
         lengths: Any,
         n_jobs: int | None,
-        read_edges: EdgeReader | None = None,
+        read_edges: EdgeReader | None,
     ) -> None:
         self._structure, self._n_threads = structure, options.n_threads(n_jobs)
-        self._padded = PaddedBatch(structure, unary, pair, lengths, read_edges)
+        self._padded = PaddedBatch(structure, tables, lengths, read_edges)
         self._batch, self._tables = self._padded.batch, self._padded.tables
 
     def argmax(
@@ -100,69 +109,59 @@ class Scored:
             for examples, chosen, proposer in groups:
                 found = CandidateSearch(self._batch, proposer, threads)
                 best, scores = found.best(examples, self._tables, seed)
-                _require_outputs(examples, scores, chosen.kind != "randomized")
-                for example, y in self._decoded(examples, best):
-                    outputs[example] = y
+                require_outputs(examples, scores, chosen.kind != "randomized")
+                spans = itertools.pairwise(bounds_of(self._batch.sizes[examples]).tolist())
+                for example, (start, stop) in zip(examples.tolist(), spans, strict=True):
+                    outputs[example] = self._output(best[start:stop])
         return outputs
 
     def top_k(
         self, k: int, *, search: str = "auto", n_restarts: int = 100, random_state: Any = 0
     ) -> list[list[Ranked]]:
         """For each example, up to `k` distinct `(output, score)` pairs, best first."""
-        rankings: list[list[Ranked]] = [[] for _ in range(len(self._batch))]
+        rankings: list[list[tuple[Ints, float]]] = [[] for _ in range(len(self._batch))]
         k, seed = options.count("k", k), options.seed(random_state)
         for examples, chosen, proposer in self._searches(search, n_restarts):
             found = k_best(self._batch, examples, self._tables, proposer, seed, k)
             scores = np.array([own[0][1] if own else -np.inf for own in found])
-            _require_outputs(examples, scores, chosen.kind != "randomized")
+            require_outputs(examples, scores, chosen.kind != "randomized")
             for example, own in zip(examples, found, strict=True):
-                rankings[example] = [Ranked(self._structure._decode(y), score) for y, score in own]
-        return rankings
+                rankings[example] = own
+        return self._ranked(rankings)
 
     def sample(self, n: int, *, random_state: Any = None) -> list[list[Any]]:
         """For each example, `n` independent draws from p(y). They differ unless seeded."""
         n, seed = options.count("n", n), options.seed(random_state)
-        self.log_partition()  # refuses what cannot be sampled
-        samples: list[list[Any]] = [[] for _ in range(len(self._batch))]
-        batch = replace(self._batch, keys=np.arange(len(self._batch), dtype=np.uint64))
-        exact, listed, listing = self._summing
-        with Threads(self._n_threads) as threads:
-            search = CandidateSearch(batch, Samples(n), threads)
-            for draw in search.proposals(exact, self._tables, seed) if len(exact) else ():
-                for example, y in self._decoded(exact, draw):
-                    samples[example].append(y)
-            search = CandidateSearch(batch, listing, threads)
-            for found in search.find(listed, self._tables, Request(0)):
-                _, rows = normalise(-found.margins)
-                for example, outputs, row in zip(found.examples, found.outputs, rows, strict=True):
-                    picks = np.random.default_rng([seed, example]).choice(len(row), n, p=row)
-                    drawn = outputs[picks, : batch.sizes[example]]
-                    samples[example] = list(map(self._structure._decode, drawn))
-        return samples
+        return [list(map(self._output, own)) for own in self._distribution.samples(n, seed)]
 
-    def log_partition(self) -> Floats:
+    def log_partition(self) -> Numbers:
         """(batch,): log Z, where Z = Σ exp score(y) over all outputs."""
-        return self._sums[0].copy()
+        sums = self._distribution
+        return self._numbers(Differentiable(sums.log_partitions.copy(), lambda: sums.marginals, 1))
 
-    def marginals(self) -> tuple[Floats, ...]:
+    def marginals(self) -> tuple[Numbers, ...]:
         """For each table that was given, the expected count of each entry under p(y).
 
         Each array has its table's shape, with zeros as padding. It is the gradient of the sum of
         `log_partition()`, so a table without a batch axis gets the sum over the examples.
         """
-        return self._padded.pad(self._sums[1])
+        return self._tables_of(self._distribution.marginals)
 
-    def entropy(self) -> Floats:
+    def entropy(self) -> Numbers:
         """(batch,): −Σ p(y) log p(y), in nats."""
-        (log_partitions, counts), tables = self._sums, self._tables
-        expected = _dot(counts.unary, tables.unary, tables.layout.unary_bounds)
-        expected += _dot(counts.pair, tables.pair, tables.layout.pair_bounds)
-        return np.maximum(log_partitions - expected, 0.0)
+        sums = self._distribution
+        return self._numbers(Differentiable(sums.entropies(), sums.entropy_gradient, None))
 
-    def log_probability(self, y: Any) -> Floats:
+    def log_probability(self, y: Any) -> Numbers:
         """(batch,): log p(y) of an output for each example; −∞ if it has a forbidden part."""
-        scores = self._batch.scores_of(self._padded.encode(y), self._tables)
-        return np.minimum(scores - self._sums[0], 0.0)
+        outputs, sums = self._padded.encode(y), self._distribution
+        values = np.minimum(self._batch.scores_of(outputs, self._tables) - sums.log_partitions, 0.0)
+
+        def gradient() -> TableGradient:
+            counts_of(self._batch, outputs, counts := sums.marginals.scaled(-np.ones(len(values))))
+            return counts
+
+        return self._numbers(Differentiable(values, gradient, -1))
 
     def loss(
         self,
@@ -172,7 +171,7 @@ class Scored:
         search: str = "auto",
         n_restarts: int = 20,
         random_state: Any = 0,
-    ) -> Floats:
+    ) -> Numbers:
         """(batch,): an objective's loss, given the true output of each example.
 
         With m(y') = score(y) − score(y'), the number of mistakes l, their share d, and the L1
@@ -188,7 +187,8 @@ class Scored:
         one, which gives a lower bound. `search="exact"` or `"exhaustive"` rules that out.
         "conditional" lists up to 100,000 outputs, and warns where "auto" has to search instead.
         """
-        return self._differentiate(y, objective, search, n_restarts, random_state, 0.0)[0]
+        how = objective, search, n_restarts, random_state
+        return self._numbers(self._differentiate(y, *how, self._needs_gradients))
 
     def loss_and_gradient(
         self,
@@ -198,15 +198,15 @@ class Scored:
         search: str = "auto",
         n_restarts: int = 20,
         random_state: Any = 0,
-    ) -> tuple[Floats, tuple[Floats, ...]]:
+    ) -> tuple[Numbers, tuple[Numbers, ...]]:
         """`loss`, and for each table that was given, the gradient of the sum of the losses."""
-        losses, gradient = self._differentiate(y, objective, search, n_restarts, random_state, 1.0)
-        return losses, self._padded.pad(gradient)
+        result = self._differentiate(y, objective, search, n_restarts, random_state, True)
+        return self._numbers(result), self._tables_of(result.gradient())
 
     def _differentiate(
-        self, y: Any, name: str, search: str, n_restarts: int, random_state: Any, amount: float
-    ) -> tuple[Floats, TableGradient]:
-        """The losses, and `amount` times the gradient of their sum."""
+        self, y: Any, name: str, search: str, n_restarts: int, random_state: Any, is_wanted: bool
+    ) -> Differentiable:
+        """The losses. Their gradient is zeros, unless it `is_wanted`."""
         usable = {name: objective for name, objective in OBJECTIVES.items() if not objective.joint}
         if isinstance(name, str) and name in OBJECTIVES and OBJECTIVES[name].joint:
             raise ValueError(f"objective {name!r} needs a model of inputs; use {either(usable)}")
@@ -222,7 +222,7 @@ class Scored:
         for examples, chosen, _ in groups:
             if objective.soft and search == "auto" and chosen.kind == "randomized":
                 warnings.warn(_SAMPLED_SUM.format(examples[0], chosen.name), stacklevel=3)
-        losses, amounts = np.zeros(len(batch)), np.full(len(batch), amount)
+        losses, amounts = np.zeros(len(batch)), np.full(len(batch), float(is_wanted))
         gradient = TableGradient.create(self._tables.layout, batch.space.new_scores())
         with Threads(self._n_threads) as threads:
             for examples, chosen, proposer in groups:
@@ -232,7 +232,9 @@ class Scored:
                     loss = CandidateLoss(batch, objective, chosen, proposer, threads)
                     own = loss.differentiate(examples, self._tables, seed, amounts, gradient)
                 losses[examples] = np.maximum(own, 0.0)
-        return losses, gradient
+        is_exact = all(chosen.kind != "randomized" for _, chosen, _ in groups)
+        curvature = (1 if is_exact else None) if objective.soft else 0
+        return Differentiable(losses, lambda: gradient, curvature)
 
     def _searches(
         self,
@@ -261,57 +263,49 @@ class Scored:
     def _prepare(self, search: Search, examples: list[int], n_restarts: int) -> _Group:
         chosen, batch = np.array(examples), self._batch
         if search is EXHAUSTIVE:
-            return chosen, search, self._list(chosen, "choose another search")
+            try:
+                return chosen, search, list_outputs(batch.space, batch.sizes, chosen)
+            except TooManyOutputsError as error:
+                raise ValueError(f"{error}; choose another search") from None
         return chosen, search, search.proposer(batch.space, batch.sizes, n_restarts)
 
     @cached_property
-    def _summing(self) -> tuple[Ints, Ints, Listing]:
-        """The examples that have an algorithm for sums; the others; and their outputs."""
-        space, everything = self._batch.space, np.arange(len(self._batch))
-        is_exact = np.full(len(everything), Ability.MARGINALS in space.abilities())
-        for example in everything[~is_exact].tolist():
-            is_exact[example] = Ability.MARGINALS in for_example(space, example).abilities()
-        cause = f"{self._structure!r} has no algorithm for sums and samples under these scores"
-        if not is_exact.all() and Ability.LIST not in space.abilities():
-            raise ValueError(f"{cause}, and no method outputs to list them by; {_WITHOUT_SUMS}")
-        listing = self._list(everything[~is_exact], f"{cause}; {_WITHOUT_SUMS}")
-        return everything[is_exact], everything[~is_exact], listing
+    def _distribution(self) -> Distribution:
+        return Distribution(self._batch, self._tables, self._n_threads, repr(self._structure))
 
-    @cached_property
-    def _sums(self) -> tuple[Floats, TableGradient]:
-        """log Z and the marginals."""
-        batch, tables, (exact, listed, listing) = self._batch, self._tables, self._summing
-        log_partitions, counts = np.empty(len(batch)), TableGradient.create(tables.layout)
-        with Threads(self._n_threads) as threads:
-            if len(exact):
-                ones = np.ones(len(batch))
-                log_partitions[exact] = exact_sums(batch, exact, tables, ones, counts, threads)
-            log_partitions[listed] = listed_sums(batch, listed, tables, listing, counts, threads)
-        _require_outputs(np.arange(len(batch)), log_partitions, is_certain=True)
-        return log_partitions, counts
+    def _counts_of(self, outputs: Ints) -> TableGradient:
+        counts_of(self._batch, outputs, counts := TableGradient.create(self._tables.layout))
+        return counts
 
-    def _list(self, examples: Ints, remedy: str) -> Listing:
-        try:
-            return list_outputs(self._batch.space, self._batch.sizes, examples)
-        except TooManyOutputsError as error:
-            raise ValueError(f"{error}; {remedy}") from None
+    # The subclass for tensors overrides the rest.
 
-    def _decoded(self, examples: Ints, outputs: Ints) -> Iterator[tuple[int, Any]]:
-        pieces = np.split(outputs, bounds_of(self._batch.sizes[examples])[1:-1])
-        return zip(examples.tolist(), map(self._structure._decode, pieces), strict=True)
+    _needs_gradients = False
+
+    def _numbers(self, result: Differentiable) -> Numbers:
+        return result.values
+
+    def _tables_of(self, counts: TableGradient) -> tuple[Numbers, ...]:
+        return self._padded.pad(counts)
+
+    def _output(self, y: Ints) -> Any:
+        return self._structure._decode(y)
+
+    def _ranked(self, found: list[list[tuple[Ints, float]]]) -> list[list[Ranked]]:
+        return [[Ranked(self._output(y), score) for y, score in own] for own in found]
 
 
-def _dot(counts: Floats, scores: Floats, bounds: Ints) -> Floats:
-    """(example,): the expected score, in which a part that never occurs may score −∞."""
-    finite = np.resize(np.where(scores > -np.inf, scores, 0.0), len(counts))  # repeats if shared
-    return sum_by_example(counts * finite, bounds)
+def scored(
+    structure: "BuiltIn",
+    tables: dict[str, Any],
+    lengths: Any,
+    n_jobs: int | None,
+    read_edges: EdgeReader | None = None,
+) -> Scored:
+    """`given`, from the tables by name. All but the first may be `None`."""
+    first = next(iter(tables))
+    tables = {name: own for name, own in tables.items() if own is not None or name == first}
+    if any(map(is_tensor, tables.values())):
+        from skstruct.neural.given import ScoredTensors
 
-
-def _require_outputs(examples: Ints, scores: Floats, is_certain: bool) -> None:
-    for example in examples[scores == -np.inf]:
-        if is_certain:
-            raise ValueError(f"example {example} has no possible output: -inf forbids them all")
-        raise ValueError(
-            f"example {example} may have no possible output: -inf forbids all that the search "
-            "found; forbid fewer parts, or raise n_restarts"
-        )
+        return ScoredTensors(structure, tables, lengths, n_jobs, read_edges)
+    return Scored(structure, tables, lengths, n_jobs, read_edges)

@@ -9,6 +9,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import for_example, kernel
+from skstruct.compiled.lanes import private_copy
 from skstruct.compiled.threads import Threads
 from skstruct.inference.batch import Batch, Examples, Workspace, run
 from skstruct.inference.candidates import Candidates, CandidateSearch, Request
@@ -107,6 +108,21 @@ def _sum(
             space.visit(truth, truth[:0], -1.0, counts)
         if amounts[example] != 0:
             backward.add_counts(example, counts, space.extents(size), amounts[example])
+
+
+def counts_of(batch: Batch, outputs: Ints, backward: Backward) -> None:
+    """Add the counts of the parts of one output for each example. They are given end to end."""
+    examples, space = batch.examples._replace(truths=outputs), private_copy(batch.space)
+    run(space, _count_truths, examples, space, space.new_scores(), backward)
+
+
+@kernel
+def _count_truths(examples: Examples, spaces: Any, counts: Scores, backward: Backward) -> None:
+    for example in range(len(examples.keys)):
+        space, truth = for_example(spaces, example), examples.truths[examples.span(example)]
+        counts.clear(space.extents(len(truth)))
+        space.visit(truth, truth[:0], 1.0, counts)
+        backward.add_counts(example, counts, space.extents(len(truth)), 1.0)
 
 
 @kernel

@@ -1,11 +1,13 @@
 """Between the padded arrays that a user gives and gets, and the flat ones of the engine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import for_example
@@ -18,6 +20,7 @@ from skstruct.inference.shapes import (
     read_lengths,
     read_scores,
     show_shape,
+    without_tensors,
 )
 from skstruct.inference.tables import Layout, TableGradient, Tables
 from skstruct.validation.checks import as_examples, require
@@ -30,35 +33,36 @@ EdgeReader: TypeAlias = Callable[[Shapes], tuple[list[Ints], int]]
 
 
 class PaddedBatch:
-    """Checks a structure's tables, and makes `batch` and its scorer `tables` from them."""
+    """Checks a structure's tables, and makes `batch` and its scorer `tables` from them.
+
+    The first table is the unary one. An example's pair entries are those of the others, in order.
+    """
 
     def __init__(
         self,
         structure: "BuiltIn",
-        unary: Any,
-        pair: Any,
+        given: dict[str, Any],
         lengths: Any,
         read_edges: EdgeReader | None,
     ) -> None:
-        self._structure = structure
-        (name, pair_name), axes = structure._names, structure._axes
-        unary = read_scores(unary, name)
+        self._structure, self._names, axes = structure, list(given), structure._axes
+        unary, *pairs = arrays = [read_scores(table, name) for name, table in given.items()]
         padded = named_lengths(axes, unary.shape[1:])
         if padded is None or padded.get(LABELS) == 0:
             expected = show_shape("batch", *axes)
-            raise ValueError(f"{name} must have the shape {expected}, not {unary.shape}")
-        shapes = Shapes(read_lengths(lengths, len(unary), padded))
+            raise ValueError(f"{self._names[0]} must have the shape {expected}, not {unary.shape}")
+        shapes = Shapes(read_lengths(lengths, len(unary), padded), pair_names=(*self._names[1:],))
         if read_edges is not None:
             edges, padded["edges"] = read_edges(shapes)
             shapes = replace(shapes, edges=edges)
         self._paddings = [Padding.create(unary.shape, shapes.of(axes))]
-        flat = [self._paddings[0].strip(unary, name), np.zeros(0)]
-        if pair is not None or read_edges is not None:
-            pair = read_scores(pair, pair_name)
-            shapes, shape = _pair_form(structure, pair.shape, padded, shapes)
-            padding = Padding.create(shape, shapes.of(shapes.pair_axes))
-            flat[1] = padding.strip(pair.reshape(shape), pair_name)
-            self._paddings.append(padding._replace(shape=pair.shape))
+        self._n_pairs = np.zeros((len(unary), len(pairs)), np.int64)  # (example, table)
+        for index, (name, pair) in enumerate(zip(shapes.pair_names, pairs, strict=True)):
+            shapes, shape = _pair_form(structure, name, pair.shape, padded, shapes)
+            own = shapes.of(shapes.pair_axes)
+            self._paddings.append(Padding.create(shape, own)._replace(shape=pair.shape))
+            self._n_pairs[:, index] = own.prod(axis=1)
+        flat = self.strip(arrays)
         self._shapes, self._output_shapes = shapes, structure._output_shapes(shapes)
         space, sizes = structure._space(shapes), self._output_shapes.prod(axis=1)
         # Equal keys, so that what a search finds does not depend on the rest of the batch.
@@ -67,10 +71,16 @@ class PaddedBatch:
 
     def encode(self, y: Any) -> Ints:
         """Checked outputs, end to end."""
-        outputs, n_examples = as_examples(y, "y"), len(self.batch)
+        y, n_examples = without_tensors(y), len(self.batch)
+        padded = self._paddings[0].shape[1:][: self._output_shapes.shape[1]]
+        is_padded = isinstance(y, np.ndarray) and y.shape == (n_examples, *padded)
+        if is_padded and y.dtype.kind in "iu":
+            whole = self._structure._encode_all(y, self._shapes)
+            if whole is not None:
+                return whole.astype(np.int32)
+        outputs = as_examples(y, "y")
         fault = f"the scores have {n_examples} examples, but y has {len(outputs)}"
         require(len(outputs) == n_examples, fault)
-        padded = self._paddings[0].shape[1:][: self._output_shapes.shape[1]]
         shapes = self._shapes.tuples(self._structure._axes)
         encoded: list[Ints] = [np.zeros(0, np.int32)]
         for example, (output, own) in enumerate(zip(outputs, self._output_shapes, strict=True)):
@@ -80,9 +90,27 @@ class PaddedBatch:
             encoded.append(self._structure._encode(output, shapes[example], name))
         return np.concatenate(encoded).astype(np.int32)
 
-    def pad(self, counts: TableGradient) -> tuple[Floats, ...]:
-        """An array in the shape of each table that was given."""
-        return tuple(map(Padding.pad, self._paddings, (counts.unary, counts.pair)))
+    def strip(self, arrays: Sequence[Floats], is_checked: bool = True) -> tuple[Floats, Floats]:
+        """From an array in the shape of each table to the flat unary and pair entries."""
+        unary, *pairs = flat = list(map(Padding.strip, self._paddings, arrays))
+        for padding, scores, name in zip(self._paddings, flat, self._names, strict=True):
+            if is_checked:
+                padding.check(scores, name)
+        if len(pairs) < 2:
+            return unary, pairs[0] if pairs else np.zeros(0)
+        by_table = map(np.split, pairs, self._n_pairs.cumsum(axis=0).T)
+        return unary, np.concatenate(list(chain.from_iterable(zip(*by_table, strict=True))))
+
+    def pad(self, counts: TableGradient, dtype: DTypeLike = float) -> tuple[Floats, ...]:
+        """The reverse: an array in the shape of each table that was given."""
+        flat = self._by_table(counts.unary, counts.pair)
+        return tuple(map(Padding.pad, self._paddings, flat, repeat(dtype)))
+
+    def _by_table(self, unary: Floats, pair: Floats) -> list[Floats]:
+        if (count := len(self._paddings) - 1) < 2:
+            return [unary, pair]
+        pieces = np.split(pair, self._n_pairs.cumsum())
+        return [unary, *(np.concatenate([pair[:0], *pieces[i::count]]) for i in range(count))]
 
     def forbidden_part(self, example: int, y: Ints) -> str:
         """Names an entry that is −∞, for an output that has one."""
@@ -90,31 +118,34 @@ class PaddedBatch:
         counts, used = self.batch.space.new_scores(), TableGradient.create(tables.layout)
         space.visit(y, y[:0], 1.0, counts)
         used.add_counts(example, counts, space.extents(len(y)), 1.0)
-        table = 0 if (tables.unary[used.unary != 0] == -np.inf).any() else 1
-        padding, scores = self._paddings[table], (tables.unary, tables.pair)[table]
-        is_used = self.pad(used)[table].reshape(padding.is_used.shape)[padding.is_used] != 0
-        _, index = padding.locate(int(np.argmax(is_used & (scores == -np.inf))))
-        return f"the part {self._structure._names[table]}{index}"
+        scores = self._by_table(tables.unary, tables.pair)
+        for table, own in enumerate(
+            self._by_table(*self.strip(self.pad(used)))[: len(self._names)]
+        ):
+            for entry in np.flatnonzero((own != 0) & (scores[table] == -np.inf)).tolist():
+                return f"the part {self._names[table]}{self._paddings[table].locate(entry)[1]}"
+        return "a part"
 
     def _layout(self) -> Layout:
-        space, pairs = self.batch.space, self._paddings[-1]
-        extents = extents_of(space, self.batch.sizes)
-        if not (self._shapes.pair_axes and len(extents) and pairs.is_used.any()):
+        space, shapes, n_pairs = self.batch.space, self._shapes, self._n_pairs.sum(axis=1)
+        extents, is_shared = extents_of(space, self.batch.sizes), self._paddings[-1].is_shared
+        if not n_pairs.any():
             return Layout.create(extents)
-        n_pairs = pairs.is_used.reshape(len(pairs.is_used), -1).sum(axis=1)
+        if self._structure._are_pairs_in_order(shapes):
+            return Layout.create(extents, n_pairs, is_shared=is_shared)
         examples = np.repeat(np.arange(len(n_pairs)), n_pairs)
         entries = np.arange(len(examples)) - bounds_of(n_pairs)[examples]
-        cells = self._structure._pair_cells(space, self._shapes, examples, entries)
-        return Layout.create(extents, n_pairs, cells, pairs.is_shared)
+        cells = self._structure._pair_cells(space, shapes, examples, entries)
+        return Layout.create(extents, n_pairs, cells)
 
 
 def _pair_form(
-    structure: "BuiltIn", given: tuple[int, ...], padded: dict[str, int], shapes: Shapes
+    structure: "BuiltIn", name: str, given: tuple[int, ...], padded: dict[str, int], shapes: Shapes
 ) -> tuple[Shapes, tuple[int, ...]]:
     """`shapes` with the axes that a table of pairs has, and its shape on those axes."""
     most = Shapes({axis: np.array([length]) for axis, length in padded.items()})
     described = []
-    for axes in structure._pair_forms():
+    for axes in structure._forms_of(name):
         shape = tuple(int(most[axis][0]) for axis in axes)
         is_shared = set(axes) == {LABELS}
         shape = shape if is_shared else (len(shapes), *shape)
@@ -125,4 +156,4 @@ def _pair_form(
         names = axes if is_shared else ("batch", *axes)
         described.append(f"{show_shape(*names)} = {shape}")
     expected = " or ".join(described)
-    raise ValueError(f"{structure._names[1]} must have the shape {expected}, not {given}")
+    raise ValueError(f"{name} must have the shape {expected}, not {given}")

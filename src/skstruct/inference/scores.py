@@ -8,9 +8,11 @@ its `Backward` half is given the counts.
 import math
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+import numpy as np
+
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline
-from skstruct.compiled.lanes import LANES, splat, store, table
+from skstruct.compiled.lanes import LANES, table
 
 # The rows and columns that one example uses of `Scores.unary`, and then of `Scores.pair`.
 Extents: TypeAlias = tuple[int, int, int, int]
@@ -40,7 +42,7 @@ class Scores(NamedTuple):
         return len(self.pair) > 0
 
     def pair_score(self, row: int, column: int) -> float:
-        return float(self.pair[row, column]) if self.has_pairs() else 0.0
+        return self.pair[row, column] if self.has_pairs() else 0.0
 
     def pair_block(self, block: int, height: int) -> int:
         """The row of `pair` at which a block of rows starts, valid until the next call."""
@@ -49,8 +51,8 @@ class Scores(NamedTuple):
     def spread(self, extents: Extents) -> float:
         """A bound on the difference between the scores of two outputs that are not forbidden."""
         n_rows, width, n_pair_rows, pair_width = extents
-        pairs = _finite_norm(self.pair, n_pair_rows, pair_width)
-        return _finite_norm(self.unary, n_rows, width) + n_rows * pairs  # a pair may recur
+        pairs = finite_norm(self.pair, n_pair_rows, pair_width)
+        return finite_norm(self.unary, n_rows, width) + n_rows * pairs  # a pair may recur
 
     def clear(self, extents: Extents) -> None:
         _zero(self.unary, extents[0], extents[1])
@@ -112,12 +114,12 @@ class Backward(Protocol):
 @inline
 def _zero(cells: Floats, n_rows: int, width: int) -> None:
     for row in range(n_rows):
-        for block in range(0, width, LANES):
-            store(cells, row, block, splat(0.0))
+        for column in range((width + LANES - 1) // LANES * LANES):
+            cells[row, np.uint64(column)] = 0.0
 
 
 @inline
-def _finite_norm(cells: Floats, n_rows: int, width: int) -> float:
+def finite_norm(cells: Floats, n_rows: int, width: int) -> float:
     norm = 0.0
     for row in range(n_rows):
         for column in range(width):

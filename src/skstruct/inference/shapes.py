@@ -1,9 +1,11 @@
 """The shapes of the tables of a batch, and reading tables that are padded to one shape."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.validation.checks import describe, require
@@ -24,6 +26,7 @@ class Shapes:
 
     lengths: dict[str, Ints]
     pair_axes: Axes = ()  # none if pairs are not scored
+    pair_names: tuple[str, ...] = ()  # of the tables of pairs that were given
     edges: list[Ints] = field(default_factory=list)  # for each example, (edge, 2)
 
     def __len__(self) -> int:
@@ -51,7 +54,8 @@ class Shapes:
 class Padding(NamedTuple):
     """Which entries of a padded table belong to an example. The others may hold anything."""
 
-    is_used: Bools  # (example, *axes), with a single example if the table is shared
+    is_used: Bools  # (example, *axes), without the last axes that are never padded
+    full_shape: tuple[int, ...]  # (example, *axes), with a single example if the table is shared
     shape: tuple[int, ...]  # as the user gave it
     is_shared: bool = False  # whether one table without a batch axis serves all examples
 
@@ -59,16 +63,23 @@ class Padding(NamedTuple):
     def create(padded: tuple[int, ...], shapes: Ints) -> "Padding":
         """From the table's shape and each example's, (example, axis)."""
         if len(padded) == shapes.shape[1]:
-            return Padding(np.ones((1, *padded), bool), padded, is_shared=True)
-        is_used = np.ones(padded, bool)
-        for axis, lengths in enumerate(shapes.T, start=1):
-            is_padding = np.arange(padded[axis]) >= lengths[:, None]
-            np.moveaxis(is_used, axis, 1)[is_padding] = False
-        return Padding(is_used, padded)
+            return Padding(np.ones(1, bool), (1, *padded), padded, is_shared=True)
+        is_short = (shapes < padded[1:]).any(axis=0).tolist()
+        is_used = np.ones(len(shapes), bool)
+        for axis in range(len(is_short)):
+            if any(is_short[axis:]):
+                lengths = shapes[:, axis].reshape(-1, *[1] * (axis + 1))
+                is_used = is_used[..., None] & (np.arange(padded[axis + 1]) < lengths)
+        return Padding(is_used, padded, padded)
 
-    def strip(self, table: Floats, name: str) -> Floats:
-        """The entries of all examples, end to end. Each must be a finite number or −∞."""
-        scores = table.reshape(self.is_used.shape)[self.is_used].astype(float, copy=False)
+    def strip(self, table: Floats) -> Floats:
+        """The entries of all examples, end to end."""
+        return table.reshape(self.full_shape)[self.is_used].astype(float, copy=False).ravel()
+
+    def check(self, scores: Floats, name: str) -> None:
+        """Each of those entries must be a finite number or −∞."""
+        if scores.min(initial=0) >= -_LARGEST_SCORE and scores.max(initial=0) <= _LARGEST_SCORE:
+            return
         for entry in np.flatnonzero(~(np.abs(scores) <= _LARGEST_SCORE) & (scores != -np.inf)):
             example, index = self.locate(int(entry))
             place = f"{name}{index}" if self.is_shared else f"example {example}: {name}{index}"
@@ -76,20 +87,37 @@ class Padding(NamedTuple):
                 f"{place} is {scores[entry]}; a score must be a number from "
                 f"{-_LARGEST_SCORE} to {_LARGEST_SCORE}, or -inf to forbid the part"
             )
-        return scores
 
     def locate(self, entry: int) -> tuple[int, list[int]]:
         """The example of one of `strip`'s entries, and its index in that example's table."""
-        example, *index = np.argwhere(self.is_used)[entry].tolist()
-        return example, index
+        rest = self.full_shape[self.is_used.ndim :]
+        block, place = divmod(entry, math.prod(rest))
+        example, *index = np.argwhere(self.is_used)[block].tolist()
+        return example, [*index, *map(int, np.unravel_index(place, rest))]
 
-    def pad(self, entries: Floats) -> Floats:
+    def pad(self, entries: Floats, dtype: DTypeLike = float) -> Floats:
         """The reverse of `strip`, with zeros as padding. A shared table sums the examples."""
         if self.is_shared:
-            return np.asarray(entries.reshape(-1, *self.shape).sum(axis=0))
-        table = np.zeros(self.is_used.shape)
-        table[self.is_used] = entries
+            return np.asarray(entries.reshape(-1, *self.shape).sum(axis=0), dtype)
+        table = np.zeros(self.full_shape, dtype)
+        if len(entries):
+            table[self.is_used] = entries.reshape(-1, *self.full_shape[self.is_used.ndim :])
         return table.reshape(self.shape)
+
+
+def is_tensor(values: Any) -> bool:
+    """Told without importing PyTorch."""
+    return hasattr(values, "requires_grad")
+
+
+def without_tensors(values: Any) -> Any:
+    """With a tensor, or each tensor in a list, as an array."""
+    if isinstance(values, list | tuple) and any(map(is_tensor, values)):
+        return list(map(without_tensors, values))
+    if not is_tensor(values):
+        return values
+    is_narrow = values.is_floating_point() and values.element_size() < 4  # NumPy has no bfloat16
+    return (values.detach().float() if is_narrow else values).numpy(force=True)
 
 
 def read_scores(values: Any, name: str) -> Floats:
@@ -102,7 +130,7 @@ def read_scores(values: Any, name: str) -> Floats:
 
 def read_table(values: Any, name: str) -> Floats:
     try:
-        table = np.asarray(values)
+        table = np.asarray(without_tensors(values))
     except ValueError:
         shapes = [np.asarray(own, object).shape for own in values]
         other = next((i for i, shape in enumerate(shapes) if shape != shapes[0]), None)

@@ -100,6 +100,9 @@ class FullSpace(Space, Protocol):
         Scores may be −∞. If that leaves no output, return −∞.
         """
 
+    def log_marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        """The same without SIMD, if `marginals` uses it: `curvature` needs complex numbers."""
+
     def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
         """Overwrite `y` with a draw from p(y). Draws after the first may reuse its work."""
 
@@ -118,6 +121,11 @@ def add_cost(space: Space, truth: Ints, scores: Scores, scale: float) -> None:
 def added_cost(space: Space, truth: Ints, y: Ints, loss: float) -> float:
     """What `add_cost` adds to the score of `y`, for each unit of its scale."""
     return loss
+
+
+@optional_method("log_marginals")
+def log_marginals(space: FullSpace, size: int, scores: Scores, counts: Scores) -> float:
+    return space.marginals(size, scores, counts)
 
 
 def output_type(space: Space) -> type:

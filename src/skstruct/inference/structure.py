@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
-from skstruct.inference.given import Scored
+from skstruct.inference.given import Scored, scored
 from skstruct.inference.shapes import Axes, Shapes
 from skstruct.inference.space import Space
 from skstruct.inference.tables import NO_PART
@@ -28,7 +28,7 @@ class BuiltIn:
     def given(
         self, scores: Any, pairs: Any = None, *, lengths: Any = None, n_jobs: int | None = None
     ) -> Scored:
-        """The structure under a batch of scores, which is padded on the right.
+        """The structure under a batch of scores, as arrays or tensors that are padded on the right.
 
         scores
             (batch, *elements): the score of choosing each element. -inf forbids it.
@@ -39,7 +39,7 @@ class BuiltIn:
         n_jobs
             Threads, or -1 for every core. Results do not depend on it.
         """
-        return Scored(self, scores, pairs, lengths=lengths, n_jobs=n_jobs)
+        return scored(self, dict(zip(self._names, (scores, pairs), strict=True)), lengths, n_jobs)
 
     def _space(self, shapes: Shapes) -> Space:
         """Check the options, and make the space of a batch."""
@@ -48,6 +48,10 @@ class BuiltIn:
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         """Check that `y` is an output for a unary table of this shape, and make it a vector."""
         raise NotImplementedError
+
+    def _encode_all(self, y: Ints, shapes: Shapes) -> Ints | None:
+        """A quicker `_encode` of a padded array of integers; or `None`, to check each output."""
+        return None
 
     def _decode(self, y: Ints) -> Ints:
         return y.astype(int)
@@ -59,6 +63,14 @@ class BuiltIn:
     def _pair_forms(self) -> list[Axes]:
         """The axes that the table of pairs may have."""
         return [self._axes * 2]
+
+    def _forms_of(self, name: str) -> list[Axes]:
+        """The same, for a structure whose `given` takes several such tables."""
+        return self._pair_forms()
+
+    def _are_pairs_in_order(self, shapes: Shapes) -> bool:
+        """Whether their entries fill `Scores.pair` in order, so that `given` needs no cells."""
+        return False
 
     def _pair_cells(self, space: Any, shapes: Shapes, examples: Ints, entries: Ints) -> Ints:
         """`Layout.pair_cells`, for entries that are given by example and by flat index."""

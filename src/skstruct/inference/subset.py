@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.exponentials import log_add, share, softmax
+from skstruct.compiled.exponentials import as_probability, log_add, share, softmax
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
 from skstruct.inference.elements import (
@@ -92,7 +92,7 @@ class SubsetSums(NamedTuple):
     def marginals(self, size: int, scores: Scores, counts: Scores) -> None:
         """`log_forward` must have just run."""
         for element in range(size - 1, -1, -1):
-            counts.unary[0, element] = min(self._step_back(element, scores), 1.0)
+            counts.unary[0, element] = as_probability(self._step_back(element, scores))
 
     def sample(self, y: Ints, scores: Scores, random: Stream) -> None:
         """Draw the size, and then each element from the last. `log_forward` must have run."""

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
-from skstruct.compiled.jit import compiled_methods
-from skstruct.inference.scores import Extents, Scores
+from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.inference.scores import Extents, Scores, finite_norm
 
 NO_PART = -1
 
@@ -16,7 +16,8 @@ class Layout(NamedTuple):
     """Where the entries of a batch's two tables go in `Scores`.
 
     Each table is flat, with the examples end to end and no padding. An example's unary entries
-    fill its rows of `Scores.unary` in order. Its pair entries are placed one by one.
+    fill its rows of `Scores.unary` in order. So do its pair entries in `Scores.pair`, unless
+    `pair_cells` places them one by one.
     """
 
     extents: Ints  # (example, 4)
@@ -25,21 +26,26 @@ class Layout(NamedTuple):
     # (entry, 4): the row and column that count the pair, or `NO_PART`; then a second cell from
     # which the space also reads its score. Entries that share a cell add up.
     pair_cells: Ints
-    # Whether all examples read one table of pair scores and cells. They still count apart.
+    # Whether all examples read one table of pair scores. They still count apart.
     is_shared: bool
 
     @staticmethod
     def create(
         extents: Ints, n_pairs: Ints | int = 0, cells: Ints | None = None, is_shared: bool = False
     ) -> "Layout":
-        n_entries = extents[:, 0] * extents[:, 1], np.broadcast_to(n_pairs, len(extents))
+        n_entries = extents[:, 0] * extents[:, 1], np.zeros(len(extents), np.int64) + n_pairs
         cells = np.ascontiguousarray(np.zeros((0, 4)) if cells is None else cells, np.int32)
         return Layout(extents, bounds_of(n_entries[0]), bounds_of(n_entries[1]), cells, is_shared)
 
-    def pair_entries(self, example: int) -> range:
-        """Where an example's pairs are among the scores and the cells."""
-        table = 0 if self.is_shared else example
-        return range(self.pair_bounds[table], self.pair_bounds[table + 1])
+    def placed_entries(self, example: int) -> range:
+        """Where an example's pairs are among the scores and the cells, if they have cells."""
+        start = self.pair_bounds[example]
+        return range(start, self.pair_bounds[example + 1] if len(self.pair_cells) else start)
+
+    def n_filled_rows(self, example: int) -> int:
+        """Of `Scores.pair`, by entries that come in order."""
+        n_entries = self.pair_bounds[example + 1] - self.pair_bounds[example]
+        return 0 if len(self.pair_cells) else int(n_entries // max(self.extents[example, 3], 1))
 
 
 @compiled_methods
@@ -67,15 +73,15 @@ class Tables(NamedTuple):
     def score_example(self, example: int, scores: Scores) -> Scores:
         layout, floor = self.layout, self.floors[example]
         n_rows, width, n_pair_rows, pair_width = layout.extents[example]
-        for row in range(n_rows):
-            start = layout.unary_bounds[example] + row * width
-            for column in range(width):
-                scores.unary[row, column] = max(self.unary[start + column], floor)
-        scores.clear((0, 0, n_pair_rows, pair_width))
-        for entry in layout.pair_entries(example):
+        _fill(scores.unary, n_rows, width, self.unary[layout.unary_bounds[example] :], floor)
+        n_filled = layout.n_filled_rows(example)
+        scores.clear((0, 0, n_pair_rows if n_filled < n_pair_rows else 0, pair_width))
+        start = layout.pair_bounds[0 if layout.is_shared else example]
+        _fill(scores.pair, n_filled, pair_width, self.pair[start:], floor)
+        for entry in layout.placed_entries(example):
             cell = layout.pair_cells[entry, 0], layout.pair_cells[entry, 1]
             if cell[0] != NO_PART:
-                score = scores.pair[cell] + max(self.pair[entry], floor)
+                score = scores.pair[cell] + _at_least(self.pair[entry], floor)
                 scores.pair[layout.pair_cells[entry, 2], layout.pair_cells[entry, 3]] = score
                 scores.pair[cell] = score
         return scores
@@ -108,16 +114,30 @@ class TableGradient(NamedTuple):
         zeros = np.zeros(layout.unary_bounds[-1]), np.zeros(layout.pair_bounds[-1])
         return TableGradient(layout, *zeros, counts or Scores.create((0, 0, 0, 0)))
 
+    def scaled(self, amounts: Floats) -> "TableGradient":
+        """With each example's counts multiplied by its amount. Runs in Python."""
+        if len(amounts) and (amounts == amounts[0]).all():  # as for a sum or a mean
+            return self._replace(unary=self.unary * amounts[0], pair=self.pair * amounts[0])
+        unary = self.unary * amounts.repeat(np.diff(self.layout.unary_bounds))
+        pair = self.pair * amounts.repeat(np.diff(self.layout.pair_bounds))
+        return self._replace(unary=unary, pair=pair)
+
+    def dot(self, unary: Floats, pair: Floats) -> Floats:
+        """(example,): the counts times finite scores. Runs in Python."""
+        pair = np.resize(pair, len(self.pair))  # which repeats a shared table
+        products = sum_by_example(self.unary * unary, self.layout.unary_bounds)
+        return products + sum_by_example(self.pair * pair, self.layout.pair_bounds)
+
     def add_counts(self, example: int, counts: Scores, extents: Extents, amount: float) -> None:
-        layout, width = self.layout, extents[1]
-        for row in range(extents[0]):
-            start = layout.unary_bounds[example] + row * width
-            for column in range(width):
-                self.unary[start + column] += amount * counts.unary[row, column]
-        for place, entry in enumerate(layout.pair_entries(example)):
-            self.pair[layout.pair_bounds[example] + place] += amount * self._pair_count(
-                entry, counts
-            )
+        layout = self.layout
+        unary, pair = (
+            self.unary[layout.unary_bounds[example] :],
+            self.pair[layout.pair_bounds[example] :],
+        )
+        _add(unary, amount, counts.unary, extents[0], extents[1])
+        _add(pair, amount, counts.pair, layout.n_filled_rows(example), extents[3])
+        for place, entry in enumerate(layout.placed_entries(example)):
+            pair[place] += amount * self._pair_count(entry, counts)
 
     def add_difference(self, example: int, space: Any, y: Ints, truth: Ints, amount: float) -> None:
         self._count_difference(space, y, truth)
@@ -125,11 +145,10 @@ class TableGradient(NamedTuple):
 
     def distance(self, example: int, space: Any, y: Ints, truth: Ints) -> float:
         self._count_difference(space, y, truth)
-        distance, extents = 0.0, space.extents(len(y))
-        for row in range(extents[0]):
-            for column in range(extents[1]):
-                distance += abs(self.counts.unary[row, column])
-        for entry in self.layout.pair_entries(example):
+        extents = space.extents(len(y))
+        distance = finite_norm(self.counts.unary, extents[0], extents[1])
+        distance += finite_norm(self.counts.pair, self.layout.n_filled_rows(example), extents[3])
+        for entry in self.layout.placed_entries(example):
             distance += abs(self._pair_count(entry, self.counts))
         return distance
 
@@ -140,7 +159,28 @@ class TableGradient(NamedTuple):
 
     def _pair_count(self, entry: int, counts: Scores) -> float:
         row, column = self.layout.pair_cells[entry, 0], self.layout.pair_cells[entry, 1]
-        return 0.0 if row == NO_PART else float(counts.pair[row, column])
+        return 0.0 if row == NO_PART else counts.pair[row, column]
+
+
+@inline
+def _fill(cells: Floats, n_rows: int, width: int, entries: Floats, floor: float) -> None:
+    for row in range(n_rows):
+        own, into = entries[row * width :], cells[row]
+        for column in range(np.uint64(width)):  # unsigned, so that the loop is vectorised
+            into[column] = _at_least(own[column], floor)
+
+
+@inline
+def _add(entries: Floats, amount: float, cells: Floats, n_rows: int, width: int) -> None:
+    for row in range(n_rows):
+        own, into = cells[row], entries[row * width :]
+        for column in range(np.uint64(width)):
+            into[column] += amount * own[column]
+
+
+@inline
+def _at_least(score: float, floor: float) -> float:
+    return floor if score.real < floor else score
 
 
 def sum_by_example(values: Floats, bounds: Ints) -> Floats:

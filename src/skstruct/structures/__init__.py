@@ -6,7 +6,7 @@ from skstruct.inference.given import Scored
 from skstruct.inference.graph.space import Labelings
 from skstruct.inference.matching.structure import Matchings
 from skstruct.inference.subset import Sets
-from skstruct.inference.tree.space import Trees
+from skstruct.inference.tree.structure import Trees
 from skstruct.structures.checking import check_structure
 from skstruct.structures.inputs import possible_edges
 from skstruct.structures.own import CompiledStructure, Structure

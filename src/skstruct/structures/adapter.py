@@ -11,10 +11,10 @@ from numba.extending import overload
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import OPTIONS, compiled_methods
 from skstruct.compiled.random import Stream
-from skstruct.inference.given import Scored
+from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.search import count_outputs
-from skstruct.inference.shapes import Axes, Shapes, read_scores, read_table
+from skstruct.inference.shapes import Axes, Shapes, is_tensor, read_scores, read_table
 from skstruct.inference.space import MIN_GAIN, Ability, Space
 from skstruct.inference.structure import BuiltIn
 from skstruct.structures.compiling import (
@@ -195,19 +195,18 @@ class Wrapped(BuiltIn):
 
 def given(structure: CompiledStructure, scores: Any, lengths: Any, n_jobs: int | None) -> Scored:
     """`CompiledStructure.given`."""
-    scores = read_scores(scores, "scores")
-    require(
-        scores.ndim > 1, f"scores must have a batch axis and more, not the shape {scores.shape}"
-    )
-    first, *others = scores.shape[1:]
+    scores = scores if is_tensor(scores) else read_scores(scores, "scores")
+    shape = tuple(scores.shape)
+    require(len(shape) > 1, f"scores must have a batch axis and more, not the shape {shape}")
+    first, *others = shape[1:]
     if others and lengths is not None and (lengths := read_table(lengths, "lengths")).ndim == 1:
         require(
             first not in others,
-            f"scores of the shape {scores.shape} may be padded on several axes; give each example "
+            f"scores of the shape {shape} may be padded on several axes; give each example "
             "a length for each axis, as in lengths=np.column_stack([lengths, lengths])",
         )
         lengths = np.column_stack([lengths, np.tile(others, (len(lengths), 1))])
-    return Scored(Wrapped(structure, scores.ndim - 1), scores, None, lengths=lengths, n_jobs=n_jobs)
+    return scored(Wrapped(structure, len(shape) - 1), {"scores": scores}, lengths, n_jobs)
 
 
 def _as_tuple(values: Ints, like: tuple[int, ...]) -> tuple[int, ...]:

@@ -42,7 +42,9 @@ def _adapt(model: Any, path: str) -> Adapter:
     return adapter
 
 
-def load_for_files(path: str, *, threads: int = 1, encoder: str | None = None, **flags: object) -> FileAdapter:
+def load_for_files(
+    path: str, *, threads: int = 1, encoder: str | None = None, **flags: object
+) -> FileAdapter:
     """Load a model to run on files. Each flag that was given must be a field of its adapter."""
     adapter = _adapt(files.load(path, encoder=encoder), path)
     name = type(adapter.model).__name__

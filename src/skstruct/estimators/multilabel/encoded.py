@@ -50,7 +50,8 @@ class EncodedLabelling(Labelling, EncodedTask):
     def _problem(self, X: Any, columns_for: Callable[[list[Text]], Any]) -> Problem:
         texts = read_texts(X)
         problem = self.assemble(Attributes(self.feature_names or []).matrix(bags_of_words(texts)))
-        assert isinstance(features := problem.features, NodeFeatures)
+        features = problem.features
+        assert isinstance(features, NodeFeatures)
         nodes = features.nodes.beside(columns_for(texts))
         return replace(problem, features=features._replace(nodes=nodes), texts=texts)
 

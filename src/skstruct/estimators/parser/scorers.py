@@ -253,7 +253,9 @@ class CachedScores(NamedTuple):
         key, slot = self.cache.locate(kind, words)
         if self.cache.keys[slot] != key:
             self.cache.keys[slot] = key
-            self.cache.values[slot] = self.features.score_part(self.start, kind, words, self.weights)
+            self.cache.values[slot] = self.features.score_part(
+                self.start, kind, words, self.weights
+            )
         extra = self.extra.unary[0, words[0] * self.size + words[1]] if kind == ARC else 0.0
         return amount * float(self.cache.values[slot] + extra)
 

@@ -58,5 +58,7 @@ class EncodedTagging(Tagging, EncodedTask):
 
 
 def texts_of(sequences: Sequences) -> list[Text]:
-    require(sequences.tokens is not None, f"an encoder reads tokens, but X holds {sequences.form()}")
+    require(
+        sequences.tokens is not None, f"an encoder reads tokens, but X holds {sequences.form()}"
+    )
     return [tuple(map(str, tokens)) for tokens in sequences.tokens or []]

@@ -13,7 +13,7 @@ from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table
 from skstruct.compiled.random import Stream
 from skstruct.inference.chain.branches import ChainBranches
 from skstruct.inference.chain.sums import ChainSums
-from skstruct.inference.given import Scored
+from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.shapes import LABELS, STEPS, Axes, Shapes
 from skstruct.inference.space import MIN_GAIN, Ability, Space
@@ -45,11 +45,10 @@ class Chains(BuiltIn):
         lengths
             (batch,): the number of positions of each example. By default, n.
 
-        >>> scored = Chains().given([[[1, 0], [0, 2]]], [[0, -np.inf], [0, 0]])
-        >>> scored.argmax()
+        >>> Chains().given([[[1, 0], [0, 2]]], [[0, -np.inf], [0, 0]]).argmax()
         [array([1, 1])]
         """
-        return Scored(self, unary, transitions, lengths=lengths, n_jobs=n_jobs)
+        return scored(self, {"unary": unary, "transitions": transitions}, lengths, n_jobs)
 
     def _space(self, shapes: Shapes) -> Space:
         costs = 1.0 - np.eye(shapes.most(LABELS))
@@ -57,6 +56,14 @@ class Chains(BuiltIn):
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         return as_label_numbers(y, *shape, name=name)
+
+    def _encode_all(self, y: Ints, shapes: Shapes) -> Ints | None:
+        labels = y[np.arange(y.shape[1]) < shapes["n"][:, None]]
+        fits = labels.min(initial=0) >= 0 and labels.max(initial=0) < shapes.most(LABELS)
+        return labels if fits else None
+
+    def _are_pairs_in_order(self, shapes: Shapes) -> bool:
+        return True
 
     def _pair_forms(self) -> list[Axes]:
         return [(LABELS, LABELS), (STEPS, LABELS, LABELS)]
@@ -181,6 +188,9 @@ class Chain(NamedTuple):
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         return self.sums.marginals(size, scores, counts)
+
+    def log_marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        return self.sums.log_marginals(size, scores, counts)
 
     def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
         if is_first:

@@ -65,6 +65,9 @@ class ChainSums(NamedTuple):
                 self._scaled_backward(length, counts)
                 self._count_transitions(length, counts)
                 return log_partition
+        return self.log_marginals(length, scores, counts)
+
+    def log_marginals(self, length: int, scores: Scores, counts: Scores) -> float:
         log_partition = self.log_forward(length, scores)
         self._log_backward(length, scores, counts)
         return log_partition

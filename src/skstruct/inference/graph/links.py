@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, widened
-from skstruct.inference.shapes import Shapes
+from skstruct.inference.shapes import Shapes, without_tensors
 from skstruct.validation.checks import as_examples, describe, require
 
 _PADDING = -1
@@ -100,7 +100,7 @@ def read_edge_lists(edges: Any, shapes: Shapes) -> tuple[list[Ints], int]:
 
     `edges` is one list for all examples, or a list for each.
     """
-    lists, longest = as_examples(edges, "edges"), 0
+    lists, longest = as_examples(without_tensors(edges), "edges"), 0
     if not lists or ((first := np.asarray(lists[0], object)).ndim == 1 and first.size):
         lists, longest = [lists] * len(shapes), len(lists)
     fault = f"the scores have {len(shapes)} examples, but there are edges for {len(lists)}"

@@ -11,7 +11,7 @@ from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, widened
 from skstruct.compiled.random import Stream
 from skstruct.inference.chain.space import Chain
-from skstruct.inference.given import Scored
+from skstruct.inference.given import Scored, scored
 from skstruct.inference.graph.blocks import Blocks
 from skstruct.inference.graph.links import Links, merge_edges, read_edge_lists
 from skstruct.inference.graph.sums import ForestSums
@@ -19,6 +19,7 @@ from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.shapes import LABELS, Axes, Shapes
 from skstruct.inference.space import Ability, Space
 from skstruct.inference.structure import BuiltIn
+from skstruct.validation.checks import require
 from skstruct.validation.labels import as_label_numbers
 
 
@@ -58,8 +59,9 @@ class Labelings(BuiltIn):
         >>> Labelings().given([[[2, 0], [0, 1]]], [[3 * np.eye(2)]], [(0, 1)]).argmax()
         [array([0, 0])]
         """
+        require(pairwise is not None, "pairwise must be an array of numbers, not None")
         read_edges = functools.partial(read_edge_lists, edges)
-        return Scored(self, unary, pairwise, lengths=lengths, n_jobs=n_jobs, read_edges=read_edges)
+        return scored(self, {"unary": unary, "pairwise": pairwise}, lengths, n_jobs, read_edges)
 
     def _space(self, shapes: Shapes) -> Space:
         ends, _ = merge_edges(_numbered_through(shapes), int(shapes["nodes"].sum()))

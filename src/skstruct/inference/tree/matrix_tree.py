@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.exponentials import log_add, share
+from skstruct.compiled.exponentials import as_probability, log_add, share
 from skstruct.compiled.jit import compiled_methods, inline
 
 
@@ -37,14 +37,15 @@ class MatrixTree(NamedTuple):
             for child in range(n):
                 self.weights[parent, child] = arcs[parent, child]
         log_partition = self._eliminate(n, single)
-        if log_partition > -np.inf:
+        is_possible = log_partition.real > -np.inf
+        if is_possible:
             self._restore(n, single)
         for parent in range(n):
             for child in range(n):
                 arc, marginal = (self.nodes[parent], self.nodes[child]), 0.0
-                if child > 0 and child != parent and log_partition > -np.inf:
+                if child > 0 and child != parent and is_possible:
                     direct = share(arcs[arc], self.weights[parent, child])
-                    marginal = min(max(self.usage[parent, child] * direct, 0.0), 1.0)
+                    marginal = as_probability(self.usage[parent, child] * direct)
                 arcs[arc] = marginal
         return log_partition
 
@@ -60,12 +61,12 @@ class MatrixTree(NamedTuple):
             if single:
                 self._swap(n, self._heaviest_child(node), node)
             pivot = self._pivot(node, single)
-            if pivot == -np.inf:
+            if pivot.real == -np.inf:
                 return pivot
             weights[node, node] = pivot
             log_partition += pivot
             for parent in range(node):
-                for child in range(1, node if weights[parent, node] > -np.inf else 0):
+                for child in range(1, node if weights[parent, node].real > -np.inf else 0):
                     path = weights[parent, node] - pivot + weights[node, child]
                     weights[parent, child] = log_add(weights[parent, child], path)
         return log_partition
@@ -75,13 +76,13 @@ class MatrixTree(NamedTuple):
         heaviest, found = -np.inf, last
         for parent in range(1, last + 1):
             for child in range(1, last + 1):
-                if child != parent and self.weights[parent, child] > heaviest:
-                    heaviest, found = self.weights[parent, child], child
+                if child != parent and self.weights[parent, child].real > heaviest:
+                    heaviest, found = self.weights[parent, child].real, child
         return found
 
     def _pivot(self, node: int, single: bool) -> float:
         pivot = -np.inf
-        for parent in range(_first_parent(node, single), node):
+        for parent in range(first_parent(node, single), node):
             pivot = log_add(pivot, self.weights[parent, node])
         return pivot
 
@@ -114,10 +115,10 @@ class MatrixTree(NamedTuple):
                         usage[parent, node] += flow
                         usage[node, child] += flow
                         through += flow
-            for parent in range(_first_parent(node, single), node):
+            for parent in range(first_parent(node, single), node):
                 usage[parent, node] += (1.0 - through) * share(weights[parent, node], pivot)
 
 
 @inline
-def _first_parent(node: int, single: bool) -> int:
+def first_parent(node: int, single: bool) -> int:
     return 1 if single and node > 1 else 0

@@ -54,13 +54,13 @@ class Forest(NamedTuple):
             self.heads[word] = self.nearest[word, 0] = self.nearest[word, 1] = NOBODY
 
     def attach(self, word: int, head: int) -> None:
-        _, inner, outer = self._neighbours(word, head)
+        _, inner, outer = self.neighbours(word, head)
         self.heads[word], self.beyond[word] = head, outer
         self._link(head, word, inner, word)
 
     def detach(self, word: int) -> None:
         head = int(self.heads[word])
-        _, inner, _ = self._neighbours(word, head)
+        _, inner, _ = self.neighbours(word, head)
         self.heads[word] = NOBODY
         self._link(head, word, inner, int(self.beyond[word]))
 
@@ -70,7 +70,7 @@ class Forest(NamedTuple):
         else:
             self.beyond[inner] = following
 
-    def _neighbours(self, word: int, head: int) -> tuple[int, int, int]:
+    def neighbours(self, word: int, head: int) -> tuple[int, int, int]:
         """The two dependents of `head` that come before `word`, going outwards, and the next."""
         second, inner, outer = NOBODY, NOBODY, int(self.nearest[head, int(word > head)])
         while outer != NOBODY and abs(outer - head) < abs(word - head):
@@ -82,7 +82,7 @@ class Forest(NamedTuple):
         return _visit_attachment(self, word, head, amount, visitor)
 
     def _visit_siblings(self, word: int, head: int, amount: float, visitor: PartVisitor) -> float:
-        second, inner, outer = self._neighbours(word, head)
+        second, inner, outer = self.neighbours(word, head)
         above, total = int(self.heads[head]), 0.0
         for near, far, sign in ((inner, word, 1), (word, outer, 1), (inner, outer, -1)):
             if near != NOBODY or far != NOBODY:

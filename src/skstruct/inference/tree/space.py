@@ -2,8 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,70 +10,17 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Stream
 from skstruct.inference.elements import Gains, element_extents, score_members, visit_members
-from skstruct.inference.given import Scored
 from skstruct.inference.scores import Extents, Scores, Visitor
-from skstruct.inference.shapes import Shapes
-from skstruct.inference.space import MIN_GAIN, Ability, Space
-from skstruct.inference.structure import BuiltIn
+from skstruct.inference.space import MIN_GAIN, Ability
 from skstruct.inference.tree.chu_liu_edmonds import Arborescence
 from skstruct.inference.tree.matrix_tree import MatrixTree
 from skstruct.inference.tree.sampling import TreeSampler
-from skstruct.validation.checks import describe, require
-from skstruct.validation.trees import NO_PARENT, check_tree, tree_fault
+from skstruct.inference.tree.scaled_sums import ScaledSums
+from skstruct.validation.trees import NO_PARENT, tree_fault
 
 # Any node is the root; node 0 is; or node 0 is, with exactly one child as in a dependency tree.
 ANY_ROOT, FIXED_ROOT, SINGLE_CHILD = range(3)
-_ROOTINGS = "any", "fixed", "single"
-
-
-@dataclass(kw_only=True, repr=False, eq=False)
-class Trees(BuiltIn):
-    """Directed spanning trees over n nodes.
-
-    `x[parent, child]` holds the features of an edge, and `y[node]` is a node's parent, or -1 for
-    the root. `root` is "any"; "fixed", for node 0; or "single", for node 0 with just one child.
-    """
-
-    root: str = "any"
-
-    _axes = "n", "n"
-    _names = "arcs", "pairs"
-    _part_name = "edge"
-
-    def given(  # type: ignore[override]
-        self, arcs: Any, *, pairs: Any = None, lengths: Any = None, n_jobs: int | None = None
-    ) -> Scored:
-        """The trees under a batch of scores, which is padded on the right. -inf forbids a part.
-
-        arcs
-            (batch, parent, child). The diagonal is not used, nor are arcs into a fixed root.
-        pairs
-            (batch, parent, child, parent, child). Arcs a and b add `pairs[a, b] + pairs[b, a]`.
-        lengths
-            (batch,): the number of nodes of each example, with the root. By default, n.
-
-        >>> Trees(root="single").given([[[0, 3, 2], [0, 0, 1], [0, 1, 0]]]).argmax()
-        [array([-1,  0,  1])]
-        """
-        return Scored(self, arcs, pairs, lengths=lengths, n_jobs=n_jobs)
-
-    def _space(self, shapes: Shapes) -> Space:
-        is_known = isinstance(self.root, str) and self.root in _ROOTINGS
-        require(is_known, f"root must be 'any', 'fixed' or 'single', not {self.root!r}")
-        rooting, pairs = _ROOTINGS.index(self.root), bool(shapes.pair_axes)
-        return Tree.create(shapes.most("n"), rooting=rooting, pairs=pairs)
-
-    def _output_shapes(self, shapes: Shapes) -> Ints:
-        for example in np.flatnonzero(shapes["n"] == 0):
-            raise ValueError(f"example {example} has no nodes, but a tree needs a root")
-        return super()._output_shapes(shapes)
-
-    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
-        parents = np.asarray(y, object).tolist()
-        fits = isinstance(parents, list) and len(parents) == shape[0]
-        require(fits, f"{name} must give a parent for each of {shape[0]} nodes, not {describe(y)}")
-        check_tree(parents, name, root=self.root)
-        return np.array(parents, np.int32)
+ROOTINGS = "any", "fixed", "single"
 
 
 @compiled_methods
@@ -94,6 +40,7 @@ class Tree(NamedTuple):
     # Scratch for exact inference, in which node 0 is always the root.
     arcs: Floats  # (parent, child)
     arborescence: Arborescence
+    scaled_sums: ScaledSums
     sums: MatrixTree
     sampler: TreeSampler
 
@@ -102,7 +49,8 @@ class Tree(NamedTuple):
         side = 0 if pairs else max_nodes + 1
         edges, order, marks = np.zeros((3, max_nodes), np.int32)
         gains, arcs = Gains.create(max_nodes**2), np.zeros((side, side))
-        exact = Arborescence.create(side), MatrixTree.create(side), TreeSampler.create(side)
+        sums = ScaledSums.create(side), MatrixTree.create(side)
+        exact = Arborescence.create(side), *sums, TreeSampler.create(side)
         return Tree(rooting, bool(pairs), edges, order, marks, gains, arcs, *exact)
 
     def draw(self, y: Ints, random: Stream) -> None:
@@ -134,7 +82,7 @@ class Tree(NamedTuple):
         self.order_from_leaves(y)
         gained = 0.0
         for node in self.order[: len(y)]:
-            if y[node] != NO_PARENT and node != self._top(y):
+            if y[node] != NO_PARENT and node != self.top(y):
                 gained += self._move(y, int(node), scores)
         return gained
 
@@ -156,7 +104,7 @@ class Tree(NamedTuple):
                 if node != NO_PARENT:
                     waiting_children[node] -= 1
 
-    def _top(self, y: Ints) -> int:
+    def top(self, y: Ints) -> int:
         """The root, or its only child where it must have just one."""
         if self.rooting == FIXED_ROOT:
             return 0
@@ -168,16 +116,16 @@ class Tree(NamedTuple):
 
     def _move(self, y: Ints, node: int, scores: Scores) -> float:
         """Replace the edge into `node` by the best one that keeps a tree."""
-        n, top = len(y), self._top(y)
+        n, top = len(y), self.top(y)
         old = y[node] * n + node
         best, best_parent, takes_top = MIN_GAIN, NO_PARENT, False
         for parent in range(1 if self.rooting == SINGLE_CHILD else 0, n):
             gain = self.gains.of_swap(old, parent * n + node, scores)
-            if gain > best and parent != y[node] and not _descends(y, parent, node):
+            if gain > best and parent != y[node] and not descends(y, parent, node):
                 best, best_parent, takes_top = gain, parent, False
             if self.rooting != FIXED_ROOT:
                 gain = self._gain_at_top(n, node, top, old, parent * n + top, scores)
-                if gain > best and _descends(y, parent, node):
+                if gain > best and descends(y, parent, node):
                     best, best_parent, takes_top = gain, parent, True
         if best_parent == NO_PARENT:
             return 0.0
@@ -255,12 +203,23 @@ class Tree(NamedTuple):
         _read_parents(self.arborescence.parents, shift, y)
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
+        shift, single = self._lay_out(size, scores), self.rooting != FIXED_ROOT
+        log_partition = self.scaled_sums.solve(size + shift, self.arcs, single)
+        if np.isnan(log_partition):
+            return self.log_marginals(size, scores, counts)
+        self._read_marginals(size, shift, counts)
+        return log_partition
+
+    def log_marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         shift = self._lay_out(size, scores)
         log_partition = self.sums.solve(size + shift, self.arcs, self.rooting != FIXED_ROOT)
+        self._read_marginals(size, shift, counts)
+        return log_partition
+
+    def _read_marginals(self, size: int, shift: int, counts: Scores) -> None:
         for parent in range(size):
             for node in range(size):
                 counts.unary[0, parent * size + node] = self.arcs[parent + shift, node + shift]
-        return log_partition
 
     def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
         shift, single = self._lay_out(len(y), scores), self.rooting != FIXED_ROOT
@@ -286,7 +245,7 @@ class Tree(NamedTuple):
         for root in range(size) if self.rooting == ANY_ROOT else [0]:
             choices = [[NO_PARENT] if node == root else range(size) for node in range(size)]
             for parents in itertools.product(*choices):
-                if not tree_fault(parents, root=_ROOTINGS[self.rooting]):
+                if not tree_fault(parents, root=ROOTINGS[self.rooting]):
                     yield parents
 
     def n_outputs(self, size: int) -> float:
@@ -298,7 +257,7 @@ class Tree(NamedTuple):
 
 
 @inline
-def _descends(y: Ints, node: int, ancestor: int) -> bool:
+def descends(y: Ints, node: int, ancestor: int) -> bool:
     """Whether `node` is in the subtree of `ancestor`, which includes `ancestor` itself."""
     while node != NO_PARENT and node != ancestor:
         node = y[node]
