@@ -63,6 +63,10 @@ def crf():
         layer.decode(emissions, mask)
         return [lengths]
 
+    def decode_given():
+        Chains().given(emissions, ours.transitions, lengths=lengths).argmax()
+        return [lengths]
+
     assert ours.decode(emissions, mask) == theirs.decode(emissions, mask)
     rows = [
         compare("`CRF`: loss and backward", lambda: train(ours), lambda: train(theirs)),
@@ -73,6 +77,7 @@ def crf():
     rows.append(
         compare("`Chains().given`: loss and backward", train_given, lambda: train(theirs)[1::3])
     )
+    rows.append(compare("`Chains().given`: decoding", decode_given, lambda: decode(theirs)))
     print_table(f"pytorch-crf, on {DEVICE}", HEADER, rows)
 
 
@@ -117,6 +122,13 @@ def structs():
                 lambda: [torch.stack([own[0].score for own in chains().top_k(1)])],
                 lambda: [their_chains().max],
                 1,
+            ),
+            (
+                "Tree: log Z and backward",
+                lambda: [torch.autograd.grad(trees().log_partition().sum(), arcs)[0][:, 0, 1:]],
+                lambda: [
+                    torch.autograd.grad(their_trees().partition.sum(), words)[0].diagonal(0, 1, 2)
+                ],
             ),
             ("Tree: log Z", lambda: [trees().log_partition()], lambda: [their_trees().partition]),
             (

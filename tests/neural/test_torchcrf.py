@@ -78,6 +78,12 @@ def test_masked_positions_are_skipped_wherever_they_are():
     assert crf.marginals(emissions, mask)[:, kept].equal(crf.marginals(emissions[:, kept]))
 
 
+def test_second_derivatives_and_threads():
+    (emissions, tags, mask), crf = batch([3, 2, 1]), CRF(3, True, n_jobs=2).double()
+    for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
+        assert check(lambda own: crf(own, tags, mask, "none"), emissions.requires_grad_())
+
+
 def test_it_compiles_and_trains_under_autocast():
     (emissions, tags, mask), crf, layer = batch([3, 2]), CRF(3, True), torch.nn.Linear(3, 3)
 
@@ -102,6 +108,13 @@ EMISSIONS, TAGS, MASK = batch([3, 2])
         (lambda: CRF(3, True).decode(EMISSIONS, ~MASK), "first timestep must all be on"),
         (lambda: CRF(3, True)(EMISSIONS, TAGS, reduction="max"), "invalid reduction: max"),
         (lambda: CRF(3, True)(EMISSIONS, TAGS * 0 + 3), "example 0 has 3 at place 0"),
+        (lambda: CRF(3, True)(EMISSIONS.log(), TAGS), r"example 0: unary.* is nan"),
+        (lambda: CRF(3, True).decode(EMISSIONS.log()), r"example 0: unary.* is nan"),
+        (lambda: CRF(3, True).decode(EMISSIONS - torch.inf), "example 0 has no possible output"),
+        (
+            lambda: CRF(3, True, constraints="bio", labels=LABELS)(EMISSIONS, TAGS * 0 + 2),
+            "is -inf",
+        ),
         (lambda: CRF(3, constraints="contiguous"), "only constraints on neighbours"),
         (lambda: CRF(3, constraints="bio"), "needs tags such as"),
         (lambda: CRF(2, labels=LABELS), "2 tags, but 3 labels"),

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from skstruct.compiled.arrays import Ints
 from skstruct.estimators.tagger.constraints import read_constraints
+from skstruct.inference.chain.padded import PaddedChains
 from skstruct.inference.given import Ranked, Scored
 from skstruct.inference.shapes import without_tensors
 from skstruct.structures import Chains
@@ -39,7 +40,7 @@ class CRF(nn.Module):
         Threads, or -1 for every core.
     """
 
-    allowed: Tensor | None  # (previous, tag); after the tags comes the edge of the sequence
+    allowed: Tensor | None  # in the shape of `_edges()`
 
     def __init__(
         self,
@@ -77,8 +78,13 @@ class CRF(nn.Module):
         """
         require(reduction in _REDUCTIONS, f"invalid reduction: {reduction}")
         positions = _Positions(self, emissions, mask)
-        tags = positions.gather(positions.checked(tags, "tags"))
-        losses: Tensor = self._given(emissions, positions).loss(tags, objective="conditional")
+        tags, emissions = (
+            positions.gather(positions.checked(tags, "tags")),
+            positions.gather(emissions),
+        )
+        losses: Tensor = _Losses.apply(
+            emissions, self._edges(), tags, positions.lengths, self.n_jobs
+        )  # type: ignore[no-untyped-call]
         if reduction == "none":
             return -losses
         counts = {"sum": 1, "mean": len(losses), "token_mean": int(positions.lengths.sum())}
@@ -87,48 +93,79 @@ class CRF(nn.Module):
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """The best tags of each sequence, at the positions that are not masked."""
-        return [tags.tolist() for tags in self._given_arrays(emissions, mask).argmax()]
+        positions = _Positions(self, emissions, mask)
+        scores = positions.gather(emissions), self._edges(), positions.lengths
+        if (best := _padded_chains(*scores).best(options.n_threads(self.n_jobs))) is None:
+            return [tags.tolist() for tags in _given(*scores, self.n_jobs).argmax()]
+        return [tags[:n] for tags, n in zip(best.tolist(), positions.lengths.tolist(), strict=True)]
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def top_k(self, emissions: Tensor, k: int, mask: Tensor | None = None) -> list[list[Ranked]]:
         """For each sequence, up to `k` pairs of tags and their log-probability, best first."""
-        scored = self._given_arrays(emissions, mask)
+        positions = _Positions(self, emissions, mask)
+        scored = _given(positions.gather(emissions), self._edges(), positions.lengths, self.n_jobs)
         return [
-            [Ranked(tags.tolist(), score - log_partition) for tags, score in own]
-            for own, log_partition in zip(
-                scored.top_k(k), scored.log_partition().tolist(), strict=True
-            )
+            [Ranked(tags.tolist(), (score - log_partition).item()) for tags, score in own]
+            for own, log_partition in zip(scored.top_k(k), scored.log_partition(), strict=True)
         ]
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """The probability of each tag, in the shape of `emissions`, and 0 where masked."""
         positions = _Positions(self, emissions, mask)
-        return positions.scatter(self._given(emissions, positions).marginals()[0])
+        scored = _given(positions.gather(emissions), self._edges(), positions.lengths, self.n_jobs)
+        return positions.scatter(scored.marginals()[0])
 
-    def _given(self, emissions: Tensor, positions: "_Positions") -> Scored:
-        start, end, transitions = self._constrained()
-        unary = positions.gather(emissions)
-        unary = unary.to(torch.promote_types(unary.dtype, start.dtype), copy=True)
-        unary[:, 0] += start
-        unary[torch.arange(len(unary)), torch.from_numpy(positions.lengths - 1)] += end
-        return Chains().given(unary, transitions, lengths=positions.lengths, n_jobs=self.n_jobs)
+    def _edges(self) -> Tensor:
+        """As `PaddedChains.edges`."""
+        edges = torch.vstack([self.transitions, self.start_transitions, self.end_transitions])
+        return edges if self.allowed is None else edges.where(self.allowed, -torch.inf)
 
-    def _given_arrays(self, emissions: Tensor, mask: Tensor | None) -> Scored:
-        """Quicker, where no gradient is wanted."""
-        positions = _Positions(self, emissions, mask)
-        start, end, transitions = without_tensors(self._constrained())
-        unary = without_tensors(positions.gather(emissions)).astype(float)
-        unary[:, 0] += start
-        unary[np.arange(len(unary)), positions.lengths - 1] += end
-        return Chains().given(unary, transitions, lengths=positions.lengths, n_jobs=self.n_jobs)
 
-    def _constrained(self) -> tuple[Tensor, ...]:
-        scores = self.start_transitions, self.end_transitions, self.transitions
-        if self.allowed is None:
-            return scores
-        allowed = self.allowed[-1, :-1], self.allowed[:-1, -1], self.allowed[:-1, :-1]
-        return tuple(own.where(ok, -torch.inf) for own, ok in zip(scores, allowed, strict=True))
+class _Losses(torch.autograd.Function):
+    """The conditional loss of `_given`, several times faster."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, emissions: Tensor, edges: Tensor, tags: Tensor, lengths: Ints, n_jobs: Any
+    ) -> Tensor:
+        def slowly(*scores: Tensor) -> Any:
+            return _given(*scores, lengths, n_jobs).loss(tags, objective="conditional")  # type: ignore[arg-type, call-arg]
+
+        ctx.slowly = slowly
+        ctx.save_for_backward(emissions, edges)
+        numbers = np.ascontiguousarray(without_tensors(tags), np.int64)
+        found = _padded_chains(emissions, edges, lengths).losses(numbers, options.n_threads(n_jobs))
+        if found is None:
+            slowly(emissions, edges)  # which names the fault
+            raise ValueError("the loss is too large for single precision")
+        losses, *ctx.slopes = (torch.from_numpy(own).to(emissions.device) for own in found)
+        return losses
+
+    @staticmethod
+    def backward(ctx: Any, amounts: Tensor) -> Any:  # type: ignore[override]
+        if torch.is_grad_enabled():  # for a second derivative
+            scores = [
+                own if own.requires_grad else own.detach().requires_grad_()
+                for own in ctx.saved_tensors
+            ]
+            slopes = torch.autograd.grad(ctx.slowly(*scores), scores, amounts, create_graph=True)
+            return *slopes, None, None, None
+        by_emission, by_edge = (own * amounts[:, None, None] for own in ctx.slopes)
+        return by_emission, by_edge.sum(0), None, None, None
+
+
+def _padded_chains(emissions: Tensor, edges: Tensor, lengths: Ints) -> PaddedChains:
+    arrays = without_tensors([emissions, edges])
+    dtype = np.result_type(*arrays)
+    return PaddedChains(*(np.ascontiguousarray(own, dtype) for own in arrays), lengths)  # type: ignore[call-arg]
+
+
+def _given(emissions: Tensor, edges: Tensor, lengths: Ints, n_jobs: int | None) -> Scored:
+    unary = emissions.to(torch.promote_types(emissions.dtype, edges.dtype), copy=True)
+    unary[:, 0] += edges[-2]
+    unary[torch.arange(len(unary)), torch.from_numpy(lengths - 1)] += edges[-1]
+    return Chains().given(unary, edges[:-2], lengths=lengths, n_jobs=n_jobs)
 
 
 class _Positions:
@@ -174,5 +211,7 @@ def _allowed(constraints: Any, labels: list[Any]) -> Tensor | None:
     rules = read_constraints(constraints, labels)
     is_local = not (rules.is_contiguous or rules.functions)
     require(is_local, "a CRF takes only constraints on neighbours: 'bio', 'iob1' or a Forbid")
-    tables = [rule.allowed for rule in rules.neighbours]
-    return torch.from_numpy(np.logical_and.reduce(tables)) if tables else None
+    if not rules.neighbours:
+        return None
+    allowed = np.logical_and.reduce([rule.allowed for rule in rules.neighbours])
+    return torch.from_numpy(np.vstack([allowed[:, :-1], allowed[:-1, -1]]))

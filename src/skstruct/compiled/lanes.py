@@ -5,6 +5,7 @@ longer runs. So tables are padded to a multiple of `LANES` and kernels use vecto
 In the interpreter a vector is a NumPy array.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -48,10 +49,9 @@ def private_copy(value: Any) -> Any:
 
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + n_bytes].view(dtype).reshape(shape)
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # far quicker than NumPy's own
+    return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 
 def splat(value: float) -> Floats:

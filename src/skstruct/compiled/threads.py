@@ -52,20 +52,22 @@ class Threads:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._has_left = threading.Event()
         self._others: list[Future[Any]] = []
-        self._pool = ThreadPoolExecutor(
-            max(1, count - 1), "skstruct", setattr, (_this_thread, "has_left", self._has_left)
-        )
+        if count > 1:
+            self._has_left = threading.Event()
+            self._pool = ThreadPoolExecutor(
+                count - 1, "skstruct", setattr, (_this_thread, "has_left", self._has_left)
+            )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         """Wait briefly for the threads. One still in a kernel or compiling stops later."""
-        self._has_left.set()
-        is_busy = wait(self._others, _SECONDS_TO_STOP).not_done
-        self._pool.shutdown(wait=not is_busy, cancel_futures=True)
+        if self.count > 1:
+            self._has_left.set()
+            is_busy = wait(self._others, _SECONDS_TO_STOP).not_done
+            self._pool.shutdown(wait=not is_busy, cancel_futures=True)
 
     def on_each(self, task: Callable[[int], Result], count: int | None = None) -> list[Result]:
         """Call `task` at once on `count` threads (by default all), giving each its number."""

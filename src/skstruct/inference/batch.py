@@ -94,7 +94,10 @@ def run(
 
 def extents_of(space: Space, sizes: Ints) -> Ints:
     """(example, 4): the `Extents` of each example."""
-    rows = [for_example(space, i).extents(size) for i, size in enumerate(sizes.tolist())]
+    if hasattr(space, "at"):
+        rows = [space.at(example).extents(size) for example, size in enumerate(sizes.tolist())]
+    else:
+        rows = list(map(space.extents, sizes.tolist()))
     return np.array(rows, np.int64).reshape(-1, 4)
 
 

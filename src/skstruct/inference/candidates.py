@@ -102,9 +102,11 @@ class CandidateSearch:
         def work(thread: int) -> float:
             started = time.perf_counter()
             arguments = batch.examples, self._proposer, scorer, request, self.workspaces[thread]
+            own = quota
             try:
                 while self._tickets[0] < count:
-                    run(batch.space, _find, *arguments, candidates, order, self._tickets, quota)
+                    run(batch.space, _find, *arguments, candidates, order, self._tickets, own)
+                    own = max(quota, _first_quota(time.perf_counter() - started, own))
             finally:
                 self._tickets[0] = count  # after an error or Ctrl-C, the other threads stop too
             return time.perf_counter() - started
@@ -117,6 +119,11 @@ class CandidateSearch:
         is_shared = is_long and self._threads.count > 1
         order = np.argsort(-batch.sizes[candidates.examples]) if is_shared else self._in_order
         self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / count
+
+
+def _first_quota(seconds: float, last: int) -> int:
+    """Until the time for an example is known, calls grow for as long as they stay short."""
+    return last * 32 if seconds * 32 < _SECONDS_A_CALL else 1
 
 
 @kernel

@@ -12,7 +12,7 @@ from skstruct.inference.batch import Batch
 from skstruct.inference.candidates import CandidateSearch, Request
 from skstruct.inference.curvature import add_listed_curvature, exact_curvature
 from skstruct.inference.marginals import exact_sums, listed_sums, normalise
-from skstruct.inference.search import Samples, TooManyOutputsError, list_outputs
+from skstruct.inference.search import Listing, Samples, TooManyOutputsError, list_outputs
 from skstruct.inference.space import Ability
 from skstruct.inference.tables import TableGradient, Tables
 
@@ -29,14 +29,17 @@ class Distribution:
         for example in everything[~is_exact].tolist():
             is_exact[example] = Ability.MARGINALS in for_example(space, example).abilities()
         self._exact, self._listed = everything[is_exact], everything[~is_exact]
-        cause = f"{name} has no algorithm for sums and samples under these scores"
+        self._cause = cause = f"{name} has no algorithm for sums and samples under these scores"
         if len(self._listed) and Ability.LIST not in space.abilities():
             raise ValueError(f"{cause}, and no method outputs to list them by; {_WITHOUT_SUMS}")
-        try:
-            self._listing = list_outputs(space, batch.sizes, self._listed)
-        except TooManyOutputsError as error:
-            raise ValueError(f"{error}; {cause}; {_WITHOUT_SUMS}") from None
         self.log_partitions, self.marginals = self._sum()
+
+    @cached_property
+    def _listing(self) -> Listing:
+        try:
+            return list_outputs(self._batch.space, self._batch.sizes, self._listed)
+        except TooManyOutputsError as error:
+            raise ValueError(f"{error}; {self._cause}; {_WITHOUT_SUMS}") from None
 
     def _sum(self) -> tuple[Floats, TableGradient]:
         batch, tables, exact, listed = self._batch, self._tables, self._exact, self._listed

@@ -55,6 +55,8 @@ def exact_sums(
     def work(thread: int, piece: Ints) -> Floats:
         return sums[thread].differentiate(piece, scorer, amounts, backward)
 
+    if n_pieces == 1:
+        return work(0, examples)
     return np.concatenate(threads.map(work, np.array_split(examples, n_pieces)))
 
 

@@ -14,7 +14,7 @@ Axes: TypeAlias = tuple[str, ...]  # a name for each axis of a table; equal name
 
 STEPS = "n - 1"  # from each position of the axis "n" to the next
 LABELS = "labels"  # the one axis that is the same for all examples, and so is never padded
-_LARGEST_SCORE = 1e100  # so that no sum overflows
+LARGEST_SCORE = 1e100  # so that no sum overflows
 
 
 @dataclass(frozen=True)
@@ -74,18 +74,20 @@ class Padding(NamedTuple):
 
     def strip(self, table: Floats) -> Floats:
         """The entries of all examples, end to end."""
+        if self.is_used.ndim == 1:
+            return table.astype(float, order="C").ravel()
         return table.reshape(self.full_shape)[self.is_used].astype(float, copy=False).ravel()
 
     def check(self, scores: Floats, name: str) -> None:
         """Each of those entries must be a finite number or −∞."""
-        if scores.min(initial=0) >= -_LARGEST_SCORE and scores.max(initial=0) <= _LARGEST_SCORE:
+        if scores.min(initial=0) >= -LARGEST_SCORE and scores.max(initial=0) <= LARGEST_SCORE:
             return
-        for entry in np.flatnonzero(~(np.abs(scores) <= _LARGEST_SCORE) & (scores != -np.inf)):
+        for entry in np.flatnonzero(~(np.abs(scores) <= LARGEST_SCORE) & (scores != -np.inf)):
             example, index = self.locate(int(entry))
             place = f"{name}{index}" if self.is_shared else f"example {example}: {name}{index}"
             raise ValueError(
                 f"{place} is {scores[entry]}; a score must be a number from "
-                f"{-_LARGEST_SCORE} to {_LARGEST_SCORE}, or -inf to forbid the part"
+                f"{-LARGEST_SCORE} to {LARGEST_SCORE}, or -inf to forbid the part"
             )
 
     def locate(self, entry: int) -> tuple[int, list[int]]:
@@ -99,6 +101,8 @@ class Padding(NamedTuple):
         """The reverse of `strip`, with zeros as padding. A shared table sums the examples."""
         if self.is_shared:
             return np.asarray(entries.reshape(-1, *self.shape).sum(axis=0), dtype)
+        if self.is_used.ndim == 1:
+            return entries.astype(dtype).reshape(self.shape)
         table = np.zeros(self.full_shape, dtype)
         if len(entries):
             table[self.is_used] = entries.reshape(-1, *self.full_shape[self.is_used.ndim :])
@@ -153,16 +157,17 @@ def named_lengths(axes: Axes, shape: tuple[int, ...]) -> dict[str, int] | None:
 
 def read_lengths(lengths: Any, n_examples: int, padded: dict[str, int]) -> dict[str, Ints]:
     """Each example's length on each axis, from one number for each example or a row of them."""
-    full = {axis: np.full(n_examples, length) for axis, length in padded.items()}
+    full = {axis: np.full(n_examples, length, np.int64) for axis, length in padded.items()}
     if lengths is None:
         return full
     axes, given = [axis for axis in padded if axis != LABELS], read_table(lengths, "lengths")
     expected = [(n_examples,), (n_examples, len(axes))] if len(axes) > 1 else [(n_examples,)]
-    fault = f"lengths must be whole numbers of the shape {' or '.join(map(str, expected))}"
-    remedy = "; for a mask, give mask.sum(axis=1)" if given.ndim == 2 else ""
-    require(given.shape in expected, f"{fault}, not {given.shape}{remedy}")
-    require(given.dtype.kind in "iu" or given.size == 0, f"{fault}, not of type {given.dtype}")
-    for axis, own in zip(axes, np.broadcast_to(given.T, (len(axes), n_examples)), strict=True):
+    if given.shape not in expected or (given.dtype.kind not in "iu" and given.size):
+        fault = f"lengths must be whole numbers of the shape {' or '.join(map(str, expected))}"
+        remedy = "; for a mask, give mask.sum(axis=1)" if given.ndim == 2 else ""
+        require(given.shape in expected, f"{fault}, not {given.shape}{remedy}")
+        raise ValueError(f"{fault}, not of type {given.dtype}")
+    for axis, own in zip(axes, given.T if given.ndim == 2 else [given] * len(axes), strict=True):
         for example in np.flatnonzero((own < 0) | (own > padded[axis])):
             raise ValueError(
                 f"example {example} has the length {own[example]}, "

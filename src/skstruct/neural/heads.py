@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from skstruct.neural.devices import mixed_precision
 
-INPUT_DROPOUT = 0.3
+INPUT_DROPOUT = 0.4
 DROPOUT = 0.3
 
 

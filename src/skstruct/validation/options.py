@@ -1,5 +1,6 @@
 """Checks on options: counts, amounts, seeds, and the numbers that bounds are computed from."""
 
+import functools
 import math
 from numbers import Integral, Real
 from typing import Any
@@ -65,7 +66,7 @@ def seed(random_state: Any) -> int:
     """A seed drawn from `random_state`. As in scikit-learn, `None` is NumPy's global generator."""
     generator = np.random if random_state is None else random_state
     if isinstance(generator, Integral) and 0 <= int(generator) < 2**32:
-        generator = np.random.RandomState(int(generator))
+        return _seed_of(int(generator))
     if isinstance(generator, np.random.Generator):
         return int(generator.integers(2**31 - 1))
     if generator is not np.random and not isinstance(generator, np.random.RandomState):
@@ -74,6 +75,12 @@ def seed(random_state: Any) -> int:
             f"or None, not {random_state!r}"
         )
     return int(generator.randint(2**31 - 1))
+
+
+@functools.lru_cache
+def _seed_of(number: int) -> int:
+    """Making the generator takes longer than a small batch does."""
+    return seed(np.random.RandomState(number))
 
 
 def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:

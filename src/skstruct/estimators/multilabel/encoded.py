@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from skstruct.neural.network import Network
 
 HEAD_SIZES = {"width": 384, "n_layers": 0}
-_FEATURE_RATE = 0.05
+_FEATURE_RATE = 0.015
 _WORD = re.compile(r"\w+")
 
 

@@ -18,8 +18,8 @@ from skstruct.validation.checks import require
 if TYPE_CHECKING:
     from skstruct.neural.network import Network
 
-HEAD_SIZES = {"width": 384, "n_layers": 1}
-_FEATURE_RATE = 0.02
+HEAD_SIZES = {"width": 256, "n_layers": 0}
+_FEATURE_RATE = 0.04
 
 
 @dataclass(frozen=True, kw_only=True)
