@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 OLDEST = $(VENV)-oldest
 PYTEST = -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+TORCH ?= torch==2.13.0
 
-.PHONY: demo test test-slow test-oldest lint docs gallery
+.PHONY: demo test test-slow test-oldest lint style types docs gallery
 
 demo: $(VENV)/installed
 	$(BIN)/skstruct demo
@@ -12,11 +13,11 @@ demo: $(VENV)/installed
 # Compiled code checks no bounds, so the tests turn the checks on.
 test test-slow test-oldest: export NUMBA_BOUNDSCHECK = 1
 
-test: lint
+test: style
 	$(BIN)/python $(PYTEST) -m "not slow"
 
-# Real data, clusters, the documentation, and whatever else is costly: see tests/conftest.py.
-test-slow: docs
+# Real data, PyTorch, clusters, the documentation, and whatever else is costly: see tests/conftest.py.
+test-slow: types docs
 	$(BIN)/python $(PYTEST) -m slow
 
 # The quick tests, and those of clusters and of the compiler, on the oldest dependencies that we declare.
@@ -24,11 +25,15 @@ test-oldest: $(OLDEST)/installed
 	$(OLDEST)/bin/python $(PYTEST) -m "not slow"
 	$(OLDEST)/bin/python $(PYTEST) tests/clusters tests/test_compiled.py
 
-lint: $(VENV)/installed-dev
+lint: style types
+
+style: $(VENV)/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+types: $(VENV)/installed-neural
+	$(BIN)/mypy
 
 # The site goes to site/index.html. Any warning fails the build.
 docs: $(VENV)/installed-dev
@@ -48,6 +53,12 @@ $(VENV)/installed: pyproject.toml | $(BIN)/python
 
 $(VENV)/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+# PyTorch comes first and by its exact release, so that pip takes a CPU build where it is offered one.
+$(VENV)/installed-neural: $(VENV)/installed-dev
+	$(BIN)/python -m pip install --quiet "$(TORCH)"
+	$(BIN)/python -m pip install --quiet --editable ".[test-neural]"
 	touch $@
 
 $(OLDEST)/installed: pyproject.toml .ci/oldest.py

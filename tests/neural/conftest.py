@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-PIECES = "[PAD] [UNK] [CLS] [SEP] [MASK]".split() + [
+PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"] + [
     prefix + letter for prefix in ("", "##") for letter in "abcdefghijklmnopqrstuvwxyz.[]"
 ]
 

@@ -4,6 +4,8 @@ import numpy as np
 
 from skstruct import MultiLabel, Parser, Tagger
 
+MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 def word(random, letters):
     return "".join(random.choice(list(letters), random.randint(2, 5)))

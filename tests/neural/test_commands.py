@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from neural.corpus import sentences, texts
+
 from skstruct.cli.app import run
 
 

@@ -4,15 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
+from neural.corpus import MINI_LM
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 from skstruct.neural import cache, devices  # noqa: E402
 from skstruct.neural.encoder import Encoder  # noqa: E402
-
-MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(autouse=True)
@@ -95,20 +93,3 @@ def test_a_folder_without_a_tokenizer_is_refused(tiny, tmp_path):
     shutil.copytree(tiny, tmp_path / "bare", ignore=shutil.ignore_patterns("vocab*", "token*"))
     with pytest.raises(ValueError, match="cannot load the encoder"):
         Encoder(str(tmp_path / "bare"))
-
-
-def test_a_real_encoder_tags_words_that_training_never_saw():
-    from skstruct import Tagger
-
-    def tagged(places, foods):
-        pairs = zip(places.split(), foods.split(), strict=True)
-        X = [[*pair[:: (-1) ** i], "today"] for i, pair in enumerate(pairs)]
-        return X, [[*["place", "food"][:: (-1) ** i], "O"] for i in range(len(X))]
-
-    train = tagged(
-        "paris tokyo cairo lima oslo delhi rome seoul",
-        "rice bread soup beans cheese apples pasta eggs",
-    )
-    test = tagged("berlin madrid sydney moscow", "butter noodles carrots bacon")
-    assert Tagger(encoder=MINI_LM).fit(*train).score(*test) == 1
-    assert np.less(Tagger().fit(*train).score(*test), 0.9)

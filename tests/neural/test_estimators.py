@@ -6,14 +6,15 @@ import pickle
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from neural.corpus import KINDS, MINI_LM, examples, sentences
 from sklearn.base import clone
 
-from neural.corpus import KINDS, examples, sentences
 from skstruct import MultiLabel, Parser, Tagger, load
 from skstruct.constraints import Forbid, Restricted
 from skstruct.formats import FormatError
@@ -55,6 +56,36 @@ def test_confidence_and_bounds_know_the_training_data(kind, tiny):
     assert list(map(len, confidences)) == list(map(len, y))
     assert 0.7 < np.concatenate(confidences).mean() <= 1
     assert 0 < model.certify(X, y).bound < 0.5
+
+
+def test_a_real_encoder_tags_words_that_training_never_saw():
+    def tagged(places, foods):
+        pairs = zip(places.split(), foods.split(), strict=True)
+        X = [[*pair[:: (-1) ** i], "today"] for i, pair in enumerate(pairs)]
+        return X, [[*["place", "food"][:: (-1) ** i], "O"] for i in range(len(X))]
+
+    train = tagged(
+        "paris tokyo cairo lima oslo delhi rome seoul",
+        "rice bread soup beans cheese apples pasta eggs",
+    )
+    test = tagged("berlin madrid sydney moscow", "butter noodles carrots bacon")
+    assert Tagger(encoder=MINI_LM).fit(*train).score(*test) == 1
+    assert Tagger().fit(*train).score(*test) < 0.9
+
+
+@pytest.mark.parametrize("first", ["B-N", "I-N"])
+def test_entity_tags_follow_the_scheme_of_the_training_data(first, tiny):
+    X, tags, _ = sentences(40, 0)
+    y = [
+        [
+            "O" if tag == "V" else "I-N" if before == "N" else first
+            for before, tag in pairwise(["", *own])
+        ]
+        for own in tags
+    ]
+    predicted = Tagger(encoder=tiny, max_iter=2).fit(X, y).predict(examples(Tagger, 50, 1)[0])
+    pairs = {pair for own in predicted for pair in pairwise(["O", *own])}
+    assert {tag for before, tag in pairs if before == "O"} - {"O"} == {first}
 
 
 def test_probabilities_are_those_of_the_scores(tiny):

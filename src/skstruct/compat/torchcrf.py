@@ -84,7 +84,7 @@ class CRF(nn.Module):
         )
         losses: Tensor = _Losses.apply(
             emissions, self._edges(), tags, positions.lengths, self.n_jobs
-        )  # type: ignore[no-untyped-call]
+        )
         if reduction == "none":
             return -losses
         counts = {"sum": 1, "mean": len(losses), "token_mean": int(positions.lengths.sum())}
@@ -143,7 +143,7 @@ class _Losses(torch.autograd.Function):
         return losses
 
     @staticmethod
-    def backward(ctx: Any, amounts: Tensor) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, amounts: Tensor) -> Any:
         if torch.is_grad_enabled():  # for a second derivative
             scores = [
                 own if own.requires_grad else own.detach().requires_grad_()

@@ -50,7 +50,7 @@ def private_copy(value: Any) -> Any:
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # far quicker than NumPy's own
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))  # quicker than NumPy's
     return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 

@@ -34,8 +34,8 @@ def exact_curvature(
         tables.unary + 1j * step * direction.unary,
         tables.pair + 1j * step * direction.pair,
     )
-    moved, counts = tables._replace(unary=unary, pair=pair), TableGradient.create(tables.layout)
-    counts = counts._replace(unary=counts.unary + 0j, pair=counts.pair + 0j)
+    moved = tables._replace(unary=unary, pair=pair)
+    counts: TableGradient = _complex(TableGradient.create(tables.layout))
 
     def work(thread: int, piece: Ints) -> None:
         memory = map(_complex, (batch.space, batch.space.new_scores(), batch.space.new_scores()))
@@ -66,7 +66,7 @@ def add_listed_curvature(
 
 
 def _complex(value: Any) -> Any:
-    """A private copy of a space or of scores, with complex numbers in its tables."""
+    """A private copy of a tuple, with complex numbers in its tables."""
     if isinstance(value, tuple) and hasattr(value, "_make"):
         return value._make(map(_complex, value))
     if isinstance(value, np.ndarray) and value.flags.writeable:

@@ -26,8 +26,8 @@ class Shapes:
 
     lengths: dict[str, Ints]
     pair_axes: Axes = ()  # none if pairs are not scored
-    pair_names: tuple[str, ...] = ()  # of the tables of pairs that were given
     edges: list[Ints] = field(default_factory=list)  # for each example, (edge, 2)
+    pair_names: tuple[str, ...] = ()  # of the tables of pairs that `given` has
 
     def __len__(self) -> int:
         return len(next(iter(self.lengths.values())))
@@ -64,12 +64,11 @@ class Padding(NamedTuple):
         """From the table's shape and each example's, (example, axis)."""
         if len(padded) == shapes.shape[1]:
             return Padding(np.ones(1, bool), (1, *padded), padded, is_shared=True)
-        is_short = (shapes < padded[1:]).any(axis=0).tolist()
-        is_used = np.ones(len(shapes), bool)
-        for axis in range(len(is_short)):
-            if any(is_short[axis:]):
-                lengths = shapes[:, axis].reshape(-1, *[1] * (axis + 1))
-                is_used = is_used[..., None] & (np.arange(padded[axis + 1]) < lengths)
+        short_axes = (shapes < padded[1:]).nonzero()[1]
+        is_used: Bools = np.ones(len(shapes), bool)
+        for axis in range(short_axes.max(initial=-1) + 1):
+            lengths = shapes[:, axis].reshape(-1, *[1] * (axis + 1))
+            is_used = is_used[..., None] & (np.arange(padded[axis + 1]) < lengths)
         return Padding(is_used, padded, padded)
 
     def strip(self, table: Floats) -> Floats:
@@ -157,7 +156,7 @@ def named_lengths(axes: Axes, shape: tuple[int, ...]) -> dict[str, int] | None:
 
 def read_lengths(lengths: Any, n_examples: int, padded: dict[str, int]) -> dict[str, Ints]:
     """Each example's length on each axis, from one number for each example or a row of them."""
-    full = {axis: np.full(n_examples, length, np.int64) for axis, length in padded.items()}
+    full: dict[str, Ints] = {axis: np.full(n_examples, n) for axis, n in padded.items()}
     if lengths is None:
         return full
     axes, given = [axis for axis in padded if axis != LABELS], read_table(lengths, "lengths")

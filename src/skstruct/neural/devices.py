@@ -14,7 +14,7 @@ def device() -> torch.device:
 def has_bfloat16() -> bool:
     """Whether the hardware computes in it. Emulated, it is slower than single precision."""
     if device().type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities()
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 

@@ -36,11 +36,11 @@ class ScoredTensors(Scored):
         return torch.is_grad_enabled() and any(is_learned)
 
     def _numbers(self, result: Differentiable) -> Tensor:
-        values: Tensor = _Values.apply(self, result, *self._inputs)  # type: ignore[no-untyped-call]
+        values: Tensor = _Values.apply(self, result, *self._inputs)
         return values
 
     def _gradient(self, result: Differentiable, amounts: Tensor) -> tuple[Tensor, ...]:
-        tables: tuple[Tensor, ...] = _Gradient.apply(self, result, amounts, *self._inputs)  # type: ignore[no-untyped-call]
+        tables: tuple[Tensor, ...] = _Gradient.apply(self, result, amounts, *self._inputs)
         return tables
 
     def _tables_of(self, counts: TableGradient) -> tuple[Tensor, ...]:
@@ -71,7 +71,7 @@ class ScoredTensors(Scored):
 
 # `torch.compile` cannot trace the kernels, so it is told to run these calls as they are.
 for _name in ("__init__", *(name for name in vars(Scored) if not name.startswith("_"))):
-    setattr(ScoredTensors, _name, torch.compiler.disable(getattr(ScoredTensors, _name)))  # type: ignore[no-untyped-call]
+    setattr(ScoredTensors, _name, torch.compiler.disable(getattr(ScoredTensors, _name)))
 
 
 class _Values(torch.autograd.Function):
@@ -83,7 +83,7 @@ class _Values(torch.autograd.Function):
         return scored._tensor(result.values)
 
     @staticmethod
-    def backward(ctx: Any, amounts: Tensor) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, amounts: Tensor) -> Any:
         return None, None, *ctx.scored._for_inputs(ctx.scored._gradient(ctx.result, amounts))
 
 
@@ -99,7 +99,7 @@ class _Gradient(torch.autograd.Function):
         return scored._tables_of(ctx.counts.scaled(ctx.amounts))
 
     @staticmethod
-    @once_differentiable  # type: ignore[untyped-decorator]
+    @once_differentiable
     def backward(ctx: Any, *directions: Tensor) -> Any:
         scored = ctx.scored
         if ctx.curvature is None:

@@ -8,9 +8,7 @@ from skstruct.inference.tree.factors import ARC_RANK, DISTANCES, PART_RANK, ROLE
 from skstruct.neural.heads import Head, padded, zeroed
 
 _RELATION_RANK = 192
-NO_TARGET = -1
-HEAD_LOSS = 1.0
-TAG_LOSS = 1.0
+_ROLE_SCALE = 0.3  # so that products of random factors start small beside the scores of arcs
 
 
 class ParserHead(Head):
@@ -51,22 +49,22 @@ class ParserHead(Head):
     def side_losses(
         self, states: Tensor, outputs: Tensor, lengths: Tensor, targets: Tensor
     ) -> Tensor:
-        """Cross-entropies, for `targets` of (item, 4): head, relation, tag and features.
+        """Cross-entropies, for `targets` of (item, 4): head, relation, tag and features, or -1.
 
         That of each word's head teaches the scores of arcs to rank the heads worth a search.
         """
         heads, relations, tags, features = targets.T
         sizes = lengths + 1
         starts = (sizes.cumsum(0) - sizes).repeat_interleave(sizes)
+        above = states[starts + heads.clamp(min=0)]
         pairs = [
-            (_arc_scores(outputs, sizes), heads, HEAD_LOSS),
-            (self.score_relations(states, states[starts + heads.clamp(min=0)]), relations, 1.0),
-            (self.tag(states), tags, TAG_LOSS),
-            (self.features(states), features, TAG_LOSS),
+            (_arc_scores(outputs, sizes), heads),
+            (self.score_relations(states, above), relations),
+            (self.tag(states), tags),
+            (self.features(states), features),
         ]
         losses = [
-            w * functional.cross_entropy(scores, truths, ignore_index=NO_TARGET, reduction="none")
-            for scores, truths, w in pairs
+            functional.cross_entropy(*pair, ignore_index=-1, reduction="none") for pair in pairs
         ]
         return torch.stack(losses).sum(0)
 
@@ -84,11 +82,8 @@ class Factors(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         dependent, head = (functional.gelu(own(states)) for own in (self.dependent, self.head))
-        roles = [ROLE_SCALE * layer(states) for layer in self.roles]
+        roles = [_ROLE_SCALE * layer(states) for layer in self.roles]
         return torch.cat([dependent, self.form(head), self.distances(dependent), *roles], 1)
-
-
-ROLE_SCALE = 0.3
 
 
 def _arc_scores(factors: Tensor, sizes: Tensor) -> Tensor:
@@ -99,5 +94,5 @@ def _arc_scores(factors: Tensor, sizes: Tensor) -> Tensor:
     offsets = places - places[:, None]
     steps = torch.bucketize(offsets.abs(), table.new_tensor(DISTANCES), right=True) - 1
     columns = (2 * steps.clamp(min=0) + (offsets > 0)).expand(len(table), -1, -1)
-    scores = dependent @ head.transpose(1, 2) + distances.gather(2, columns)
+    scores: Tensor = dependent @ head.transpose(1, 2) + distances.gather(2, columns)
     return scores.masked_fill(~is_item[:, None] | (offsets == 0), -torch.inf)[is_item]

@@ -43,7 +43,7 @@ class TextLabelAdapter(MultiLabelAdapter):
         self._layout = Layout(None, task.label_names) if saved is None else Layout(**saved)
         for names, count in zip(self._layout, (1, task.n_labels) if saved else (), strict=False):
             require_names(names, "a list of columns")
-            require(len(names) == count, "the names do not match the weights")
+            require(len(names or ()) == count, "the names do not match the weights")
 
     def _feature_names(self) -> list[str]:
         return list(self.model._fitted_task().feature_names)

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 HEAD_SIZES = {"width": 384, "n_layers": 1}
 _MOST_CLASSES = 1000  # of tags, and of sets of features; rarer ones are never predicted
-_MOST_HEADS, _REACH = 8, 8.0  # of a word's candidates; the reach is in log-odds
+_MOST_HEADS, _REACH = 8, 14.0  # of a word's candidates; the reach is in log-odds
 _NO_TARGET = -1
 
 

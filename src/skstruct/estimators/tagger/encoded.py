@@ -4,15 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from skstruct.compiled.arrays import Floats
+from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.encoders import EncodedTask, passes_for
-from skstruct.estimators.tagger.constraints import unwrap
+from skstruct.estimators.tagger.constraints import read_constraints, unwrap
 from skstruct.estimators.tagger.sequences import Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging
 from skstruct.linear.methods import Method
 from skstruct.linear.outputs import AddedScores
 from skstruct.linear.problem import Problem, Text
 from skstruct.linear.risks import make_risk
+from skstruct.metrics.entities import are_entity_tags
 from skstruct.validation.checks import require
 
 if TYPE_CHECKING:
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
 
 HEAD_SIZES = {"width": 256, "n_layers": 0}
 _FEATURE_RATE = 0.04
+_INVALID = -30.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +60,24 @@ class EncodedTagging(Tagging, EncodedTask):
         self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any
     ) -> AddedScores:
         risk = make_risk(problem, method.objective, method.search, restarts, threads)
-        return AddedScores(risk, problem.sizes, self.items.n_columns, _FEATURE_RATE, earlier)
+        start = self._first_weights(problem) if earlier is None else earlier
+        return AddedScores(risk, problem.sizes, self.items.n_columns, _FEATURE_RATE, start)
+
+    def _first_weights(self, problem: Problem) -> Floats:
+        """Entity tags start far from the transitions that are invalid and never occur.
+
+        The network soon fits the training data alone, which leaves no mistake to teach them.
+        """
+        weights, n_labels = table(*self.weights_shape()), len(self.labels)
+        if are_entity_tags(self.labels):
+            allowed = read_constraints("bio", self.labels).neighbours[0].allowed
+            bounds, truths, _ = problem.examples
+            with_edges = np.insert(truths, bounds, n_labels)
+            allowed[with_edges[:-1], with_edges[1:]] = True
+            scores, (first, last) = np.where(allowed, 0.0, _INVALID), self.items.edge_columns()
+            weights[self.n_columns :][:n_labels, :n_labels] = scores[:-1, :-1]
+            weights[first, :n_labels], weights[last, :n_labels] = scores[-1, :-1], scores[:-1, -1]
+        return weights
 
 
 def texts_of(sequences: Sequences) -> list[Text]:

@@ -20,7 +20,7 @@ DISTANCES = (1, 2, 3, 4, 5, 7, 11, 19)  # where each range starts
 _DISTANCE_COLUMNS = 2 * ARC_RANK
 ROLE_COLUMNS = _DISTANCE_COLUMNS + 2 * len(DISTANCES)
 # By kind, the roles of all earlier kinds. Valency is no product of words, and is not scored.
-_FIRST_ROLES = tuple(np.cumsum([0, 0, 3, 3, 4, 4, 3, 4, 4]).tolist())
+_FIRST_ROLES: tuple[int, ...] = tuple(np.cumsum([0, 0, 3, 3, 4, 4, 3, 4, 4]).tolist())
 
 
 def n_factors(order: int) -> int:
