@@ -82,7 +82,7 @@ class CRF(nn.Module):
             positions.gather(positions.checked(tags, "tags")),
             positions.gather(emissions),
         )
-        losses: Tensor = _Losses.apply(
+        losses: Tensor = _Losses.apply(  # type: ignore[no-untyped-call]
             emissions, self._edges(), tags, positions.lengths, self.n_jobs
         )
         if reduction == "none":

@@ -36,11 +36,11 @@ class ScoredTensors(Scored):
         return torch.is_grad_enabled() and any(is_learned)
 
     def _numbers(self, result: Differentiable) -> Tensor:
-        values: Tensor = _Values.apply(self, result, *self._inputs)
+        values: Tensor = _Values.apply(self, result, *self._inputs)  # type: ignore[no-untyped-call]
         return values
 
     def _gradient(self, result: Differentiable, amounts: Tensor) -> tuple[Tensor, ...]:
-        tables: tuple[Tensor, ...] = _Gradient.apply(self, result, amounts, *self._inputs)
+        tables: tuple[Tensor, ...] = _Gradient.apply(self, result, amounts, *self._inputs)  # type: ignore[no-untyped-call]
         return tables
 
     def _tables_of(self, counts: TableGradient) -> tuple[Tensor, ...]:

@@ -7,8 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from skstruct.neural.devices import mixed_precision
 
-INPUT_DROPOUT = 0.4
-DROPOUT = 0.3
+_INPUT_DROPOUT, _DROPOUT = 0.4, 0.33
 
 
 class Head(nn.Module):
@@ -39,7 +38,7 @@ class Head(nn.Module):
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         """(item, width): the states."""
-        inputs = self.drop((vectors - self.centre) / self.spread, INPUT_DROPOUT)
+        inputs = self.drop((vectors - self.centre) / self.spread, _INPUT_DROPOUT)
         with mixed_precision():
             states = self.projection(inputs)
         states = functional.gelu(states.float())
@@ -57,11 +56,10 @@ class Head(nn.Module):
         """(item,): the loss of what the head learns besides the structure, if anything."""
         raise NotImplementedError
 
-    def drop(self, values: Tensor, rate: float | None = None) -> Tensor:
+    def drop(self, values: Tensor, rate: float = _DROPOUT) -> Tensor:
         """Dropout. PyTorch's own takes twice as long on a CPU."""
         if not self.training:
             return values
-        rate = DROPOUT if rate is None else rate
         return values * torch.rand_like(values).ge_(rate).div_(1 - rate)
 
 

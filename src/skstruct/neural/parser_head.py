@@ -8,6 +8,7 @@ from skstruct.inference.tree.factors import ARC_RANK, DISTANCES, PART_RANK, ROLE
 from skstruct.neural.heads import Head, padded, zeroed
 
 _RELATION_RANK = 192
+_SIDE_WEIGHTS = 2.0, 1.0, 1.0, 1.0
 _ROLE_SCALE = 0.3  # so that products of random factors start small beside the scores of arcs
 
 
@@ -66,7 +67,7 @@ class ParserHead(Head):
         losses = [
             functional.cross_entropy(*pair, ignore_index=-1, reduction="none") for pair in pairs
         ]
-        return torch.stack(losses).sum(0)
+        return states.new_tensor(_SIDE_WEIGHTS) @ torch.stack(losses)
 
 
 class Factors(nn.Module):

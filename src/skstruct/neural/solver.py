@@ -14,8 +14,8 @@ from skstruct.linear.solvers import Epoch, Run, Settings, State
 from skstruct.neural.devices import device
 from skstruct.neural.network import Network, seeded, similar_lengths
 
-HEAD_RATE = 2e-3
-ENCODER_RATE = 5e-5
+HEAD_RATE = 1.5e-3
+ENCODER_RATE = 4e-5
 _WARM_UP = 0.06  # of the run
 _WEIGHT_DECAY = 0.05
 _BATCH_ITEMS, _BATCH_TEXTS, _LEAST_BATCHES = 400, 32, 20
