@@ -19,10 +19,12 @@ nav:
       - Estimators: estimators.md
       - Constraints: constraints.md
       - Parsing: parsing.md
+      - Pretrained encoders: encoders.md
       - Graphs and images: graphs.md
       - Matching: matching.md
       - Structures: structures.md
       - Scores that you already have: given.md
+      - Losses in PyTorch: pytorch.md
       - A structure of your own: tutorial.md
   - Training:
       - Objectives: objectives.md

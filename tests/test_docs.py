@@ -23,6 +23,7 @@ PUBLIC_MODULES = [
     "skstruct.compat",
     "skstruct.compat.metrics",
     "skstruct.compat.scorers",
+    "skstruct.compat.torchcrf",
     "skstruct.constraints",
     "skstruct.datasets",
     "skstruct.drawing",
