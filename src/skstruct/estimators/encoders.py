@@ -138,7 +138,7 @@ class NetworkTrainingSet(TrainingSet):
 
         rate, passes = HEAD_RATE, self.task.passes(self.problem)
         if self.fine_tune:
-            rate, passes = ENCODER_RATE, max(passes // 2, 3)
+            rate, passes = ENCODER_RATE, max(passes // 3, 3)
         return Settings(learning_rate=rate, max_iter=passes, patience=None)
 
     def first_weights(self, earlier: Floats | None) -> Floats | None:

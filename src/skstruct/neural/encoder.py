@@ -76,6 +76,10 @@ class Encoder:
             del windows[-count:]
         return sums / torch.tensor(counts, device=device())[:, None]
 
+    def count_pieces(self, texts: Sequence[Text]) -> list[int]:
+        pieces = self._pieces(set(itertools.chain.from_iterable(texts)))
+        return [sum(len(pieces[item]) for item in text) for text in texts]
+
     def _pieces(self, items: set[str]) -> dict[str, list[int]]:
         """Each item has at least one piece, and none that marks the edge of a text."""
         *_, special, unknown = self._pretrained

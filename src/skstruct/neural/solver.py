@@ -15,7 +15,7 @@ from skstruct.neural.devices import device
 from skstruct.neural.network import Network, seeded, similar_lengths
 
 HEAD_RATE = 1.5e-3
-ENCODER_RATE = 4e-5
+ENCODER_RATE = 3e-5
 _WARM_UP = 0.06  # of the run
 _WEIGHT_DECAY = 0.05
 _BATCH_ITEMS, _BATCH_TEXTS, _LEAST_BATCHES = 400, 32, 20
@@ -43,9 +43,12 @@ class NetworkRun(Run):
         self._bounds = bounds_of(self._lengths + self._head.n_extra_items)
         self._learned, self._tuned = dict(self._head.named_parameters()), {}
         self._rates = [settings.learning_rate]
+        # Batches are of texts of one size, give or take a factor that varies them by epoch.
+        self._sizes, self._jitter = self._lengths, 1.25
         if fine_tune:
             encoder = network.new_encoder()
             encoder.model.train()
+            self._sizes, self._jitter = np.array(encoder.count_pieces(texts)), 1.05
             self._vectors, self._rates = encoder.vectors, [HEAD_RATE, settings.learning_rate]
             self._tuned = {name: own.requires_grad_() for name, own in encoder.tunable().items()}
         else:
@@ -69,10 +72,10 @@ class NetworkRun(Run):
         return Epoch(total / len(self._texts))
 
     def _batches(self, random: np.random.Generator) -> list[Ints]:
-        """In random order, each with texts of roughly one length."""
-        order = np.argsort(self._lengths * random.uniform(0.8, 1.25, len(self._lengths)))
-        typical = min(_BATCH_TEXTS, len(order) / _LEAST_BATCHES) * self._lengths.mean()
-        batches = list(similar_lengths(order.tolist(), self._lengths, min(typical, _BATCH_ITEMS)))
+        sizes = self._sizes
+        order = np.argsort(sizes * random.uniform(1 / self._jitter, self._jitter, len(sizes)))
+        typical = min(_BATCH_TEXTS, len(order) / _LEAST_BATCHES) * sizes.mean()
+        batches = list(similar_lengths(order.tolist(), sizes, min(typical, _BATCH_ITEMS)))
         return [np.array(batches[index]) for index in random.permutation(len(batches))]
 
     def _step(self, examples: Ints, seed: int, pace: float) -> float:
