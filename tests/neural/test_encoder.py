@@ -72,8 +72,13 @@ def test_the_fingerprint_is_of_the_content(tiny, make_encoder, tmp_path):
     assert Encoder(str(tmp_path / "copy")).fingerprint == Encoder(tiny).fingerprint
     words = Path(make_encoder(tmp_path / "words"), "vocab.txt")
     words.write_text(words.read_text().replace("\na\nb", "\nb\na"))
-    others = tiny, str(words.parent), make_encoder(tmp_path / "weights", seed=1)
-    assert len({Encoder(name).fingerprint for name in others}) == 3
+    others = [tiny, str(words.parent), make_encoder(tmp_path / "weights", seed=1)]
+    changes = {"config": {"num_attention_heads": 1}, "tokenizer_config": {"do_lower_case": False}}
+    for name, change in changes.items():
+        others.append(make_encoder(tmp_path / name))
+        path = Path(others[-1], f"{name}.json")
+        path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    assert len({Encoder(name).fingerprint for name in others}) == 5
 
 
 def test_pickled_weights_and_remote_code_are_refused(tiny, tmp_path):
@@ -83,10 +88,28 @@ def test_pickled_weights_and_remote_code_are_refused(tiny, tmp_path):
     classes = {"AutoConfig": "mine.Config", "AutoModel": "mine.Model"}
     (coded / "config.json").write_text(json.dumps({"model_type": "mine", "auto_map": classes}))
     (coded / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    for folder, cause in ((pickled, "safetensors"), (coded, "custom code")):
+    for folder, cause in (
+        (pickled, "safetensors"),
+        (coded, "custom code"),
+        (pickled / "pytorch_model.bin", "it is a file"),
+        (tmp_path / "absent", "there is no such folder"),
+    ):
         with pytest.raises(ValueError, match=f"^cannot load the encoder .*{cause}[^\\n]*$"):
             Encoder(str(folder))
     assert not (tmp_path / "ran").exists()
+
+
+def test_other_architectures_work_or_are_refused(tiny, tmp_path):
+    sizes = {"vocab_size": 70, "d_model": 16, "n_head": 2, "d_inner": 16}
+    configs = (
+        transformers.XLNetConfig(n_layer=1, **sizes),
+        transformers.FunnelConfig(block_sizes=[1, 1], **sizes),
+    )
+    for model in transformers.XLNetModel(configs[0]), transformers.FunnelModel(configs[1]):
+        model.save_pretrained(shutil.copytree(tiny, tmp_path / model.config.model_type))
+    assert len(Encoder(str(tmp_path / "xlnet")).vectors([("ab",) * 300])) == 300
+    with pytest.raises(ValueError, match="does not give a vector for each piece"):
+        Encoder(str(tmp_path / "funnel"))
 
 
 def test_a_folder_without_a_tokenizer_is_refused(tiny, tmp_path):

@@ -178,6 +178,27 @@ def test_an_interrupted_fit_goes_on_to_the_same_model(kind, fine_tune, tiny, tmp
     assert rankings(resumed, data[0]) == rankings(model.fit(*data, dev=data), data[0])
 
 
+def test_a_checkpoint_notices_a_changed_encoder(make_encoder, tmp_path):
+    model, data = Tagger(encoder=make_encoder(tmp_path / "e"), max_iter=1), examples(Tagger, 9, 0)
+    model.fit(*data, checkpoint=tmp_path / "kept")
+    make_encoder(tmp_path / "e", seed=1)
+    with pytest.raises(FormatError, match="the encoder differs"):
+        model.fit(*data, checkpoint=tmp_path / "kept")
+
+
+def test_the_callers_precision_changes_nothing(tiny):
+    import torch
+
+    (X, _), model = examples(Parser, 5, 1), pickle.dumps(fitted(Parser, tiny))
+    expected = rankings(pickle.loads(model), X)
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.autocast("cpu"):
+            assert rankings(pickle.loads(model), X) == expected
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_fine_tuning_moves_the_encoder_and_may_follow_a_frozen_fit(tiny, tmp_path):
     import torch
 
@@ -205,8 +226,9 @@ def test_a_model_is_saved_and_pickled_without_its_encoder(kind, tiny, make_encod
     shutil.rmtree(folder)
     with pytest.raises(ValueError, match=r"^cannot load the encoder .*first[^\n]*$"):
         load(path)
-    assert rankings(load(path, encoder=tiny), X) == rankings(model, X)
-    with pytest.raises(ValueError, match="has other weights or another vocabulary"):
+    for moved in load(path, encoder=tiny), pickle.loads(pickled).set_params(encoder=tiny):
+        assert rankings(moved, X) == rankings(model, X)
+    with pytest.raises(ValueError, match="is not the one that the model was trained with"):
         load(path, encoder=make_encoder(tmp_path / "other", seed=1))
 
 
@@ -271,6 +293,8 @@ def test_what_an_encoder_cannot_do_is_named(tiny):
         Tagger(encoder=tiny).fit([[{"a": 1}]], [["N"]])
     with pytest.raises(ValueError, match="example 1: an encoder reads a text, not the float nan"):
         MultiLabel(encoder=tiny).fit(["a", np.nan], [[0], [1]])
+    with pytest.raises(ValueError, match="X holds texts, which need an encoder"):
+        MultiLabel().fit(["a", "b"], [[0], [1]])
     with pytest.raises(ValueError, match="analyze is for linear models"):
         fitted(Tagger, tiny).analyze(*examples(Tagger, 9, 1))
     with pytest.raises(ValueError, match="the loss is not finite"):

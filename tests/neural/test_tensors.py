@@ -160,6 +160,16 @@ def test_a_second_derivative_that_is_not_exact_is_refused():
     (gradient,) = torch.autograd.grad(Sets().given(scores).entropy(), scores, create_graph=True)
     with pytest.raises(RuntimeError, match="have one derivative"):
         gradient.sum().backward()
+    (gradient,) = torch.autograd.grad(
+        Sets().given(scores).marginals()[0][0, 0], scores, create_graph=True
+    )
+    with pytest.raises(RuntimeError, match="have one derivative"):
+        (gradient.square().sum() + scores.sum()).backward()
+
+
+def test_a_list_of_tensors_is_refused_rather_than_lose_its_gradient():
+    with pytest.raises(ValueError, match="unary is a list of tensors"):
+        Chains().given(list(random(2, 3, 2)), random(2, 2))
 
 
 def test_errors_name_the_example_as_for_arrays():

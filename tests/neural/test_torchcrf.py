@@ -69,9 +69,16 @@ def test_constraints_marginals_and_k_best_agree_with_a_list():
     assert not marginals[1, 2:].any()
 
 
+def test_constraints_outlive_building_on_no_device_and_allow_a_padding_tag():
+    with torch.device("meta"):
+        crf = CRF(4, True, constraints="bio", labels=[*LABELS, "<pad>"])
+    crf.to_empty(device="cpu").reset_parameters()
+    assert crf.decode(torch.tensor([[[0, 0, 0, 9.0], [0, 5, 9, 0], [0, 0, 9, 0]]])) == [[3, 1, 2]]
+
+
 def test_masked_positions_are_skipped_wherever_they_are():
-    (emissions, tags, _), crf, kept = batch([5]), CRF(3, True), [0, 2, 3]
-    mask = torch.tensor([[1, 0, 1, 1, 0]], dtype=torch.uint8)
+    (emissions, tags, _), crf, kept = batch([5]), CRF(3, True), [1, 3]
+    mask = torch.tensor([[0, 1, 0, 1, 0]], dtype=torch.uint8)
     likelihood = crf(emissions, tags.masked_fill(mask == 0, -100), mask)
     assert likelihood == crf(emissions[:, kept], tags[:, kept])
     assert crf.decode(emissions, mask) == crf.decode(emissions[:, kept])
@@ -105,18 +112,20 @@ EMISSIONS, TAGS, MASK = batch([3, 2])
         (lambda: CRF(0), "num_tags must be"),
         (lambda: CRF(4, True)(EMISSIONS, TAGS), "last dimension of emissions is 4, got 3"),
         (lambda: CRF(3, True)(EMISSIONS, TAGS.T), "emissions and tags must match"),
-        (lambda: CRF(3, True).decode(EMISSIONS, ~MASK), "first timestep must all be on"),
+        (lambda: CRF(3, True).decode(EMISSIONS, ~MASK), "example 0 has no position that is on"),
         (lambda: CRF(3, True)(EMISSIONS, TAGS, reduction="max"), "invalid reduction: max"),
         (lambda: CRF(3, True)(EMISSIONS, TAGS * 0 + 3), "example 0 has 3 at place 0"),
-        (lambda: CRF(3, True)(EMISSIONS.log(), TAGS), r"example 0: unary.* is nan"),
-        (lambda: CRF(3, True).decode(EMISSIONS.log()), r"example 0: unary.* is nan"),
+        (lambda: CRF(3, True)(EMISSIONS.log(), TAGS), r"example 0: emissions.* is nan"),
+        (lambda: CRF(3, True).decode(EMISSIONS.log()), r"example 0: emissions.* is nan"),
         (lambda: CRF(3, True).decode(EMISSIONS - torch.inf), "example 0 has no possible output"),
         (
             lambda: CRF(3, True, constraints="bio", labels=LABELS)(EMISSIONS, TAGS * 0 + 2),
-            "is -inf",
+            "example 0 has 'I-X' at the start, which the constraints forbid",
         ),
         (lambda: CRF(3, constraints="contiguous"), "only constraints on neighbours"),
         (lambda: CRF(3, constraints="bio"), "needs tags such as"),
+        (lambda: CRF(3, True)(EMISSIONS, TAGS + 0.7), "tags must be whole numbers"),
+        (lambda: CRF(3, labels=dict(enumerate(LABELS))), "labels must be a list"),
         (lambda: CRF(2, labels=LABELS), "2 tags, but 3 labels"),
     ],
 )

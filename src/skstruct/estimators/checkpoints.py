@@ -100,6 +100,8 @@ class Checkpoint:
         """Refuse a file that was written for other data."""
         if self._path is None:
             return
+        if examples.encoder_fingerprint:
+            self._match({"the encoder": examples.encoder_fingerprint})
         digests = examples.gather(lambda problem: digest(_content(problem)))
         self._match(
             {
@@ -257,7 +259,7 @@ def _our_fields(value: Any) -> list[Any] | None:
 
 
 def _content(problem: Problem) -> Any:
-    # A network's outputs may be rounded otherwise in another process. Keys stand for its texts.
+    # A network's outputs may round differently in another process, so only its texts are hashed.
     features = problem.features if problem.texts is None else problem.features.weights_shape()
     return features, problem.examples, _arrays_in(problem.space)
 

@@ -6,7 +6,7 @@ PyTorch is imported only once an encoder is asked for.
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
@@ -34,7 +34,7 @@ _LINEAR_ONLY = {"pac_bayes": False, "solver": "auto", "l1": "auto", "l2": "auto"
 
 
 class EncodedTask(Task, Protocol):
-    """A task whose problems come from a network. Those of `training_problem` await its outputs."""
+    """A task whose problems come from a network. In training, the solver supplies its outputs."""
 
     network: "Network"
 
@@ -92,11 +92,17 @@ class TextEstimator(Estimator[T]):
         require(not is_joint, f"objective {self.objective!r} does not work with an encoder")
 
     def _changed_options(self, task: T) -> list[str]:
-        network = getattr(task, "network", None)
-        names = (None,) if network is None else (network.encoder_name,)
-        given = self.encoder and os.fspath(self.encoder)
-        is_same = given in names or (given is not None and os.path.realpath(given) in names)
-        return ["encoder"] * (not is_same)
+        if task.network is None or self.encoder is None:
+            return ["encoder"] * (task.network is not self.encoder)
+        return ["encoder"] * (task.network.with_encoder(str(self.encoder)) is not task.network)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options. On a fitted model, `encoder` says where its encoder now is."""
+        super().set_params(**params)
+        task: Any = vars(self).get("_task")
+        if task and task.network and params.get("encoder"):
+            self._task = replace(task, network=task.network.with_encoder(str(self.encoder)))
+        return self
 
     def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
         if self.encoder is None:
@@ -117,7 +123,7 @@ class TextEstimator(Estimator[T]):
     ) -> Analysis:
         """The paper's quantities, theorems and assumptions, for this model on these examples."""
         fault = "analyze is for linear models, and does not work with an encoder"
-        require(not hasattr(self._fitted_task(), "network"), fault)
+        require(self._fitted_task().network is None, fault)
         return super().analyze(X, y, measure=measure, random_state=random_state)
 
 
@@ -128,6 +134,11 @@ class NetworkTrainingSet(TrainingSet):
     texts: list[Text]  # without the empty ones, as the problem is once it is prepared
     targets: Ints | None
     fine_tune: bool
+    _run: Any = None  # once it has started; it knows how to unpack its weights
+
+    @property
+    def encoder_fingerprint(self) -> str:  # type: ignore[override]
+        return self.task.network.fingerprint
 
     def prepared(self, prepare: Preparation, importances: Floats | None) -> TrainingSet:
         return replace(self, problem=prepare(self.problem, importances))
@@ -150,10 +161,11 @@ class NetworkTrainingSet(TrainingSet):
         from skstruct.neural.solver import NetworkRun
 
         loss = self.task.output_loss(self.problem, method, restarts, threads, weights)
-        self._run = NetworkRun(
-            self.task.network, loss, settings, self.texts, self.targets, self.fine_tune
+        network = self.task.network
+        self._run = run = NetworkRun(
+            network, loss, settings, self.texts, self.targets, self.fine_tune
         )
-        return self._run
+        return run
 
     def model_of(self, task: Any, weights: Floats) -> tuple[Any, Floats]:
         weights, network = self._run.unpack(weights)
@@ -164,6 +176,6 @@ class NetworkTrainingSet(TrainingSet):
         return replace(self.task, network=network).problem(dev.inputs), weights  # type: ignore[type-var]
 
 
-def passes_for(n_items: int, scale: float, least: int, most: int) -> int:
-    """Less data needs more passes, though not so many more as to take as long."""
+def passes_for(n_items: int, *, scale: float, least: int, most: int) -> int:
+    """The number of epochs falls with the square root of the size of the data."""
     return int(np.clip(round(scale / n_items**0.5), least, most))

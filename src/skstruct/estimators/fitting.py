@@ -37,6 +37,7 @@ class TrainingSet:
     """Encoded examples with their true outputs. A subclass may keep them in other processes."""
 
     needs: tuple[str, ...] = ()  # what a solver must support to train on them
+    encoder_fingerprint: str | None = None
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -62,7 +62,7 @@ class Differentiable(NamedTuple):
 
     values: Floats
     gradient: Callable[[], TableGradient]
-    curvature: int | None  # its Hessian is this many times that of log Z, if it is any
+    hessian_factor: int | None  # its Hessian over that of log Z; `None` if it is no multiple
 
 
 class Scored:
@@ -233,8 +233,8 @@ class Scored:
                     own = loss.differentiate(examples, self._tables, seed, amounts, gradient)
                 losses[examples] = np.maximum(own, 0.0)
         is_exact = all(chosen.kind != "randomized" for _, chosen, _ in groups)
-        curvature = (1 if is_exact else None) if objective.soft else 0
-        return Differentiable(losses, lambda: gradient, curvature)
+        factor = (1 if is_exact else None) if objective.soft else 0
+        return Differentiable(losses, lambda: gradient, factor)
 
     def _searches(
         self,
@@ -304,6 +304,9 @@ def scored(
     """`given`, from the tables by name. All but the first may be `None`."""
     first = next(iter(tables))
     tables = {name: own for name, own in tables.items() if own is not None or name == first}
+    for name, table in tables.items():
+        if isinstance(table, list | tuple) and any(map(is_tensor, table)):
+            raise ValueError(f"{name} is a list of tensors; stack or pad them into one")
     if any(map(is_tensor, tables.values())):
         from skstruct.neural.given import ScoredTensors
 

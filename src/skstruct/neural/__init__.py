@@ -3,4 +3,6 @@
 try:
     import torch  # noqa: F401
 except ImportError as error:
-    raise ImportError("this needs PyTorch; run pip install 'skstruct[neural]'") from error
+    raise ImportError(
+        "encoders and tensors need PyTorch; run pip install 'skstruct[neural]'"
+    ) from error

@@ -19,5 +19,10 @@ def has_bfloat16() -> bool:
     return any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
+def single_precision() -> torch.autocast:
+    """Whatever autocast the caller is in."""
+    return torch.autocast(device().type, enabled=False)
+
+
 def mixed_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=has_bfloat16())

@@ -44,10 +44,15 @@ class Encoder:
         probe = pretrained.tokenizer.encode("a")
         own = np.flatnonzero(np.equal(probe.special_tokens_mask, 0))
         self._opening, self._closing = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
-        # RoBERTa's positions start at 2.
-        n_positions = getattr(config, "max_position_embeddings", _MAX_WINDOW + 2) - 2
-        length = min(pretrained.max_length, n_positions, _MAX_WINDOW)
-        self._room = length - len(self._opening) - len(self._closing)
+        # RoBERTa's positions start at 2, and XLNet has -1 for no limit.
+        limits = getattr(config, "max_position_embeddings", 0) - 2, pretrained.max_length
+        length = min([_MAX_WINDOW, *(limit for limit in limits if limit > 0)])
+        self._room = max(length - len(self._opening) - len(self._closing), 1)
+        try:
+            self.vectors([("a",) * 9])
+        except (AttributeError, IndexError, RuntimeError, TypeError, ValueError) as error:
+            cause = "it does not give a vector for each piece of a text in each layer"
+            raise ValueError(f"cannot use the encoder {name!r}: {cause}") from error
 
     def tunable(self) -> dict[str, torch.nn.Parameter]:
         """All but the vectors of pieces, which are most of a multilingual model."""
@@ -69,7 +74,7 @@ class Encoder:
             owners = [n for item, n in zip(text, numbers, strict=False) for _ in pieces[item]]
             windows += self._windows([piece for item in text for piece in pieces[item]], owners)
         windows.sort(key=lambda window: len(window.pieces))
-        sums = torch.zeros(len(counts), self.width, device=device())
+        sums = torch.zeros(len(counts), self.width, dtype=torch.float32, device=device())
         while windows:
             count = max(_PIECES_PER_CALL // len(windows[-1].pieces), 1)
             sums.index_add_(0, *self._encode(windows[-count:]))
@@ -82,7 +87,7 @@ class Encoder:
 
     def _pieces(self, items: set[str]) -> dict[str, list[int]]:
         """Each item has at least one piece, and none that marks the edge of a text."""
-        *_, special, unknown = self._pretrained
+        special, unknown = self._pretrained.special_ids, self._pretrained.unknown_id
         valid = [[item.encode(errors="replace").decode()] for item in items]  # no lone surrogates
         encodings = self._pretrained.tokenizer.encode_batch(
             valid, is_pretokenized=True, add_special_tokens=False
@@ -119,6 +124,6 @@ class Encoder:
                 attention_mask=(pieces >= 0).long(),
                 output_hidden_states=True,
             ).hidden_states
-        counts = items != _NO_ITEM
-        sums = [sum(layers[layer].float() for layer in group)[counts] for group in self._groups]  # type: ignore[index]
-        return items[counts], torch.cat([functional.layer_norm(s, s.shape[1:]) for s in sums], 1)
+        is_kept = items != _NO_ITEM
+        sums = [sum(layers[layer].float() for layer in group)[is_kept] for group in self._groups]  # type: ignore[index]
+        return items[is_kept], torch.cat([functional.layer_norm(s, s.shape[1:]) for s in sums], 1)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.inference.given import Differentiable, Ranked, Scored
 from skstruct.inference.shapes import is_tensor, without_tensors
 from skstruct.inference.tables import TableGradient
+
+_ONE_DERIVATIVE = "marginals, entropy and a sum by randomized search have one derivative"
 
 
 class ScoredTensors(Scored):
@@ -54,9 +55,8 @@ class ScoredTensors(Scored):
         for rank in range(max(map(len, found), default=0)):
             outputs, scores = zip(*(own[min(rank, len(own) - 1)] for own in found), strict=True)
             counts = functools.partial(self._counts_of, np.concatenate(outputs).astype(np.int32))
-            for example, score in enumerate(
-                self._numbers(Differentiable(np.array(scores), counts, 0))
-            ):
+            values = self._numbers(Differentiable(np.array(scores), counts, 0))
+            for example, score in enumerate(values):
                 if rank < len(found[example]):
                     rankings[example].append(Ranked(self._output(outputs[example]), score))
         return rankings
@@ -94,19 +94,30 @@ class _Gradient(torch.autograd.Function):
     def forward(
         ctx: Any, scored: ScoredTensors, result: Differentiable, amounts: Tensor, *tables: Any
     ) -> tuple[Tensor, ...]:
-        ctx.scored, ctx.curvature, ctx.counts = scored, result.curvature, result.gradient()
+        ctx.scored, ctx.factor, ctx.counts = scored, result.hessian_factor, result.gradient()
         ctx.amounts = without_tensors(amounts).astype(float)
         return scored._tables_of(ctx.counts.scaled(ctx.amounts))
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, *directions: Tensor) -> Any:
         scored = ctx.scored
-        if ctx.curvature is None:
-            raise RuntimeError("entropy, and a sum over a randomized search, have one derivative")
+        if ctx.factor is None:
+            raise RuntimeError(_ONE_DERIVATIVE)
         direction = scored._padded.strip(without_tensors(directions), is_checked=False)
-        by_amount = scored._tensor(ctx.counts.dot(*direction))
-        if ctx.curvature == 0:
-            return None, None, by_amount, *[None] * len(directions)
-        change = scored._distribution.curvature(*direction).scaled(ctx.curvature * ctx.amounts)
-        return None, None, by_amount, *scored._for_inputs(scored._tables_of(change))
+        by_amount, by_table = scored._tensor(ctx.counts.dot(*direction)), [None] * len(directions)
+        if ctx.factor != 0:
+            change = scored._distribution.curvature(*direction).scaled(ctx.factor * ctx.amounts)
+            by_table = scored._for_inputs(scored._tables_of(change))
+        return None, None, *_Last.apply((by_amount, *by_table), *directions, *scored._inputs)  # type: ignore[no-untyped-call]
+
+
+class _Last(torch.autograd.Function):
+    """Makes results depend on some tensors, so that to differentiate them is an error and not 0."""
+
+    @staticmethod
+    def forward(ctx: Any, results: tuple[Any, ...], *sources: Any) -> tuple[Any, ...]:
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, *directions: Any) -> Any:
+        raise RuntimeError(_ONE_DERIVATIVE)

@@ -14,7 +14,7 @@ from torch import Tensor
 from skstruct.compiled.arrays import Floats, Ints, bounds_of, select_pieces
 from skstruct.linear.problem import Text
 from skstruct.neural.cache import VectorCache
-from skstruct.neural.devices import device
+from skstruct.neural.devices import device, single_precision
 from skstruct.neural.encoder import Encoder
 from skstruct.neural.heads import Head
 from skstruct.neural.parser_head import ParserHead
@@ -23,13 +23,14 @@ from skstruct.validation.checks import require, require_array
 HEADS: dict[str, type[Head]] = {"scores": Head, "parser": ParserHead}
 
 _ROWS_AT_ONCE = 4096
+_MOST_KEPT_ROWS = 2**16
 _MAX_LAYERS = 16
 _SAMPLE = 256  # texts, from which the inputs are standardised
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """It is never changed. The encoder is loaded when it is first needed."""
+    """Its fields are plain data. The encoder and the head are built when they are first needed."""
 
     encoder_name: str
     fingerprint: str  # of the encoder as it was published
@@ -56,17 +57,23 @@ class Network:
         encoder.freeze()
         sizes = sizes | {"n_inputs": encoder.width}
         with seeded(seed):
-            head = HEADS[kind](**sizes)
+            head = HEADS[kind](**sizes).float()
         texts = list(filter(None, texts))
         sample = cache.vectors(texts[:: -(-len(texts) // _SAMPLE)])
         head.standardise_for(sample)
-        name = str(Path(name).resolve()) if Path(name).is_dir() else name
-        return Network(name, encoder.fingerprint, kind, sizes, arrays(head.state_dict()), {}, cache)
+        return Network(
+            full_name(name), encoder.fingerprint, kind, sizes, arrays(head.state_dict()), {}, cache
+        )
 
     def check_head(self, kind: str, **sizes: int) -> None:
         """Compiled code trusts the shapes of the outputs."""
         fits = self.kind == kind and sizes.items() <= self.sizes.items()
         require(fits, "the head does not fit the task")
+
+    def with_encoder(self, name: str) -> "Network":
+        """The same encoder, from another place."""
+        name = full_name(name)
+        return self if name == self.encoder_name else replace(self, encoder_name=name)
 
     def with_cache(self) -> "Network":
         return self if self.cache else replace(self, cache=VectorCache(self.encoder))
@@ -86,12 +93,13 @@ class Network:
         return encoder
 
     def new_encoder(self) -> Encoder:
-        encoder = Encoder(self.encoder_name)
-        require(
-            encoder.fingerprint == self.fingerprint,
-            f"the encoder {self.encoder_name!r} has other weights or another vocabulary than the "
-            "model was trained with; give a folder that holds the original",
-        )
+        remedy = "give the folder of the model's encoder as encoder= or --encoder"
+        try:
+            encoder = Encoder(self.encoder_name)
+        except ValueError as error:
+            raise ValueError(f"{str(error).rstrip('.')}; {remedy}") from error
+        fault = f"the encoder {self.encoder_name!r} is not the one that the model was trained with"
+        require(encoder.fingerprint == self.fingerprint, f"{fault}; {remedy}")
         require(encoder.width == self.sizes["n_inputs"], "the head does not fit the encoder")
         if self.tuned:
             _check_fit(self.tuned, encoder.tunable(), "tuned encoder")
@@ -113,14 +121,19 @@ class Network:
 
     def states(self, texts: Sequence[Text]) -> Floats:
         """(item, width): the head's states, end to end. An empty text has none."""
-        # One command may predict, tag and rate the same texts.
-        last = vars(self).get("_last", (None, None))
-        if last[0] != texts:
-            vars(self)["_last"] = last = list(texts), self._states(list(filter(None, texts)))
-        states: Floats = last[1]
+        if (states := self._latest.get(key := tuple(texts))) is None:
+            with torch.no_grad(), single_precision():
+                states = self._states(list(filter(None, texts)))
+            self._latest.clear()
+            if len(states) <= _MOST_KEPT_ROWS:
+                self._latest[key] = states
         return states
 
-    @torch.no_grad()
+    @cached_property
+    def _latest(self) -> dict[tuple[Text, ...], Floats]:
+        """One command may predict, tag and rate the same texts, which are then encoded once."""
+        return {}
+
     def _states(self, texts: list[Text]) -> Floats:
         lengths = np.array(list(map(len, texts)), np.int64)
         bounds = bounds_of(lengths + self.head.n_extra_items)
@@ -136,12 +149,19 @@ class Network:
     def apply(self, layer: Callable[..., Tensor], *rows: Floats) -> Floats:
         """A layer of the head, on arrays of states."""
         pieces = zip(*(torch.from_numpy(own).split(_ROWS_AT_ONCE) for own in rows), strict=True)
-        outputs = [layer(*(own.to(device()) for own in piece)).cpu() for piece in pieces]
+        with single_precision():
+            outputs = [layer(*(own.to(device()) for own in piece)).cpu() for piece in pieces]
         return torch.cat(outputs).numpy()
 
     def outputs(self, texts: Sequence[Text]) -> Floats:
         """(item, n_outputs)."""
         return self.apply(self.head.output, self.states(texts))
+
+
+def full_name(encoder: str) -> str:
+    """A folder's absolute path, so that a model works from any other."""
+    path = Path(encoder).expanduser()
+    return str(path.resolve()) if path.is_dir() else encoder
 
 
 def similar_lengths(examples: list[int], lengths: Ints, n_items: int) -> Iterator[list[int]]:

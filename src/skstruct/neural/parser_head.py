@@ -1,4 +1,4 @@
-"""The head of a parser: factors of the scores of parts, relations, tags and features."""
+"""A parser's network over the encoder: factors of parts, relations, tags and features."""
 
 import torch
 from torch import Tensor, nn
@@ -26,7 +26,7 @@ class ParserHead(Head):
         self.tag, self.features = (zeroed(nn.Linear(width, n)) for n in (n_tags, n_features))
 
     def _output_layer(self, width: int, n_outputs: int) -> nn.Module:
-        return Factors(width, n_outputs)
+        return FactorLayer(width, n_outputs)
 
     def _with_extra_items(self, states: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         sentences = states.split(lengths.tolist())
@@ -70,7 +70,7 @@ class ParserHead(Head):
         return states.new_tensor(_SIDE_WEIGHTS) @ torch.stack(losses)
 
 
-class Factors(nn.Module):
+class FactorLayer(nn.Module):
     """The columns that `inference.tree.factors` describes. Arcs are scored by a biaffine form."""
 
     def __init__(self, width: int, n_outputs: int) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from skstruct.validation.checks import require
@@ -16,6 +17,8 @@ except ImportError as error:
 import torch
 
 _UNUSED = "pooler."  # many checkpoints lack it, and it is then random
+_SETTINGS = "model_type", "num_attention_heads", "hidden_act", "layer_norm_eps"
+_PROBE = ["Hello", "Éclair", "don't", "3.14"]  # its pieces show the tokenizer's rules
 
 
 class Pretrained(NamedTuple):
@@ -30,7 +33,7 @@ class Pretrained(NamedTuple):
         """From a folder, or else from the Hugging Face cache or hub."""
         try:
             with _quietly():
-                return _load(name)
+                return _load(_checked(name))
         except Exception as error:  # each library on the way has errors of its own
             cause = str(error).strip().partition("\n")[0]
             raise ValueError(f"cannot load the encoder {name!r}: {cause}") from error
@@ -40,11 +43,25 @@ class Pretrained(NamedTuple):
         return {name: values for name, values in named if not name.startswith(_UNUSED)}
 
     def fingerprint(self) -> str:
-        """A hash of the weights and the vocabulary, whatever files they came in."""
-        digest = hashlib.sha256(json.dumps(self.tokenizer.get_vocab(), sort_keys=True).encode())
+        """A hash of what the encoder computes, whatever files it came in. Model files hold it."""
+        settings = [getattr(self.model.config, name, None) for name in _SETTINGS]
+        pieces = self.tokenizer.encode(_PROBE, is_pretokenized=True).ids
+        facts = json.dumps([settings, pieces, self.tokenizer.get_vocab()], sort_keys=True)
+        digest = hashlib.sha256(facts.encode())
         for _, values in sorted(self.parameters().items()):
             digest.update(values.detach().contiguous().numpy().data)
         return digest.hexdigest()
+
+
+def _checked(name: str) -> str:
+    """`transformers` would unpickle a file, and take a missing folder for a misspelt name."""
+    path = Path(name).expanduser()
+    if path.exists():
+        require(path.is_dir(), "it is a file, not a folder")
+        return str(path)
+    is_path = path.is_absolute() or name.startswith(".") or len(path.parts) > 2
+    require(not is_path, "there is no such folder")
+    return name
 
 
 def _load(name: str) -> Pretrained:
@@ -61,6 +78,7 @@ def _load(name: str) -> Pretrained:
     loaded: Any = transformers.AutoTokenizer.from_pretrained(
         name, trust_remote_code=False, add_prefix_space=True
     )
+    require(hasattr(loaded, "backend_tokenizer"), "its tokenizer is not a fast one")
     tokenizer, special_ids = loaded.backend_tokenizer, set(loaded.all_special_ids)
     require(len(loaded) > len(special_ids), "it has no tokenizer")
     tokenizer.no_padding()

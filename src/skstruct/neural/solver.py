@@ -11,7 +11,7 @@ from skstruct.compiled.arrays import Floats, Ints, bounds_of, select_pieces
 from skstruct.linear.outputs import OutputLoss
 from skstruct.linear.problem import Text
 from skstruct.linear.solvers import Epoch, Run, Settings, State
-from skstruct.neural.devices import device
+from skstruct.neural.devices import device, single_precision
 from skstruct.neural.network import Network, seeded, similar_lengths
 
 HEAD_RATE = 1.5e-3
@@ -65,7 +65,7 @@ class NetworkRun(Run):
     def advance(self, number: int) -> Epoch:
         seed, total = self.settings.seed_for(number), 0.0
         batches = self._batches(np.random.default_rng(seed))
-        with seeded(seed), torch.enable_grad():
+        with seeded(seed), torch.enable_grad(), single_precision():
             for index, examples in enumerate(batches):
                 done = (number - 1 + (index + 0.5) / len(batches)) / self.settings.max_iter
                 total += self._step(examples, seed, min(done / _WARM_UP, 1.0) * (1 - done))

@@ -31,7 +31,7 @@ def load_adapter(path: str) -> Adapter:
 
 
 def _adapt(model: Any, path: str) -> Adapter:
-    """It has the layout of its training file, if the command line trained it."""
+    """The model's adapter, with the layout of the training file if the command line saved one."""
     name = type(model).__name__
     if name not in _ADAPTERS:
         raise FormatError(path, f"the command line cannot use a {name}; use it from Python")

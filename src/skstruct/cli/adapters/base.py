@@ -62,7 +62,7 @@ class Adapter(ABC):
         }
 
     def _encoder_summary(self) -> dict[str, object]:
-        if (network := getattr(self.model._fitted_task(), "network", None)) is None:
+        if (network := self.model._fitted_task().network) is None:
             return {}
         return {"encoder": network.encoder_name, "fine_tuned": "yes" if network.tuned else "no"}
 

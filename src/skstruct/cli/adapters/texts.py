@@ -40,10 +40,13 @@ class TextLabelAdapter(MultiLabelAdapter):
 
     def _set_layout(self, saved: Any) -> None:
         task = self.model._fitted_task()
-        self._layout = Layout(None, task.label_names) if saved is None else Layout(**saved)
-        for names, count in zip(self._layout, (1, task.n_labels) if saved else (), strict=False):
+        if saved is None:
+            self._layout = Layout(None, task.label_names)
+            return
+        self._layout = features, labels, _ = Layout(**saved)
+        for names, count in ((features, 1), (labels, task.n_labels)):
             require_names(names, "a list of columns")
-            require(len(names or ()) == count, "the names do not match the weights")
+            require(names and len(names) == count, "the names do not match the weights")
 
     def _feature_names(self) -> list[str]:
         return list(self.model._fitted_task().feature_names)

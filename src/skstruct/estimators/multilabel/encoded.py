@@ -56,7 +56,7 @@ class EncodedLabelling(Labelling, EncodedTask):
         return replace(problem, features=features._replace(nodes=nodes), texts=texts)
 
     def passes(self, problem: Problem) -> int:
-        return passes_for(len(problem), 900, 6, 40)
+        return passes_for(len(problem), scale=900, least=6, most=40)
 
     def output_loss(
         self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any

@@ -19,7 +19,7 @@ from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
-from skstruct.validation.checks import check_some_examples
+from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import check_set_size, read_indicator_rows
 from skstruct.validation.matrices import column_names
 
@@ -51,6 +51,8 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
     def _learn_task(self, X: Any, y: Any) -> tuple[Labelling, Problem]:
         if isinstance(X, list | tuple):
             check_some_examples(len(X))
+            fault = "X holds texts, which need an encoder; without one, X must be numbers"
+            require(not isinstance(X[0], str), fault)
         matrix = read_features(X)
         check_some_examples(matrix.shape[0])
         truths = read_indicator_rows(y, matrix.shape[0])
@@ -143,7 +145,12 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        inputs, reads_texts = tags.input_tags, self.encoder is not None
+        inputs.sparse, inputs.two_d_array, inputs.string = (
+            not reads_texts,
+            not reads_texts,
+            reads_texts,
+        )
         tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False
         return tags

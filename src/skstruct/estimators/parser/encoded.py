@@ -36,6 +36,11 @@ _MOST_HEADS, _REACH = 8, 14.0  # of a word's candidates; the reach is in log-odd
 _NO_TARGET = -1
 
 
+@dataclass(frozen=True, kw_only=True)
+class EncodedProblem(Problem):
+    states: Floats  # (row, width): the network's, from which relations are chosen
+
+
 @dataclass(frozen=True)
 class EncodedParsing(TreeTask, EncodedTask):
     order: int
@@ -70,7 +75,9 @@ class EncodedParsing(TreeTask, EncodedTask):
 
     def problem(self, X: Any) -> Problem:
         texts = _forms(read_sentences(X))
-        return self.assemble(texts, self.network.outputs(texts))
+        states = self.network.states(texts)
+        problem = self.assemble(texts, self.network.apply(self.network.head.output, states))
+        return EncodedProblem(**vars(problem), states=states)
 
     def assemble(self, texts: list[Text], outputs: Floats, is_training: bool = False) -> Problem:
         sizes = _sizes(texts)
@@ -87,10 +94,10 @@ class EncodedParsing(TreeTask, EncodedTask):
     def predictions(
         self, problem: Problem, decoded: Ints, examples: Ints | None = None
     ) -> list[list[Arc]]:
-        assert problem.texts is not None
+        assert isinstance(problem, EncodedProblem)
         examples = np.arange(len(problem)) if examples is None else examples
         network, bounds = self.network, bounds_of(problem.sizes)
-        states, (cuts, rows) = network.states(problem.texts), select_pieces(bounds, examples)
+        states, (cuts, rows) = problem.states, select_pieces(bounds, examples)
         above = bounds[examples].repeat(np.diff(cuts)) + np.maximum(decoded, 0)
         best = network.apply(network.head.best_relations, states[rows], states[above])
         numbers = np.where(decoded == 0, len(self.relations), best)
@@ -140,7 +147,7 @@ class EncodedParsing(TreeTask, EncodedTask):
         return Defaults(0.0, 0.0, 0.0, self.passes(problem))
 
     def passes(self, problem: Problem) -> int:
-        return passes_for(problem.sizes.sum(), 7000, 10, 60)
+        return passes_for(problem.sizes.sum(), scale=7000, least=10, most=60)
 
     def output_loss(
         self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any

@@ -90,7 +90,7 @@ class Parser(TextEstimator[TreeTask]):
     def pruning_recall(self, X: Any, y: Any) -> float:
         """The share of true heads that are among those the search tries. Order 1 tries all."""
         problem, heads = check_held_out(self._fitted_task(), X, y)
-        if problem.texts is not None:  # a network gives an empty sentence no row
+        if self._fitted_task().network:  # a network gives an empty sentence no row
             heads = list(filter(None, heads))
         if (candidates := getattr(problem.features, "candidates", None)) is None:
             return 1.0

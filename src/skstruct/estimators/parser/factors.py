@@ -1,7 +1,7 @@
 """A network's factors as the features of trees, and the gradient that goes back to the network.
 
-The weights are one row of scales, which are 1 but for the Gibbs decoder's noise. As in `Words`,
-row 0 is nobody's, and each sentence starts with a row for its root.
+The weights are one row of scales, which are 1 but for the Gibbs decoder's noise. Rows are numbered
+as `HeadCandidates` expects: row 0 is unused, and each sentence starts with one for its root.
 """
 
 from typing import Any, NamedTuple

@@ -269,7 +269,7 @@ def _saved_structured_task(state: dict[str, Any]) -> Record:
 
 def _or_encoded(linear: Record | Variants, encoded: Record) -> Variants:
     return Variants(
-        lambda task: encoded if hasattr(task, "network") else linear,
+        lambda task: encoded if getattr(task, "network", None) else linear,
         lambda state: encoded if "network" in state else linear,
     )
 

@@ -54,7 +54,7 @@ class EncodedTagging(Tagging, EncodedTask):
         return self.constrain(replace(problem, texts=texts), inputs, restrictions)
 
     def passes(self, problem: Problem) -> int:
-        return passes_for(problem.sizes.sum(), 2000, 4, 30)
+        return passes_for(problem.sizes.sum(), scale=2000, least=4, most=30)
 
     def output_loss(
         self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any

@@ -1,7 +1,8 @@
 """The chain's algorithms straight on a padded batch, with scores for the first and last labels.
 
-`given` spends longer on checking and laying out a small batch than its kernels take. This way
-round it serves `compat.torchcrf`. It gives `None` for bad input, which `given` then explains.
+`given` spends longer on checking and laying out a small batch than its kernels take, so
+`compat.torchcrf` uses this instead. In `benchmarks/layers.py` that makes its loss twice as fast,
+and its decoding four times. Bad input gives `None`, and `given` is then asked to name the fault.
 """
 
 from collections.abc import Callable
@@ -20,13 +21,18 @@ from skstruct.inference.shapes import LARGEST_SCORE
 @compiled_methods
 class PaddedChains(NamedTuple):
     emissions: Floats  # (example, position, label)
-    edges: Floats  # (previous label, label); then a row for the first label, and one for the last
+    transitions: (
+        Floats  # (previous label, label); then a row for the first label, and one for the last
+    )
     lengths: Ints  # of at least 1
 
     def losses(self, tags: Ints, n_threads: int) -> tuple[Floats, Floats, Floats] | None:
-        """−log p(tags) of each example, and its gradients by the emissions and by the edges."""
+        """−log p(tags) of each example, and its gradients by the emissions and by the transitions."""
         losses, dtype = np.empty(len(tags), self.emissions.dtype), self.emissions.dtype
-        slopes = np.zeros_like(self.emissions), np.empty((len(tags), *self.edges.shape), dtype)
+        slopes = (
+            np.zeros_like(self.emissions),
+            np.empty((len(tags), *self.transitions.shape), dtype),
+        )
         is_sound = self._run(_differentiate, n_threads, 2, tags, losses, *slopes)
         return (losses, *slopes) if is_sound else None
 
@@ -49,26 +55,26 @@ class PaddedChains(NamedTuple):
             return all(threads.on_each(on_thread))
 
     def read_transitions(self, scores: Scores) -> bool:
-        """Whether all edges are valid scores."""
+        """Whether all transitions are valid scores."""
         is_valid = True
-        for row in range(len(self.edges)):
-            for label in range(self.edges.shape[1]):
-                is_valid &= self.edges[row, label] <= LARGEST_SCORE
-                if row < self.edges.shape[1]:
-                    scores.pair[row, label] = self.edges[row, label]
+        for row in range(len(self.transitions)):
+            for label in range(self.transitions.shape[1]):
+                is_valid &= self.transitions[row, label] <= LARGEST_SCORE
+                if row < self.transitions.shape[1]:
+                    scores.pair[row, label] = self.transitions[row, label]
         return is_valid
 
     def read_example(self, example: int, scores: Scores) -> bool:
         """Whether its emissions are valid scores."""
-        n_invalid, last, n_labels = 0, self.lengths[example] - 1, self.edges.shape[1]
+        n_invalid, last, n_labels = 0, self.lengths[example] - 1, self.transitions.shape[1]
         for position in range(last + 1):
             own, into = self.emissions[example, position], scores.unary[position]
             for label in range(np.uint64(n_labels)):
                 into[label] = own[label]
                 n_invalid += not into[label] <= LARGEST_SCORE
         for label in range(n_labels):
-            scores.unary[0, label] += self.edges[n_labels, label]
-            scores.unary[last, label] += self.edges[n_labels + 1, label]
+            scores.unary[0, label] += self.transitions[n_labels, label]
+            scores.unary[last, label] += self.transitions[n_labels + 1, label]
         return n_invalid == 0
 
 
@@ -96,7 +102,7 @@ def _differentiate(
     tags: Ints,
     losses: Floats,
     by_emission: Floats,
-    by_edge: Floats,
+    by_transition: Floats,
 ) -> bool:
     is_sound, n_labels = batch.read_transitions(scores), chain.n_labels()
     for example in range(first, len(tags), step):
@@ -113,7 +119,7 @@ def _differentiate(
                 by_emission[example, position, label] = counts.unary[position, label]
         for label in range(n_labels):
             for following in range(n_labels):
-                by_edge[example, label, following] = counts.pair[label, following]
-            by_edge[example, n_labels, label] = counts.unary[0, label]
-            by_edge[example, n_labels + 1, label] = counts.unary[len(y) - 1, label]
+                by_transition[example, label, following] = counts.pair[label, following]
+            by_transition[example, n_labels, label] = counts.unary[0, label]
+            by_transition[example, n_labels + 1, label] = counts.unary[len(y) - 1, label]
     return is_sound
