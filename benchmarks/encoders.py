@@ -1,6 +1,7 @@
 """Estimators over pretrained encoders, with default options.
 
-Parts: hungarian, ewt, wnut_small, wnut, wnut_tuned, others. OMP_NUM_THREADS sets PyTorch's threads.
+Parts: hungarian, ewt, ewt_tags, wnut_small, wnut, wnut_tuned, others.
+OMP_NUM_THREADS sets PyTorch's threads.
 """
 
 import json
@@ -54,6 +55,13 @@ def ewt():
     parse("ud-english-ewt", ROBERTA)
 
 
+def ewt_tags():
+    train, dev, test = (read_tagging("ewt", split) for split in SPLITS)
+    shared = fit(model := Tagger(encoder=ROBERTA), train, dev)
+    row = f"{100 * model.score(*test):.2f}", *shared
+    print_table(f"EWT, {ROBERTA}", ("UPOS", "Dev UPOS", "Epoch", "Training", "Threads"), [row])
+
+
 def wnut_small():
     entities("WNUT", [read_tagging("wnut", split) for split in SPLITS], encoder=MINI_LM)
 
@@ -86,4 +94,4 @@ def read_questions(split):
 
 
 if __name__ == "__main__":
-    run_parts(hungarian, ewt, wnut_small, wnut, wnut_tuned, others)
+    run_parts(hungarian, ewt, ewt_tags, wnut_small, wnut, wnut_tuned, others)

@@ -21,9 +21,7 @@ from skstruct.inference.shapes import LARGEST_SCORE
 @compiled_methods
 class PaddedChains(NamedTuple):
     emissions: Floats  # (example, position, label)
-    transitions: (
-        Floats  # (previous label, label); then a row for the first label, and one for the last
-    )
+    transitions: Floats  # (previous, label); then a row for the first label, and one for the last
     lengths: Ints  # of at least 1
 
     def losses(self, tags: Ints, n_threads: int) -> tuple[Floats, Floats, Floats] | None:
