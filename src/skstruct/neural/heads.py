@@ -7,7 +7,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from skstruct.neural.devices import mixed_precision
 
-_INPUT_DROPOUT, _DROPOUT = 0.4, 0.33
+_INPUT_DROPOUT = 0.4
+_DROPOUT = 0.33
 
 
 class Head(nn.Module):

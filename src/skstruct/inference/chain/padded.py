@@ -25,7 +25,7 @@ class PaddedChains(NamedTuple):
     lengths: Ints  # of at least 1
 
     def losses(self, tags: Ints, n_threads: int) -> tuple[Floats, Floats, Floats] | None:
-        """−log p(tags) of each example, and its gradients by the emissions and by the transitions."""
+        """−log p(tags) of each example, and its gradients by emissions and by transitions."""
         losses, dtype = np.empty(len(tags), self.emissions.dtype), self.emissions.dtype
         slopes = (
             np.zeros_like(self.emissions),
