@@ -51,7 +51,7 @@ def save(path: StrPath, model: Any, fitted: Fitted) -> None:
         if "network" in state["task"]:
             params["encoder"] = state["task"]["network"]["encoder"]
         else:  # so that earlier releases read the file too
-            params = {name: params[name] for name in params if name not in _NETWORK_OPTIONS}
+            state["params"] = {key: params[key] for key in params if key not in _NETWORK_OPTIONS}
     arrays: dict[str, Any] = {}
     write_model(path, to_plain(state, arrays), arrays)
 
@@ -66,8 +66,8 @@ def load(path: StrPath, *, encoder: StrPath | None = None, **own_code: Any) -> A
     such as a folder on a machine without a network. It must be the same encoder.
     """
     model = load_one_of(schemas.TASKS, path, own_code | {"encoder": encoder})
-    if network := getattr(model._task, "network", None):
-        network.encoder  # noqa: B018 (loading checks it)
+    if getattr(model, "encoder", None) is not None:
+        model._task.network.encoder  # noqa: B018 (loading checks it)
     return model
 
 
