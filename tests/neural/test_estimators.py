@@ -110,6 +110,15 @@ def test_constraints_restrictions_and_attributes_join_in(tiny):
     assert Tagger(encoder=tiny, max_iter=5).fit(X, y).score(X, y) > 0.95
 
 
+def test_a_constraint_in_python_holds_in_predictions_and_marginals(tiny):
+    X, y = examples(Tagger, 30, 0)
+    model = Tagger(encoder=tiny, max_iter=2, constraints=lambda x, y: len(y) > 0)
+    model.fit(X, y).set_params(constraints=lambda x, y: list(y).count("V") == 1)
+    assert model.predict([["xyz", "xyz"]])[0].count("V") == 1
+    marginals = model.predict_marginals([["xyz", "xyz"]])[0]
+    assert marginals[:, list(model.classes_).index("V")].sum() == pytest.approx(1)
+
+
 def test_examples_of_weight_zero_teach_nothing(tiny):
     X, _, y = sentences(120, 0)
     wrong = [[(0, "root"), *[(1, "obj")] * (len(x) - 1)] for x in X]

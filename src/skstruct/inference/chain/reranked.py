@@ -37,7 +37,7 @@ class RerankedScores:
     def __init__(self, constrained: ConstrainedChain) -> None:
         self.constrained: ConstrainedChain = private_copy(constrained)
         self.parts, self.noisy = constrained.new_scores(), constrained.new_scores()
-        self.unary, self.clear = self.parts.unary, self.parts.clear
+        self.unary, self.pair, self.clear = self.parts.unary, self.parts.pair, self.parts.clear
         self.whole: Floats = np.zeros(0)  # the score of one unit of each feature of whole outputs
         self.restart(0)
 
@@ -81,7 +81,7 @@ class RerankedChain:
 
     def score(self, y: Ints, scores: RerankedScores) -> float:
         whole = self._whole_score(y, scores)
-        parts = scores.unary[np.arange(len(y)), y].sum() + scores.parts.pair[y[:-1], y[1:]].sum()
+        parts = scores.unary[np.arange(len(y)), y].sum() + scores.pair[y[:-1], y[1:]].sum()
         return float(parts + whole)
 
     def _whole_score(self, y: Ints, scores: RerankedScores) -> float:
@@ -140,7 +140,7 @@ class RerankedChain:
     def _noisy_starts(self, size: int, scores: RerankedScores, tries: int) -> Iterator[Ints]:
         """Noise on a label as a whole changes how often it is used, as many constraints need."""
         random, width = np.random.default_rng(self._seed), scores.unary.shape[1]
-        scores.noisy.pair[:] = scores.parts.pair
+        scores.noisy.pair[:] = scores.pair
         for _ in range(tries):
             by_label, by_cell = scores.noise * 2 ** random.uniform(-2, 4, 2)
             noise = random.normal(0, by_label, width) + random.normal(0, by_cell, (size, width))
@@ -184,7 +184,7 @@ class RerankedChain:
     def _chain_gains(self, y: Ints, scores: RerankedScores) -> Floats:
         """(position, label): what the parts gain if that one label changes."""
         n_labels, own = self.constrained.chain.n_labels(), (np.arange(len(y)), y)
-        pair, gains = scores.parts.pair[:, :n_labels], scores.unary[: len(y), :n_labels].copy()
+        pair, gains = scores.pair[:, :n_labels], scores.unary[: len(y), :n_labels].copy()
         gains[1:] += pair[y[:-1]]
         gains[:-1] += pair.T[y[1:]]
         gains -= gains[own][:, None]
