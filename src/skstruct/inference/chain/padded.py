@@ -1,8 +1,8 @@
 """The chain's algorithms straight on a padded batch, with scores for the first and last labels.
 
 `given` spends longer on checking and laying out a small batch than its kernels take, so
-`compat.torchcrf` uses this instead. In `benchmarks/layers.py` that makes its loss twice as fast,
-and its decoding four times. Bad input gives `None`, and `given` is then asked to name the fault.
+`compat.torchcrf` uses this instead; `benchmarks/layers.py` times both. Bad input gives `None`, and
+`given` is then asked to name the fault.
 """
 
 from collections.abc import Callable
