@@ -25,7 +25,9 @@ def write_encoder(folder, seed=0):
                 values.copy_(torch.tensor(scale * random.randn(*values.shape)))
     model.save_pretrained(folder)
     (folder / "vocab.txt").write_text("\n".join(PIECES))
-    (folder / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "BertTokenizer"}))
+    # Releases of transformers differ in whether they lower the case by default.
+    tokenizer = {"tokenizer_class": "BertTokenizer", "do_lower_case": True}
+    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer))
     return str(folder)
 
 
