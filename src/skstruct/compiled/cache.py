@@ -32,6 +32,8 @@ _VERSIONS_KEPT = 10
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 _PLAIN_TYPES = (types.Array, types.Number, types.Boolean, types.NoneType, types.Omitted)
+# It ends the name of a copy of a user's code, whose edits are then versions in one folder.
+_CODE_DIGEST = re.compile(r"_[0-9a-f]{32}")
 # Much faster than parsing. The linter allows only absolute imports, and one on a line.
 _IMPORT = re.compile(r"(?:from|import) (skstruct[\w.]*)(?: import (\([^)]*\)|.*))?")
 
@@ -118,10 +120,11 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             "skstruct", appauthor=False, opinion=False
         )
         target = codegen.magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
-        variant = _digest(f"{signature}{classes}{target}")
-        version = _digest((_TOOLS, sorted(read_sources(*modules).items())))
         name = f"{self._function.__module__}.{self._function.__name__}"
-        return Path(root, f"{name}-{variant}", version).expanduser()
+        whole = f"{name}{signature}{classes}{target}"
+        folder = f"{_CODE_DIGEST.sub('', name)}-{_digest(_CODE_DIGEST.sub('', whole))}"
+        version = _digest((_TOOLS, whole, sorted(read_sources(*modules).items())))
+        return Path(root, folder, version).expanduser()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

@@ -75,10 +75,14 @@ _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     read_sources(function.__module__)
-    dispatcher = numba.njit(function, nogil=True, **OPTIONS)
+    return cast(Function, cache_on_disk(numba.njit(function, nogil=True, **OPTIONS)))
+
+
+def cache_on_disk(dispatcher: Any) -> Any:
+    """Give what `numba.njit` made our cache, which decides what it can keep."""
     if not numba.config.DISABLE_JIT:
-        dispatcher._cache = KernelCache(function, _methods)
-    return cast(Function, dispatcher)
+        dispatcher._cache = KernelCache(dispatcher.py_func, _methods)
+    return dispatcher
 
 
 def inline(function: Function) -> Function:
