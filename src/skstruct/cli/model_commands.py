@@ -113,12 +113,13 @@ def evaluate(
     as_json: options.Json = False,
     predicted_tags: options.PredictedTags = False,
     constraint: options.Constraints = None,
+    unknown: options.Unknown = None,
     scheduler: options.Scheduler = None,
     *,
     shared: _Shared,
 ) -> None:
     """Score a model on annotated examples."""
-    flags = {"constraint": constraint, "predicted_tags": predicted_tags}
+    flags = {"constraint": constraint, "predicted_tags": predicted_tags, "unknown": unknown}
     with shared.load(model, scheduler, **flags) as adapter:
         report = adapter.report(gold)
     if as_json:
@@ -161,6 +162,7 @@ def certify(
     ] = False,
     as_json: options.Json = False,
     predicted_tags: options.PredictedTags = False,
+    unknown: options.Unknown = None,
     *,
     shared: _Shared,
 ) -> None:
@@ -171,7 +173,7 @@ def certify(
     else:
         choices: dict[str, Any] = {} if delta is None else {"delta": delta}
         measure = "binary" if binary else "part-wise"
-        with shared.load(model, None, predicted_tags=predicted_tags) as adapter:
+        with shared.load(model, None, predicted_tags=predicted_tags, unknown=unknown) as adapter:
             certificate = adapter.model.certify(
                 *adapter.read_gold(held_out),
                 measure=measure,
@@ -179,7 +181,7 @@ def certify(
                 **choices,
             )
     report = {**asdict(certificate), "statement": str(certificate)}
-    if certificate.unit == "heads" and held_out is not None:
+    if certificate.unit.endswith("heads") and held_out is not None:
         report["predicted_tags"] = predicted_tags
         report["statement"] += f" {_FORMS_ALONE if predicted_tags else _OWN_TAGS}"
     print(json.dumps(report) if as_json else report["statement"])

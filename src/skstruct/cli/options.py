@@ -20,6 +20,14 @@ Column = Annotated[
         "[default: as in training, else upos in CoNLL-U and the last in a column file]",
     ),
 ]
+Unknown = Annotated[
+    str | None,
+    Option(
+        metavar="TAG",
+        help="For tags: the one that marks a token whose tag is unknown, such as _ or ?. "
+        "Training and scores leave it open.  [default: as in training, else none]",
+    ),
+]
 Format = Annotated[
     Literal["conllu", "columns", "crfsuite"] | None,
     Option(

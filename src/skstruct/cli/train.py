@@ -203,6 +203,7 @@ def tag(
     training: Training,
     format: options.Format = None,
     column: options.Column = None,
+    unknown: options.Unknown = None,
     miss_cost: options.MissCost = None,
     constraint: options.Constraints = None,
 ) -> None:
@@ -210,9 +211,8 @@ def tag(
     from skstruct import Tagger
     from skstruct.cli.adapters.tagger import TaggerAdapter
 
-    adapter = TaggerAdapter(
-        Tagger(), encoding=training.encoding, format=format, column=column, constraint=constraint
-    )
+    flags: Any = {"format": format, "column": column, "unknown": unknown, "constraint": constraint}
+    adapter = TaggerAdapter(Tagger(), encoding=training.encoding, **flags)
     with adapter.locating_errors():
         training.run(adapter, miss_cost=miss_cost)
 

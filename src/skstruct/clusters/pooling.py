@@ -41,7 +41,7 @@ def _task_of_shard(data: Data, model: Any) -> Any:
     # Which features a tagger keeps depends on counts over all shards, so counts stand in for them.
     inputs, sequences, truths, _ = read_tagged(*data)
     counts: Any = _ItemCounts.of(sequences, is_wide=model._tags_records())
-    return model._new_task(counts, ordered_labels(truths), inputs, truths)
+    return model._new_task(counts, ordered_labels(truths, partial=True), inputs, truths)
 
 
 def _merge(name: str, values: list[Any]) -> Any:

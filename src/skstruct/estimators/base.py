@@ -205,7 +205,10 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         return self._predictor().predict_marginals(X)
 
     def log_probability(self, X: Any, y: Any) -> Floats:
-        """log p(y | x) for each example: −∞ for an output that the model cannot give."""
+        """log p(y | x) for each example: −∞ for an output that the model cannot give.
+
+        The probability of a partial output is that of all the outputs that it allows.
+        """
         return self._predictor().log_probability(X, y)
 
     # Confidence and bounds

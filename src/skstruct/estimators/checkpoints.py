@@ -261,7 +261,8 @@ def _our_fields(value: Any) -> list[Any] | None:
 def _content(problem: Problem) -> Any:
     # A network's outputs may round differently in another process, so only its texts are hashed.
     features = problem.features if problem.texts is None else problem.features.weights_shape()
-    return features, problem.examples, _arrays_in(problem.space)
+    masks = () if problem.masks is None else (problem.masks,)
+    return features, problem.examples, _arrays_in(problem.space), *masks
 
 
 def _arrays_in(space: Any) -> list[Any]:

@@ -24,6 +24,7 @@ _IF_FEW = "If inputs are so few that they recur by chance, use allow_repeats"
 
 def calibrate(model: Predictor[Any], X: Any, y: Any, allow_repeats: bool) -> GuaranteeState:
     problem, truths = held_out(model.task, X, y)
+    require(truths.masks is None, "calibration needs whole outputs, but some of these are partial")
     keys, state = problem.examples.keys[truths.examples], model.guarantees
     _refuse_seen(state.trained_on, keys, "trained", "calibration", allow_repeats)
     with model.options.threads() as threads:
@@ -50,7 +51,7 @@ def certify(
         truths.distortions(decoded, truths.examples),
         delta,
         measure=measure,
-        unit=model.task.certified_unit,
+        unit=truths.unit(model.task.certified_unit),
         n_repeats=int((trained_on.holds(keys) | tuned_on.holds(keys)).sum()),
         n_duplicates=count_duplicates(keys),
         allow_repeats=bool(allow_repeats),
@@ -76,10 +77,13 @@ def analyze(model: Predictor[Any], X: Any, y: Any, measure: str, random_state: A
 
 def held_out(task: Task, X: Any, y: Any, measure: str = "part-wise") -> tuple[Problem, Truths]:
     problem, outputs = check_held_out(task, X, y)
-    return problem, Truths(problem, *task.encode(outputs), measure)
+    truths = Truths(problem, *task.encode(outputs), measure, task.masks(outputs))
+    require(len(truths.examples), "every true output is wholly unknown")
+    return problem, truths
 
 
 def _encode_possible(task: Task, outputs: Any) -> Ints:
+    require(task.masks(outputs) is None, "analyze needs whole outputs, but some are partial")
     encoded, is_possible = task.encode(outputs)
     for index in np.flatnonzero(~is_possible):
         raise ValueError(f"example {index} has an output that this model cannot give")

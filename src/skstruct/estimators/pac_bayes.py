@@ -75,7 +75,8 @@ def fit_with_bound(
         decoder = Decoder(problem, proposer, threads, fitted.settings["seed"])
         bound = PacBayes(decoder, truths, delta, random)
         posterior = bound.choose_posterior(prior.weights, fitted.weights)
-        certificate = bound.certify(posterior, Scope(task.certified_unit, search.name, restarts))
+        scope = Scope(truths.unit(task.certified_unit), search.name, restarts)
+        certificate = bound.certify(posterior, scope)
     # The posterior stays close to the prior, so the prior's history describes it best.
     return prior._replace(
         weights=posterior.weights,
@@ -118,7 +119,7 @@ def _train_on_all(
     if not truths.is_possible.all():
         data = data.take(np.flatnonzero(truths.is_possible))
         problem, truths = held_out(task, data.X, data.y)
-    examples = TrainingSet(replace(problem, truths=np.concatenate(truths.outputs)))
+    examples = TrainingSet(task.with_targets(problem, np.concatenate(truths.outputs), truths.masks))
     start = prior.weights if SOLVERS[prior.settings["solver"]].warm_starts else None
     fitted = fit_weights(
         model, task, examples, data.importances, start, Dev.read(task, dev), callback, checkpoint

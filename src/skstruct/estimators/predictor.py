@@ -17,6 +17,7 @@ from skstruct.inference.search import SEARCHES, Proposer
 from skstruct.linear.methods import choose_prediction_search
 from skstruct.linear.prediction import best_outputs, decode, marginals, scores_of
 from skstruct.linear.problem import Problem
+from skstruct.linear.risks import conditional_losses
 from skstruct.validation import options
 from skstruct.validation.checks import require
 from skstruct.validation.options import number
@@ -127,10 +128,16 @@ class Predictor(Generic[T]):
     def log_probability(self, X: Any, y: Any) -> Floats:
         self.task.check_has_probabilities()
         problem = self.task.problem(X)
-        truths, is_possible = self.task.encode(self.task.check_truths(y, problem))
+        truths, is_possible = self.task.encode(checked := self.task.check_truths(y, problem))
+        log_probabilities: Floats
         with self.options.threads() as threads:
             log_partitions = marginals(problem, self.weights, threads).log_partitions
-        log_probabilities = scores_of(problem, self.weights, truths) - log_partitions
+            if (masks := self.task.masks(checked)) is None:
+                log_probabilities = scores_of(problem, self.weights, truths) - log_partitions
+            else:
+                masks = masks.without(~is_possible.repeat(problem.sizes))
+                partial = self.task.with_targets(problem, truths, masks)
+                log_probabilities = -conditional_losses(partial, self.weights, threads)
         return np.where(is_possible, np.minimum(log_probabilities, 0.0), -np.inf)
 
     def predict_confidence(self, X: Any, *, n_draws: int = gibbs.USUAL_DRAWS) -> Any:

@@ -2,16 +2,17 @@
 
 import itertools
 import operator
-from dataclasses import replace
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.inference.targets import Masks
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import UNKNOWN_LABEL, distinct_labels, number_labels
+from skstruct.validation.partial import Annotation, annotate, has_open, share_allowed
 
 # Every pair of labels has a weight, so memory and time grow with the square of their number.
 MAX_LABELS = 5000
@@ -55,6 +56,10 @@ class Task(Protocol):
     def weights_shape(self) -> tuple[int, int]:
         """The shape of the table of weights, before padding."""
 
+    def masks(self, truths: Any) -> Masks | None:
+        """What checked outputs allow, if some are partial. `encode` gives those any values."""
+        return None
+
     def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
         """What `predict` returns: `outputs`, with whatever is decided after the search.
 
@@ -79,12 +84,15 @@ class Task(Protocol):
 
     def with_truths(self, problem: Problem, y: Any) -> Problem:
         check_some_examples(int(problem.sizes.sum()))
-        truths, is_possible = self.encode(self.check_truths(y, problem))
+        truths, is_possible = self.encode(checked := self.check_truths(y, problem))
         for index in np.flatnonzero(~is_possible):
             raise ValueError(
                 f"example {index} has labels that this model cannot give; fit without warm_start"
             )
-        return replace(problem, truths=truths)
+        return self.with_targets(problem, truths, self.masks(checked))
+
+    def with_targets(self, problem: Problem, truths: Ints, masks: Masks | None) -> Problem:
+        return problem.with_targets(truths, masks)
 
     def check_has_probabilities(self) -> None:
         """Raise if the sum over all outputs cannot be taken for any input."""
@@ -101,9 +109,21 @@ class ItemLabelling(Task):
     labels: list[Any]
 
     def encode(self, truths: list[Any]) -> tuple[Ints, Bools]:
-        numbers = number_labels(truths, self.labels)
+        is_partial = has_open(truths)
+        numbers = self._annotate(truths).known if is_partial else number_labels(truths, self.labels)
         n_unknown = bounds_of(numbers == UNKNOWN_LABEL)[bounds_of(list(map(len, truths)))]
         return np.maximum(numbers, 0), np.diff(n_unknown) == 0
+
+    def masks(self, truths: list[Any]) -> Masks | None:
+        return Masks.create(*self._annotate(truths)) if has_open(truths) else None
+
+    def _annotate(self, truths: list[Any]) -> Annotation:
+        """A candidate that the model lacks is left out."""
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        annotation = annotate(truths, lambda label: numbers.get(label, UNKNOWN_LABEL))
+        for place, own in annotation.candidates.items():
+            annotation.candidates[place] = [number for number in own if number != UNKNOWN_LABEL]
+        return annotation
 
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         spans = itertools.pairwise(bounds.tolist())
@@ -130,6 +150,8 @@ def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:
 
 
 def share_right(truths: list[list[Any]], predicted: list[list[Any]]) -> float:
-    """The accuracy over the items of all examples."""
+    """The accuracy over the items of all examples, but for those whose truth is unknown."""
+    if has_open(truths):
+        return share_allowed(truths, predicted)
     flatten = itertools.chain.from_iterable
     return float(sum(map(operator.eq, flatten(truths), flatten(predicted))) / sum(map(len, truths)))

@@ -26,6 +26,13 @@ _MEANINGS = {
         "binary": "the share of sentences with any wrong head; relations are not counted",
     },
 }
+_MEANINGS |= {
+    f"known {unit}": {
+        measure: f"{meaning}; what is unknown is left out, and any candidate is right"
+        for measure, meaning in meanings.items()
+    }
+    for unit, meanings in _MEANINGS.items()
+}
 _SAME_ANNOTATION = "It holds for input that is annotated like these examples."
 _SAME_SOURCE = (
     "that these examples and future ones are drawn independently from the same distribution"
@@ -37,7 +44,7 @@ class _Certificate:
     bound: float
     distortion: float  # the mean that was measured
     measure: str
-    unit: str  # what is compared with the truth: whole "outputs", or a parser's "heads"
+    unit: str  # what is compared: "outputs" or a parser's "heads", after "known" if partial
     delta: float
     n_examples: int
 
@@ -66,7 +73,7 @@ class _Certificate:
 
     def _assumptions(self, own: str) -> str:
         assumed = f"This assumes {_SAME_SOURCE}, and that {own}."
-        return f"{assumed} {_SAME_ANNOTATION}" if self.unit == "heads" else assumed
+        return assumed if self.unit == "outputs" else f"{assumed} {_SAME_ANNOTATION}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, for_example, kernel
 from skstruct.compiled.lanes import private_copy
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Backward, Scorer, Scores
 from skstruct.inference.space import Space, output_type
+from skstruct.inference.targets import Masks, Targets, WholeTargets
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -57,6 +58,8 @@ class Batch:
     task_loss: Callable[[Ints, Ints], Floats] | None = None
     # If not 0, local search stops after this many restarts in a row that find nothing better.
     patience: int = 0
+    # If some targets are partial. Each of their truths is then an output that its mask allows.
+    masks: Masks | None = None
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -65,6 +68,17 @@ class Batch:
     def examples(self) -> Examples:
         truths: Ints = np.array([] if self.truths is None else self.truths, output_type(self.space))
         return Examples(bounds_of(self.sizes), truths, self.keys)
+
+    @property
+    def targets(self) -> Targets:
+        return WholeTargets() if self.masks is None else self.masks
+
+    @cached_property
+    def are_partial(self) -> Bools:
+        """(example,)."""
+        if self.masks is None:
+            return np.zeros(len(self), bool)
+        return self.masks.are_partial(self.examples.bounds)
 
     def new_workspace(self, scorer: Scorer) -> Workspace:
         space = private_copy(self.space)

@@ -13,7 +13,8 @@ from skstruct.compiled.threads import Threads, take_ticket
 from skstruct.inference.batch import Batch, Examples, Workspace, run
 from skstruct.inference.scores import Scorer, Scores
 from skstruct.inference.search import LocalSearch, Proposer, Samples
-from skstruct.inference.space import MIN_GAIN, Space, add_cost, added_cost, output_type
+from skstruct.inference.space import MIN_GAIN, Space, output_type
+from skstruct.inference.targets import Targets
 
 _MAX_EXAMPLES = 256
 _MAX_CELLS = 2**23
@@ -44,7 +45,10 @@ class Request(NamedTuple):
 
 
 class CandidateSearch:
-    """Runs a proposer on the examples of a batch, under scorers of one kind."""
+    """Runs a proposer on the examples of a batch, under scorers of one kind.
+
+    A batch with masks and no truths is searched for the outputs that the masks allow.
+    """
 
     def __init__(self, batch: Batch, proposer: Proposer, threads: Threads) -> None:
         self._batch, self._proposer, self._threads = batch, proposer, threads
@@ -101,7 +105,8 @@ class CandidateSearch:
     def _fill(self, candidates: Candidates, scorer: Scorer, request: Request) -> None:
         def work(thread: int) -> float:
             started = time.perf_counter()
-            arguments = batch.examples, self._proposer, scorer, request, self.workspaces[thread]
+            search = self._proposer, scorer, request, self.workspaces[thread]
+            arguments = batch.examples, batch.targets, *search
             own = quota
             try:
                 while self._tickets[0] < count:
@@ -129,6 +134,7 @@ def _first_quota(seconds: float, last: int) -> int:
 @kernel
 def _find(
     examples: Examples,
+    targets: Targets,
     proposer: Proposer,
     scorer: Scorer,
     request: Request,
@@ -148,12 +154,15 @@ def _find(
         example = candidates.examples[slot]
         scored = workspace.reading(example, scorer.score_example(example, workspace.scores))
         workspace.random.restart(request.seed, examples.keys[example])
-        _search_example(examples, for_example(proposer, example), request, scored, candidates, slot)
+        target = targets.between(examples.bounds[example], examples.bounds[example + 1])
+        own = for_example(proposer, example)
+        _search_example(examples, target, own, request, scored, candidates, slot)
 
 
 @inline
 def _search_example(
     examples: Examples,
+    target: Targets,
     proposer: Proposer,
     request: Request,
     workspace: Workspace,
@@ -165,18 +174,22 @@ def _search_example(
     scale, true_score = request.cost_scale, 0.0
     best, stop = np.inf, proposer.n_proposals()
     if len(truth):
-        true_score = _augment(space, truth, scale, scores)
-    found.worst_losses[slot] = space.worst_loss(truth) if len(truth) else 0.0
+        true_score = _augment(space, target, truth, scale, scores)
+    else:
+        target.restrict(space, size, scores)
+    found.worst_losses[slot] = target.worst_loss(space, truth)
     for index in range(found.margins.shape[1]):
         margin, loss, distance, fingerprint = np.inf, 0.0, 0.0, np.uint64(0)
         if index < stop:
             if index > 0 and request.cost_decay != 1:
-                true_score = _augment(space, truth, scale * (request.cost_decay - 1), scores)
+                change = scale * (request.cost_decay - 1)
+                true_score = _augment(space, target, truth, change, scores)
                 scale *= request.cost_decay
             y = found.outputs[slot, index, :size]
             proposer.propose(index, y, space, scores, workspace.random)
-            loss = space.loss(truth, y) if len(truth) else 0.0
-            margin = true_score - space.score(y, scores) + scale * added_cost(space, truth, y, loss)
+            loss = target.loss(space, truth, y)
+            added = scale * target.added_cost(space, truth, y, loss)
+            margin = true_score - space.score(y, scores) + added
             if request.patience and margin - request.cost_scale * loss < best - MIN_GAIN:
                 best = margin - request.cost_scale * loss
                 stop = min(index + 1 + request.patience, proposer.n_proposals())
@@ -189,9 +202,9 @@ def _search_example(
 
 
 @inline
-def _augment(space: Space, truth: Ints, scale: float, scores: Scores) -> float:
+def _augment(space: Space, target: Targets, truth: Ints, scale: float, scores: Scores) -> float:
     """Add `scale` times the cost to the scores, and return what the truth then scores."""
-    add_cost(space, truth, scores, scale)
+    target.add_cost(space, truth, scores, scale)
     return space.score(truth, scores)
 
 

@@ -14,6 +14,7 @@ from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import for_example
 from skstruct.compiled.threads import Threads
 from skstruct.inference.candidates import CandidateSearch
+from skstruct.inference.completion import completed
 from skstruct.inference.distribution import Distribution, require_outputs
 from skstruct.inference.k_best import k_best
 from skstruct.inference.losses import CandidateLoss
@@ -69,7 +70,8 @@ class Scored:
     """What a structure's `given` returns: a batch of examples, each with a score for every part.
 
     An output's score is the sum of the scores of its parts, and p(y) ∝ exp score(y). Outputs have
-    the form that `StructuredModel` uses. A true output may be padded as the scores are.
+    the form that `StructuredModel` uses. A true output may be padded as the scores are. It may be
+    partial: `None` or NaN is an unknown entry, and a `set` lists candidates.
 
     If any table is a PyTorch tensor, results are tensors on its device, and numbers have gradients.
 
@@ -153,8 +155,17 @@ class Scored:
         return self._numbers(Differentiable(sums.entropies(), sums.entropy_gradient, None))
 
     def log_probability(self, y: Any) -> Numbers:
-        """(batch,): log p(y) of an output for each example; −∞ if it has a forbidden part."""
-        outputs, sums = self._padded.encode(y), self._distribution
+        """(batch,): log p(y) of an output for each example; −∞ if it has a forbidden part.
+
+        The probability of a partial output is that of all the outputs that it allows.
+        """
+        (outputs, masks), sums = self._padded.encode(y), self._distribution
+        if masks is not None:
+            sums.log_partitions  # noqa: B018 (it raises if the sums cannot be exact)
+            loss = self._differentiate(y, "conditional", "auto", 1, 0, self._needs_gradients)
+            signs = -np.ones(len(loss.values))
+            negated = Differentiable(-loss.values, lambda: loss.gradient().scaled(signs), None)
+            return self._numbers(negated)
         values = np.minimum(self._batch.scores_of(outputs, self._tables) - sums.log_partitions, 0.0)
 
         def gradient() -> TableGradient:
@@ -186,6 +197,9 @@ class Scored:
         A randomized search takes the maximum or the sum over the outputs that it finds and the true
         one, which gives a lower bound. `search="exact"` or `"exhaustive"` rules that out.
         "conditional" lists up to 100,000 outputs, and warns where "auto" has to search instead.
+
+        For a partial `y`, "conditional" sums over the outputs that it allows. The others take the
+        best of those as `y`, and count mistakes only where something is known.
         """
         how = objective, search, n_restarts, random_state
         return self._numbers(self._differentiate(y, *how, self._needs_gradients))
@@ -211,7 +225,10 @@ class Scored:
         if isinstance(name, str) and name in OBJECTIVES and OBJECTIVES[name].joint:
             raise ValueError(f"objective {name!r} needs a model of inputs; use {either(usable)}")
         objective, seed = look_up("objective", name, usable), options.seed(random_state)
-        batch = replace(self._batch, truths=(truths := self._padded.encode(y)))
+        truths, masks = self._padded.encode(y)
+        batch = replace(self._batch, truths=truths, masks=masks)
+        if masks is not None:
+            batch = replace(batch, truths=(truths := completed(batch, self._tables)))
         if self._tables.forbids_any():
             scores = batch.scores_of(truths, self._tables)
             for example in np.flatnonzero(scores == -np.inf).tolist():
@@ -233,7 +250,7 @@ class Scored:
                     own = loss.differentiate(examples, self._tables, seed, amounts, gradient)
                 losses[examples] = np.maximum(own, 0.0)
         is_exact = all(chosen.kind != "randomized" for _, chosen, _ in groups)
-        factor = (1 if is_exact else None) if objective.soft else 0
+        factor = (1 if is_exact and masks is None else None) if objective.soft else 0
         return Differentiable(losses, lambda: gradient, factor)
 
     def _searches(

@@ -1,19 +1,21 @@
 """An objective's loss over the outputs that a search finds, and its gradient as counts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Floats, Ints, select_pieces
 from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.threads import Threads
 from skstruct.inference.batch import Batch, Examples, run
 from skstruct.inference.candidates import Candidates, CandidateSearch, Request
+from skstruct.inference.completion import AllowedSearch
 from skstruct.inference.marginals import add_counted
 from skstruct.inference.objectives import Objective
 from skstruct.inference.scores import Backward, Scorer, Scores
-from skstruct.inference.search import Proposer, Search
+from skstruct.inference.search import UNIFORM, LocalSearch, Proposer, Search
 from skstruct.inference.space import Ability
 
 # Where the violation is not score plus cost, no one weight on the cost leads to its maximum. So
@@ -23,7 +25,10 @@ _MAX_KEPT_DISTANCES = 2**25
 
 
 class CandidateLoss:
-    """The largest violation, or their soft maximum, over the candidates that a search finds."""
+    """The largest violation, or their soft maximum, over the candidates that a search finds.
+
+    For a partial target, the best allowed output that the same search finds is the truth.
+    """
 
     def __init__(
         self,
@@ -33,11 +38,14 @@ class CandidateLoss:
         proposer: Proposer,
         threads: Threads,
     ) -> None:
-        self._batch, self._objective, self._is_listed = (
-            batch,
-            objective,
-            search.kind == "exhaustive",
-        )
+        self._allowed, self._first_truths = None, batch.examples.truths
+        if batch.masks is not None:
+            batch = replace(batch)  # which gives it truths of its own to overwrite
+            # Uniform draws would hardly ever be allowed.
+            own = LocalSearch(proposer.n_proposals()) if search is UNIFORM else proposer
+            self._allowed = AllowedSearch(batch, own, threads)
+        self._batch, self._objective = batch, objective
+        self._is_listed = search.kind == "exhaustive"
         self._search = CandidateSearch(batch, proposer, threads)
         self._task_loss = batch.task_loss if objective.uses_loss else None
         is_part_wise = self._task_loss is None and Ability.COST in batch.space.abilities()
@@ -56,13 +64,18 @@ class CandidateLoss:
     def candidates(self, examples: Ints, scorer: Scorer, seed: int) -> Iterator[Candidates]:
         """In pieces, each valid until the next is asked for."""
         request = self._request._replace(seed=seed)
+        if self._allowed is not None:
+            bounds, truths, _ = self._batch.examples
+            places = select_pieces(bounds, examples)[1]
+            truths[places] = self._first_truths[places]  # so that no pass depends on earlier ones
+            self._allowed.fill(examples, scorer, seed, truths)
         is_kept = request.distances and self._distances.keys() >= set(examples.tolist())
         if is_kept:
             request = request._replace(distances=False)
         for found in self._search.find(examples, scorer, request):
             if is_kept:
                 found.distances[:] = [self._distances[example] for example in found.examples]
-            elif request.distances and self._is_listed:
+            elif request.distances and self._is_listed and self._allowed is None:
                 self._keep_distances(found)
             if self._task_loss is not None:
                 self._apply_task_loss(found)
@@ -78,7 +91,7 @@ class CandidateLoss:
             offsets, slopes = self._objective.terms(found)
             shares = np.zeros_like(slopes)
             if self._objective.soft:
-                self._soft_maximum(offsets - found.margins, found.fingerprints, piece, shares)
+                self._soft_maximum(offsets - found.margins, found, piece, shares)
             else:
                 _maximum(offsets, slopes, found, piece, shares)
             self.add_differences(found, shares * amounts[found.examples, None], backward)
@@ -100,19 +113,24 @@ class CandidateLoss:
             self._distances.update(rows)
 
     def _soft_maximum(
-        self, violations: Floats, fingerprints: Ints, losses: Floats, shares: Floats
+        self, violations: Floats, found: Candidates, losses: Floats, shares: Floats
     ) -> None:
-        """log Σ exp violation, counting the true output and each distinct candidate once."""
+        """log Σ exp violation, counting the true output and each distinct candidate once.
+
+        For a partial target, the same sum over the allowed candidates is taken away.
+        """
+        fingerprints = found.fingerprints
         violations[fingerprints == 0] = -np.inf
         if not self._is_listed:
             order = np.argsort(fingerprints, axis=1, kind="stable")
             slots, places = np.nonzero(np.diff(np.take_along_axis(fingerprints, order, 1)) == 0)
             violations[slots, order[slots, places + 1]] = -np.inf
-        highest = violations.max(axis=1, initial=0.0)
-        np.exp(violations - highest[:, None], out=shares)
-        norms = shares.sum(axis=1) + np.exp(-highest)
-        shares /= norms[:, None]
-        losses[:] = highest + np.log(norms)
+        losses[:], shares[:] = _log_sum_with_truth(violations)
+        if self._allowed is not None:
+            is_allowed = (found.losses == 0) & self._batch.are_partial[found.examples, None]
+            log_sums, own = _log_sum_with_truth(np.where(is_allowed, violations, -np.inf))
+            losses -= log_sums
+            shares -= own
 
     def _apply_task_loss(self, found: Candidates) -> None:
         assert self._task_loss is not None
@@ -128,6 +146,14 @@ class CandidateLoss:
                 f"objective {self._objective.name!r} needs a loss of at most 1, "
                 f"but it gave {found.losses.max():g}"
             )
+
+
+def _log_sum_with_truth(violations: Floats) -> tuple[Floats, Floats]:
+    """From (slot, candidate) to log (1 + Σ exp violation), and each candidate's share of it."""
+    highest = violations.max(axis=1, initial=0.0)
+    weights = np.exp(violations - highest[:, None])
+    norms = weights.sum(axis=1) + np.exp(-highest)
+    return highest + np.log(norms), weights / norms[:, None]
 
 
 @kernel

@@ -15,6 +15,7 @@ from skstruct.inference.batch import Batch, Examples, Workspace, run
 from skstruct.inference.candidates import Candidates, CandidateSearch, Request
 from skstruct.inference.scores import Backward, Scorer, Scores
 from skstruct.inference.search import Listing
+from skstruct.inference.targets import Targets
 
 _MAX_EXAMPLES = 256  # in one call of the kernel, so that Ctrl-C is heard
 
@@ -32,11 +33,13 @@ class ExactSums:
         """Return log Z − score(truth), and add `amounts[example]` times its gradient.
 
         That is the conditional loss. Without truths it is log Z, whose gradient is the marginals.
+        For a partial target, log Z of the allowed outputs takes the place of the truth's score.
         """
         if self._workspace is None:
             self._workspace = self._batch.new_workspace(scorer)
         losses, memory = np.empty(len(examples)), (self._workspace, self._counts)
-        _sum(self._batch.examples, examples, scorer, amounts, *memory, backward, losses)
+        batch = self._batch.examples, self._batch.targets
+        _sum(*batch, examples, scorer, amounts, *memory, backward, losses)
         return losses
 
 
@@ -91,6 +94,7 @@ def normalise(scores: Floats) -> tuple[Floats, Floats]:
 @kernel
 def _sum(
     examples: Examples,
+    targets: Targets,
     chosen: Ints,
     scorer: Scorer,
     amounts: Floats,
@@ -103,13 +107,19 @@ def _sum(
     for slot, example in enumerate(chosen):
         space, size = for_example(workspace.space, example), examples.output_size(example)
         scores = scorer.score_example(example, workspace.scores)
-        losses[slot] = space.marginals(size, scores, counts)
-        truth = examples.truths[examples.span(example)]
-        if len(truth):
-            losses[slot] -= space.score(truth, scores)
-            space.visit(truth, truth[:0], -1.0, counts)
-        if amounts[example] != 0:
-            backward.add_counts(example, counts, space.extents(size), amounts[example])
+        target = targets.between(examples.bounds[example], examples.bounds[example + 1])
+        truth, losses[slot] = examples.truths[examples.span(example)], 0.0
+        # A second round takes away the same loss over the allowed outputs, so the truth cancels.
+        for sign in range(1, -2 if target.is_partial else 0, -2):
+            if sign < 0:
+                target.restrict(space, size, scores)
+            loss = space.marginals(size, scores, counts)
+            if len(truth):
+                loss -= space.score(truth, scores)
+                space.visit(truth, truth[:0], -1.0, counts)
+            losses[slot] += sign * loss
+            if amounts[example] != 0:
+                backward.add_counts(example, counts, space.extents(size), sign * amounts[example])
 
 
 def counts_of(batch: Batch, outputs: Ints, backward: Backward) -> None:

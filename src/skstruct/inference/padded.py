@@ -23,7 +23,9 @@ from skstruct.inference.shapes import (
     without_tensors,
 )
 from skstruct.inference.tables import Layout, TableGradient, Tables
+from skstruct.inference.targets import Masks, join_targets
 from skstruct.validation.checks import as_examples, require
+from skstruct.validation.partial import is_mask
 
 if TYPE_CHECKING:
     from skstruct.inference.structure import BuiltIn
@@ -69,26 +71,28 @@ class PaddedBatch:
         self.batch = Batch(space, sizes, np.zeros(len(sizes), np.uint64))
         self.tables = Tables.create(self._layout(), sizes, *flat)
 
-    def encode(self, y: Any) -> Ints:
-        """Checked outputs, end to end."""
+    def encode(self, y: Any) -> tuple[Ints, Masks | None]:
+        """Checked outputs, end to end, and their masks if any is partial."""
         y, n_examples = without_tensors(y), len(self.batch)
         padded = self._paddings[0].shape[1:][: self._output_shapes.shape[1]]
         is_padded = isinstance(y, np.ndarray) and y.shape == (n_examples, *padded)
         if is_padded and y.dtype.kind in "iu":
             whole = self._structure._encode_all(y, self._shapes)
             if whole is not None:
-                return whole.astype(np.int32)
+                return whole.astype(np.int32), None
         outputs = as_examples(y, "y")
         fault = f"the scores have {n_examples} examples, but y has {len(outputs)}"
         require(len(outputs) == n_examples, fault)
         shapes = self._shapes.tuples(self._structure._axes)
-        encoded: list[Ints] = [np.zeros(0, np.int32)]
+        encoded = []
         for example, (output, own) in enumerate(zip(outputs, self._output_shapes, strict=True)):
-            if tuple(own) != padded and (array := np.asarray(output, object)).shape == padded:
+            if is_mask(output, self._paddings[0].shape[1:]) and output.ndim > len(own):
+                output = output[: own[0]]
+            elif tuple(own) != padded and (array := np.asarray(output, object)).shape == padded:
                 output = array[tuple(map(slice, own))].tolist()
             name = f"the output of example {example}"
-            encoded.append(self._structure._encode(output, shapes[example], name))
-        return np.concatenate(encoded).astype(np.int32)
+            encoded.append(self._structure._read(output, shapes[example], int(own.prod()), name))
+        return join_targets(encoded)
 
     def strip(self, arrays: Sequence[Floats], is_checked: bool = True) -> tuple[Floats, Floats]:
         """From an array in the shape of each table to the flat unary and pair entries."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from skstruct.compiled.arrays import Ints
 from skstruct.inference.given import Scored, scored
-from skstruct.inference.shapes import Axes, Shapes
+from skstruct.inference.shapes import LABELS, Axes, Shapes
 from skstruct.inference.space import Space
 from skstruct.inference.tables import NO_PART
+from skstruct.validation.partial import is_mask, read_entries
 
 
 @dataclasses.dataclass(repr=False, eq=False)
@@ -48,6 +49,20 @@ class BuiltIn:
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         """Check that `y` is an output for a unary table of this shape, and make it a vector."""
         raise NotImplementedError
+
+    def _values(self, shape: tuple[int, ...]) -> range:
+        """What an entry of `y` may be, if `y` is its own vector. Then `y` may be partial."""
+        return range(0)
+
+    def _read(self, y: Any, shape: tuple[int, ...], size: int, name: str) -> Any:
+        """`_encode`, or for a partial output, a vector of objects that are its entries."""
+        if values := self._values(shape):
+            if self._axes[1:] == (LABELS,) and is_mask(y, shape):
+                y = [set(np.flatnonzero(row).tolist()) for row in y]
+            own_shape = self._decode(np.zeros(size, np.int32)).shape
+            if (entries := read_entries(y, own_shape, values, name)) is not None:
+                return entries
+        return self._encode(y, shape, name)
 
     def _encode_all(self, y: Ints, shapes: Shapes) -> Ints | None:
         """A quicker `_encode` of a padded array of integers; or `None`, to check each output."""

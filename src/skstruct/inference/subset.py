@@ -55,6 +55,9 @@ class Sets(BuiltIn):
             raise ValueError(f"example {example} has {n} elements, too few to choose {least}")
         return shapes.of(self._axes)
 
+    def _values(self, shape: tuple[int, ...]) -> range:
+        return range(2)
+
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         chosen = as_indicators(y, name)
         require(chosen.shape == shape, f"{name} must have a 0 or 1 for each of {shape[0]} elements")

@@ -34,6 +34,7 @@ def methods_for(problem: Problem, objective: Objective) -> list[Method]:
         for search in objective.searches_for(problem.space, problem.task_loss is not None)
         for solver in SOLVERS.values()
         if solver.suits(objective, search, problem)
+        and not (objective.joint and problem.masks is not None)
     ]
 
 
@@ -46,6 +47,7 @@ def choose_method(
     """
     methods = methods_for(problem, look_up("objective", objective, OBJECTIVES))
     subject = "this structure" if problem.task_loss is None else "this structure and loss"
+    subject = subject if problem.masks is None else "partial outputs"
     context = f"objective {objective!r} on {subject}"
     if not methods:
         usable = [name for name, other in OBJECTIVES.items() if methods_for(problem, other)]

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,7 +13,9 @@ from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.lanes import padded, table
 from skstruct.inference.batch import Batch, Examples, run
+from skstruct.inference.completion import completed
 from skstruct.inference.space import FullSpace, Space
+from skstruct.inference.targets import Masks
 from skstruct.linear.gradient import Gradient
 from skstruct.linear.scorer import Features, Linear
 
@@ -37,6 +39,7 @@ class Problem:
     # The weights that make scores the log-probabilities of a generative model.
     estimate: Callable[["Problem"], Floats] | None = None
     texts: list[Text] | None = None  # if a network made the features, what it read
+    masks: Masks | None = None  # as in `Batch`
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -49,7 +52,16 @@ class Problem:
             run(self.space, _fingerprint_all, self.features, keys)
         else:
             keys[:] = list(map(_fingerprint, self.texts))
-        return Batch(self.space, self.sizes, keys, self.truths, self.task_loss, self.patience)
+        training = self.truths, self.task_loss, self.patience, self.masks
+        return Batch(self.space, self.sizes, keys, *training)
+
+    def with_targets(self, truths: Ints, masks: Masks | None) -> Self:
+        """With these truths. Where they are partial, some allowed output replaces them."""
+        problem = replace(self, truths=truths, masks=masks)
+        if masks is None:
+            return problem
+        unscored = self.scorer(self.new_weights(np.float32))
+        return replace(problem, truths=completed(problem.batch, unscored))
 
     @property
     def examples(self) -> Examples:

@@ -14,8 +14,9 @@ from skstruct.inference.batch import Examples, run
 from skstruct.inference.candidates import Candidates
 from skstruct.inference.losses import CandidateLoss
 from skstruct.inference.marginals import ExactSums
-from skstruct.inference.objectives import Objective
-from skstruct.inference.search import Search, TooManyOutputsError, check_listable
+from skstruct.inference.objectives import OBJECTIVES, Objective
+from skstruct.inference.search import EXACT, EXHAUSTIVE, Search, TooManyOutputsError, check_listable
+from skstruct.inference.space import Ability
 from skstruct.linear.gradient import Gradient, flush_into
 from skstruct.linear.prediction import scores_of
 from skstruct.linear.problem import Problem
@@ -178,6 +179,12 @@ def make_risk(
     else:
         risk = CandidateRisk(problem, objective, search, threads, restarts)
     return JointRisk(risk) if objective.joint else risk
+
+
+def conditional_losses(problem: Problem, weights: Floats, threads: Threads) -> Floats:
+    """(example,): exactly −log p(target)."""
+    search = EXACT if Ability.MARGINALS in problem.space.abilities() else EXHAUSTIVE
+    return make_risk(problem, OBJECTIVES["conditional"], search, 1, threads).losses(weights, 0)
 
 
 def _check_listable(problem: Problem, objective: Objective) -> None:

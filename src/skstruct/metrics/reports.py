@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,13 @@ def tagging_report(
     ``labels``, which gives each label's ``precision``, ``recall``, ``f1`` and ``support``.
     Entity tags add ``entity_precision``, ``entity_recall``, ``entity_f1``, and ``entities``
     with the same four figures for each type of entity.
+
+    A true tag may be `None`, for unknown. Such tokens are left out, and end any entity on both
+    sides. The key ``unknown`` then counts them.
     """
     true, predicted = _aligned_tags(y_true, y_pred)
+    if any(None in tags for tags in true):
+        return _report_on_known(true, predicted)
     true_tags, predicted_tags = list(chain(*true)), list(chain(*predicted))
     correct = [a for a, b in zip(true_tags, predicted_tags, strict=True) if a == b]
     report = {
@@ -35,6 +40,18 @@ def tagging_report(
     if are_entity_tags(chain(true_tags, predicted_tags)):
         report |= _entity_report(_entities(true), _entities(predicted))
     return report
+
+
+def _report_on_known(true: list[list[Any]], predicted: list[list[Any]]) -> dict[str, Any]:
+    runs, verdicts = [], []
+    for pairs in map(zip, true, predicted):
+        groups = groupby(pairs, lambda pair: pair[0] is not None)
+        own = [list(zip(*run, strict=True)) for is_known, run in groups if is_known]
+        runs += own
+        verdicts += [all(a == b for a, b in own)] if own else []
+    report = tagging_report((tags for tags, _ in runs), (tags for _, tags in runs))
+    n_unknown = sum(tags.count(None) for tags in true)
+    return report | {"sequence_accuracy": sum(verdicts) / len(verdicts), "unknown": n_unknown}
 
 
 def _aligned_tags(

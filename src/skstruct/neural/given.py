@@ -13,7 +13,9 @@ from skstruct.inference.given import Differentiable, Ranked, Scored
 from skstruct.inference.shapes import is_tensor, without_tensors
 from skstruct.inference.tables import TableGradient
 
-_ONE_DERIVATIVE = "marginals, entropy and a sum by randomized search have one derivative"
+_ONE_DERIVATIVE = (
+    "marginals, entropy, and a sum by search or over partial outputs have one derivative"
+)
 
 
 class ScoredTensors(Scored):

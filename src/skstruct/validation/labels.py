@@ -10,6 +10,7 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Ints
 from skstruct.validation.checks import as_examples, check_same_count, describe
+from skstruct.validation.partial import has_open, named_by
 
 UNKNOWN_LABEL = -1
 
@@ -46,8 +47,10 @@ def read_label_sequences(y: Any, lengths: Ints) -> list[list[Any]]:
     return sequences
 
 
-def distinct_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
-    """The labels that occur, in order of first sight."""
+def distinct_labels(sequences: Sequence[Sequence[Any]], *, partial: bool = False) -> list[Any]:
+    """The labels that occur, in order of first sight. With `partial`, entries may be open."""
+    if partial and has_open(sequences):
+        return _named_labels(sequences)
     with suppress(TypeError):
         labels = list(dict.fromkeys(itertools.chain.from_iterable(sequences)))
         if all(map(_is_label, labels)):
@@ -61,9 +64,22 @@ def distinct_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
     raise ValueError(f"example {index}, item {position}: {describe(value)} cannot be a label")
 
 
-def ordered_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
+def _named_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
+    labels: dict[Any, None] = {}
+    for index, entries in enumerate(sequences):
+        for position, entry in enumerate(entries):
+            for value in named_by(entry):
+                if not _is_label(value):
+                    raise ExampleError(f"{describe(value)} cannot be a label", index, position)
+                labels[value] = None
+            if type(entry) is set and not entry:
+                raise ExampleError("the set of candidates is empty", index, position)
+    return list(labels)
+
+
+def ordered_labels(sequences: Sequence[Sequence[Any]], *, partial: bool = False) -> list[Any]:
     """The labels that occur, sorted unless they are of types that have no order."""
-    labels = distinct_labels(sequences)
+    labels = distinct_labels(sequences, partial=partial)
     with suppress(TypeError):
         labels = sorted(labels)
     return labels
@@ -104,27 +120,28 @@ def as_label_numbers(y: Any, size: int, n_labels: int, *, name: str) -> Ints:
     return numbers.astype(np.int32)
 
 
-def as_indicators(values: Any, name: str) -> Ints:
-    """An array of 0 and 1 of any shape."""
+def as_indicators(values: Any, name: str, *, partial: bool = False) -> Ints:
+    """An array of 0 and 1 of any shape. With `partial`, NaN becomes `UNKNOWN_LABEL`."""
     try:
         array = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be an array of 0 and 1, with rows of one length") from None
-    for place in np.argwhere((array != 0) & (array != 1)):
+    is_unknown = np.isnan(array) & partial
+    for place in np.argwhere((array != 0) & (array != 1) & ~is_unknown):
         where = place.tolist()
         raise ValueError(f"{name} must hold only 0 and 1, but has {array[*place]:g} at {where}")
-    return array.astype(np.int32)
+    return np.where(is_unknown, UNKNOWN_LABEL, array).astype(np.int32)
 
 
 def read_indicator_rows(y: Any, n_examples: int) -> Ints:
-    """A matrix with a row for each example and a column for each label."""
+    """A matrix with a row for each example and a column for each label. NaN is unknown."""
     # Of a list, only the first row is looked at here: uneven rows have a message of their own.
     if np.ndim((y[:1] or [[]]) if isinstance(y, list | tuple) else y) != 2:
         raise ValueError(
             "y must have a row of 0 and 1 for each example; scikit-learn's MultiLabelBinarizer "
             "makes such rows from lists of labels"
         )
-    rows = as_indicators(y, "y (example, label)")
+    rows = as_indicators(y, "y (example, label)", partial=True)
     check_same_count(n_examples, len(rows))
     return rows
 

@@ -23,6 +23,7 @@ class _Layout(NamedTuple):
     column: str | None = None  # as --column gave it
     width: int | None = None  # of a column file; other formats have `None`
     format: str | None = None  # as --format gave it; CRFsuite's, even if it was detected
+    unknown: str | None = None  # as --unknown gave it
 
 
 @dataclass(kw_only=True)
@@ -31,6 +32,7 @@ class TaggerAdapter(FileAdapter):
 
     format: str | None = None
     column: str | None = None
+    unknown: str | None = None
     constraint: list[str] | None = None
     _layout: _Layout = field(default=_Layout(), init=False)
     # Of the examples that were read last, and of all training examples.
@@ -59,8 +61,10 @@ class TaggerAdapter(FileAdapter):
         self._add_constraints()
         file = open_sentences(path, format=self.format, encoding=self.encoding)
         remembered = _CRFSUITE if isinstance(file, CrfsuiteFile) else self.format
-        self._layout = _Layout(self.column, _width(file), remembered)
+        self._layout = _Layout(self.column, _width(file), remembered, self.unknown)
         examples = self._annotated(file, self.column)
+        if self.unknown is not None and not any(None in tags for tags in examples[1]):
+            warn(path, f"no token has the tag {self.unknown!r} that --unknown names")
         self._training = self._latest.copy()
         return examples
 
@@ -79,11 +83,11 @@ class TaggerAdapter(FileAdapter):
 
     def _annotated(self, file: SentenceFile, column: str | None) -> Examples:
         lines: list[list[int]] = []  # they cost memory, and only constraints need them
-        examples = file.read_annotated(
-            column, line_numbers=lines if self.model.constraints else None
-        )
+        X, y = file.read_annotated(column, line_numbers=lines if self.model.constraints else None)
         self._latest = [(file.path, numbers) for numbers in lines]
-        return examples
+        if (unknown := self.unknown or self._layout.unknown) is None:
+            return X, y
+        return X, [[None if tag == unknown else tag for tag in tags] for tags in y]
 
     def _add_constraints(self) -> None:
         if self.constraint:
@@ -176,6 +180,7 @@ class TaggerAdapter(FileAdapter):
             **({"constraints": names} if names else {}),
             "format": self._layout.format or "detected",
             "column": self._layout.column or "default",
+            **({"unknown tag": self._layout.unknown} if self._layout.unknown else {}),
             "labels": len(task.labels),
             "features": task.items.n_columns,
         }

@@ -1,7 +1,7 @@
 """The estimator of node labels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
-from skstruct.validation.labels import number_labels, ordered_labels
+from skstruct.validation.labels import ordered_labels
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -32,6 +32,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
     are dense or sparse matrices, and `edges` has a row `(source, target)` for each edge. One `y`
     has a label for each node. If `node_features` is an array of shape (height, width, features),
     as from `skstruct.grids.grid_graph`, labels have the shape (height, width).
+    The label `None` marks a void node, whose label is unknown, and a `set` lists candidates.
     `predict_marginals` gives (node, label) for graphs small enough to list their labellings.
 
     directed
@@ -56,11 +57,12 @@ class GraphLabeler(Estimator[GraphLabelling]):
         truths = read_node_labels(y, graphs.shapes)
         check_some_examples(len(truths))
         require(graphs.sizes.any(), "every graph is empty")
-        labels = ordered_labels(truths)
+        labels = ordered_labels(truths, partial=True)
+        require(labels, "no label is known")
         edge_features = graphs.edge_features if len(graphs.edges) else sparse.csr_array((1, 0))
         scalers = Scaler.learn(graphs.nodes), Scaler.learn(edge_features)
         task = GraphLabelling(labels, *scalers, self._is_directed(edge_features.shape[1]))
-        return task, replace(task.assemble(graphs), truths=number_labels(truths, labels))
+        return task, task.assemble(graphs).with_targets(task.encode(truths)[0], task.masks(truths))
 
     def _is_directed(self, edge_width: int) -> bool:
         if options.is_auto(self.directed):
@@ -80,12 +82,13 @@ class GraphLabeler(Estimator[GraphLabelling]):
         space, features, kept = problem.space, problem.features, problem.sizes > 0
         assert isinstance(space, Graph)
         assert isinstance(features, GraphFeatures)
-        bounds = bounds_of(problem.sizes[kept])
+        bounds, costs = bounds_of(problem.sizes[kept]), self._costs(task.labels)
         return Problem(
-            space.with_costs(self._costs(task.labels))._replace(bounds=bounds),
+            space.with_costs(costs)._replace(bounds=bounds),
             features._replace(nodes=features.nodes._replace(bounds=bounds)),
             problem.sizes[kept],
             truths=problem.truths,
+            masks=None if problem.masks is None else problem.masks.with_costs(costs),
             importances=None if problem.importances is None else problem.importances[kept],
             task_loss=problem.task_loss,
         )
@@ -95,7 +98,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
         return costs if self._uses_loss() else 1.0 - np.eye(len(labels))
 
     def score(self, X: Any, y: Any) -> float:
-        """The share of nodes whose label is right."""
+        """The share of nodes whose label is right. Void nodes are left out."""
         return self._predictor().measure(X, y)
 
     @property

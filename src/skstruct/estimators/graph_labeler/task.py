@@ -70,7 +70,7 @@ class GraphLabelling(ItemLabelling):
     def check_truths(self, y: Any, problem: Problem) -> list[Any]:
         assert isinstance(problem, _ShapedProblem)
         truths = read_node_labels(y, problem.shapes)
-        distinct_labels(truths)
+        distinct_labels(truths, partial=True)
         return list(map(typed_array, truths))
 
     def measure(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> float:

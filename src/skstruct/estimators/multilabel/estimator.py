@@ -17,7 +17,6 @@ from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import check_set_size, read_indicator_rows
@@ -31,7 +30,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
     """Chooses a set of labels for each row of a matrix, scoring labels and pairs of labels.
 
     `X` is a dense or sparse matrix or a data frame; the model scales it. With an `encoder`, it is a
-    list of texts. `y` has a row of 0 and 1 for each example.
+    list of texts. `y` has a row of 0 and 1 for each example, with NaN for an unknown label.
 
     cardinality
         The number of labels of every example, or `(least, most)`, where `most` may be `None`.
@@ -64,9 +63,10 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
             feature_names=column_names(X),
             label_names=column_names(y),
         )
-        for index, size in enumerate(truths.sum(axis=1).tolist()):
-            check_set_size(size, task.cardinality, f"example {index}")
-        return task, replace(task.assemble(matrix), truths=truths.ravel())
+        chosen, is_possible = task.encode(truths)
+        for index in np.flatnonzero(~is_possible):
+            check_set_size(int((truths[index] == 1).sum()), task.cardinality, f"example {index}")
+        return task, task.assemble(matrix).with_targets(chosen, task.masks(truths))
 
     def _learn_encoded_task(self, X: Any, y: Any) -> Labelling:
         check_some_examples(len(texts := encoded.read_texts(X)))
@@ -82,7 +82,12 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
             factors[place % task.n_labels] = label_cost(factor)
         miss_cost = options.amount("miss_cost", self.miss_cost)
         costs = np.outer([1.0, miss_cost], factors)
-        return replace(problem, space=task.space(costs)) if self._uses_loss() else problem
+        if not self._uses_loss():
+            return problem
+        if (masks := problem.masks) is not None:
+            truths = problem.examples.truths.reshape(-1, task.n_labels)
+            masks = masks._replace(weights=np.take_along_axis(costs, truths, axis=0).ravel())
+        return replace(problem, space=task.space(costs), masks=masks)
 
     def _defaults(self, task: Labelling, problem: Problem, method: Method) -> Defaults:
         defaults = super()._defaults(task, problem, method)
@@ -112,8 +117,8 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         )
 
     def score(self, X: Any, y: Any) -> float:
-        """The F1 of each example's labels, averaged over examples."""
-        return example_f1(*self._predictor().truths_and_predictions(X, y))
+        """The F1 of each example's labels, averaged over examples. Unknown labels are left out."""
+        return self._predictor().measure(X, y)
 
     @property
     def classes_(self) -> Ints:

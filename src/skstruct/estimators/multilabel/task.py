@@ -9,6 +9,7 @@ from scipy import sparse
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.estimators.task import Task, check_label_count
 from skstruct.inference.subset import Subset
+from skstruct.inference.targets import Masks
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
@@ -17,7 +18,7 @@ from skstruct.linear.solvers import Defaults
 from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
 from skstruct.validation.checks import require, require_names
-from skstruct.validation.labels import read_indicator_rows
+from skstruct.validation.labels import UNKNOWN_LABEL, read_indicator_rows
 from skstruct.validation.matrices import (
     as_matrix,
     check_finite,
@@ -91,14 +92,22 @@ class Labelling(Task):
         return truths
 
     def encode(self, truths: Ints) -> tuple[Ints, Bools]:
-        (least, most), sizes = options.size_range(self.cardinality), truths.sum(axis=1)
-        return truths.ravel(), (least <= sizes) & (sizes <= (most or self.n_labels))
+        least, most = options.size_range(self.cardinality)
+        smallest, largest = (truths == 1).sum(axis=1), (truths != 0).sum(axis=1)
+        is_possible = (least <= largest) & (smallest <= (most or self.n_labels))
+        return np.maximum(truths.ravel(), 0), is_possible
+
+    def masks(self, truths: Ints) -> Masks | None:
+        return Masks.create(truths.ravel(), truths.ravel() == UNKNOWN_LABEL, {})
 
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Floats:
         return cells.reshape(-1, self.n_labels)
 
     def measure(self, problem: Problem, truths: Ints, predicted: Ints) -> float:
-        return example_f1(truths, predicted)
+        is_known = truths != UNKNOWN_LABEL
+        is_used = is_known.any(axis=1)
+        require(is_used.any(), "nothing can be scored, since every true label is unknown")
+        return example_f1((truths * is_known)[is_used], (predicted * is_known)[is_used])
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()

@@ -13,19 +13,27 @@ from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.encoders import EncodedTask, passes_for
 from skstruct.estimators.parser.factors import ArcFactors, HighOrderFactors
-from skstruct.estimators.parser.inputs import read_sentences
+from skstruct.estimators.parser.inputs import is_whole, read_sentences
+from skstruct.estimators.parser.partial import allowed_trees
 from skstruct.estimators.parser.scorers import HeadCandidates, prune
 from skstruct.estimators.parser.stages import fill_in
 from skstruct.estimators.parser.task import TreeTask, check_order, space_for
-from skstruct.estimators.parser.training import Treebank, choose_relations, read_treebank
+from skstruct.estimators.parser.training import (
+    Treebank,
+    choose_relations,
+    count_relations,
+    read_treebank,
+)
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.tree.factors import Factors, n_factors
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem, Text
 from skstruct.linear.risks import make_risk
+from skstruct.linear.scorer import Linear
 from skstruct.linear.solvers import Defaults, State
 from skstruct.validation.checks import require, require_names
 from skstruct.validation.labels import label_array
+from skstruct.validation.partial import is_open
 
 if TYPE_CHECKING:
     from skstruct.neural.network import Network
@@ -59,8 +67,7 @@ class EncodedParsing(TreeTask, EncodedTask):
 
     @staticmethod
     def learn(treebank: Treebank, order: int, new_network: Callable[..., "Network"]) -> TreeTask:
-        arcs = itertools.chain.from_iterable(treebank.trees)
-        relations, root = choose_relations(Counter((arc.relation, not arc.head) for arc in arcs))
+        relations, root = choose_relations(count_relations(treebank))
         tags, features = map(_commonest, _annotation(treebank.sentences))
         sizes = _head_sizes(order, relations, tags, features) | HEAD_SIZES
         network = new_network("parser", _forms(treebank.sentences), **sizes)
@@ -134,8 +141,8 @@ class EncodedParsing(TreeTask, EncodedTask):
         """(row, 4): the head, and the numbers of the relation, the tag and the features."""
         sentences, trees = read_treebank(X, y)
         arcs = list(itertools.chain.from_iterable(trees))
-        relations = [arc.relation if arc.head else None for arc in arcs]
-        columns = [[arc.head for arc in arcs]]
+        relations = [arc.relation if is_whole(arc) and arc.head else None for arc in arcs]
+        columns = [[_NO_TARGET if is_open(arc.head) else arc.head for arc in arcs]]
         known = self.relations, self.tags, self.features
         for values, names in zip((relations, *_annotation(sentences)), known, strict=True):
             numbers: dict[Any, int] = {name: number for number, name in enumerate(names)}
@@ -169,9 +176,13 @@ class TreeLoss:
 
     def differentiate(self, examples: Ints, outputs: Floats, seed: int) -> tuple[float, Floats]:
         whole, chosen, amounts = self._problem, self._kept[examples], self.importances[examples]
-        truths = whole.examples.truths[select_pieces(whole.examples.bounds, chosen)[1]]
+        places = select_pieces(whole.examples.bounds, chosen)[1]
+        truths, masks = whole.examples.truths[places], whole.masks and whole.masks.select(places)
         problem = self._task.assemble([self._texts[i] for i in chosen], outputs, is_training=True)
-        problem = replace(problem, truths=truths, task_loss=whole.task_loss)
+        if masks is not None:  # a search among pruned heads may miss every allowed tree
+            arcs = Linear(getattr(problem.features, "arcs", problem.features), self.weights())
+            truths = allowed_trees(problem.sizes, truths, masks, arcs)
+        problem = replace(problem, truths=truths, masks=masks, task_loss=whole.task_loss)
         risk = make_risk(problem, self._method.objective, self._method.search, *self._search)
         everything = np.arange(len(problem))
         losses = risk.differentiate(everything, self.weights(), seed, amounts, risk.gradient)

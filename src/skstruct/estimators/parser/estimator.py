@@ -1,17 +1,19 @@
 """The estimator of dependency trees."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.parser.encoded import EncodedParsing
+from skstruct.estimators.parser.inputs import read_trees
+from skstruct.estimators.parser.partial import heads_by_row
 from skstruct.estimators.parser.task import (
     ParsingProblem,
     TreeTask,
     check_order,
-    heads_by_row,
     space_for,
 )
 from skstruct.estimators.parser.training import learn_stages, read_treebank
@@ -22,6 +24,8 @@ from skstruct.linear.problem import Problem
 from skstruct.metrics.reports import parsing_report
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, require
+from skstruct.validation.partial import allows, is_open
+from skstruct.validation.trees import NO_PARENT
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -30,7 +34,8 @@ class Parser(TextEstimator[TreeTask]):
 
     One `x` is a list of words, each a form alone, a pair `(form, upos)`, a `formats.Word`, or a
     dict with the fields of one. Words without tags are tagged first. One `y` is a list
-    of `(head, relation)`, where words count from 1 and the head 0 is the root.
+    of `(head, relation)`, where words count from 1 and the head 0 is the root. `None` is an unknown
+    head or relation, and a `set` lists candidate heads.
 
     order
         1 scores arcs, and finds the best tree exactly. 2 adds siblings and grandparents. 3 adds
@@ -80,12 +85,17 @@ class Parser(TextEstimator[TreeTask]):
     def score(self, X: Any, y: Any) -> float:
         """The labelled attachment score: the share of words whose head and relation are right.
 
-        As in the official scorer, subtypes of relations do not count.
+        As in the official scorer, subtypes of relations do not count. A word whose head is unknown
+        is left out, and an unknown relation is taken as right.
         """
         y = as_examples(y, "y")
         problem, _ = check_held_out(self._fitted_task(), X, y)
         trees: list[list[Arc]] = self._predictor().predict_encoded(problem)
-        return float(parsing_report(y, trees)["las"])
+        truths = read_trees(y, np.maximum(problem.sizes - 1, 0))
+        pairs = zip(chain.from_iterable(truths), chain.from_iterable(trees), strict=True)
+        known = [(_nearest(true, arc), arc) for true, arc in pairs if true.head is not None]
+        nearest, predicted = ([pair[side] for pair in known] for side in range(2))
+        return float(parsing_report([nearest], [predicted])["las"])
 
     def pruning_recall(self, X: Any, y: Any) -> float:
         """The share of true heads that are among those the search tries. Order 1 tries all."""
@@ -94,8 +104,15 @@ class Parser(TextEstimator[TreeTask]):
             heads = list(filter(None, heads))
         if (candidates := getattr(problem.features, "candidates", None)) is None:
             return 1.0
-        return float(candidates.recall(heads_by_row(heads)))
+        known = [[NO_PARENT if is_open(head) else head for head in own] for own in heads]
+        return float(candidates.recall(heads_by_row(known)))
 
     @property
     def relations_(self) -> list[str]:
         return self._learned("relations_").known_relations()
+
+
+def _nearest(true: Arc, predicted: Arc) -> Arc:
+    """An arc that agrees with the prediction wherever the truth allows it."""
+    head = predicted.head if allows(true.head, predicted.head) else true.head
+    return Arc(head, predicted.relation if true.relation is None else true.relation)

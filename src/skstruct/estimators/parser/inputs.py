@@ -9,6 +9,7 @@ from skstruct.compiled.arrays import Ints
 from skstruct.formats.conllu import UNSPECIFIED
 from skstruct.formats.treebank import MAX_WORDS, Arc, Word
 from skstruct.validation.checks import as_examples, check_same_count, describe, require
+from skstruct.validation.partial import has_open, is_open, named_by
 from skstruct.validation.trees import NO_PARENT, tree_fault
 
 _NEAR_MISSES = {"pos", "tag", "upostag", "POS", "UPOS"}
@@ -41,17 +42,29 @@ def read_trees(y: Any, lengths: Ints) -> list[list[Arc]]:
 def read_tree(tree: Any, length: int, name: str) -> list[Arc]:
     pairs = _as_list(tree, f"{name}: y must hold a (head, relation) pair for each word")
     require(len(pairs) == length, f"{name} has {length} words but {len(pairs)} arcs")
-    for word, pair in enumerate(pairs, start=1):
-        if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
-            raise ValueError(
-                f"{name}, word {word}: expected (head, relation), not {describe(pair)}"
-            )
-        if not isinstance(pair[0], int | Integral) or not 0 <= int(pair[0]) <= length:
-            raise ValueError(f"{name}, word {word}: the head {pair[0]!r} is not 0 to {length}")
-    arcs = [Arc(int(head), str(relation)) for head, relation in pairs]
-    if fault := tree_fault((NO_PARENT, *(arc.head for arc in arcs)), root="single", noun="word"):
+    arcs = [_read_arc(pair, length, name, word) for word, pair in enumerate(pairs, start=1)]
+    heads = NO_PARENT, *(arc.head for arc in arcs)
+    if not has_open([heads]) and (fault := tree_fault(heads, root="single", noun="word")):
         raise ValueError(f"{name} is not a tree: {fault.cause}")
     return arcs
+
+
+def _read_arc(pair: Any, length: int, name: str, word: int) -> Arc:
+    """The head may be open and the relation `None`. `None` alone stands for both."""
+    pair = (None, None) if pair is None else pair
+    if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str | None)):
+        raise ValueError(f"{name}, word {word}: expected (head, relation), not {describe(pair)}")
+    head, relation = pair
+    for each in named_by(head):
+        if not isinstance(each, int | Integral) or not 0 <= int(each) <= length:
+            raise ValueError(f"{name}, word {word}: the head {each!r} is not 0 to {length}")
+    if type(head) is set and not head:
+        raise ValueError(f"{name}, word {word}: the set of candidates is empty")
+    return Arc(head if is_open(head) else int(head), relation and str(relation))
+
+
+def is_whole(arc: Arc) -> bool:
+    return not (is_open(arc.head) or is_open(arc.relation))
 
 
 def _as_list(values: Any, fault: str) -> list[Any]:

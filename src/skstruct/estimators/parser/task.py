@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -10,21 +10,22 @@ import numpy as np
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES
 from skstruct.estimators.parser import annotation
-from skstruct.estimators.parser.inputs import read_sentences, read_trees
+from skstruct.estimators.parser.inputs import is_whole, read_sentences, read_trees
+from skstruct.estimators.parser.partial import Heads, allowed_trees, head_masks, heads_by_row
 from skstruct.estimators.parser.properties import WordProperties
 from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, HighOrderFeatures
 from skstruct.estimators.parser.stages import Hashing, Labeller, Pruner, WordTagger, fill_in
 from skstruct.estimators.task import Task, share_right
 from skstruct.formats.treebank import Arc, Word
+from skstruct.inference.scores import Scorer
 from skstruct.inference.space import Space
+from skstruct.inference.targets import Masks
 from skstruct.inference.tree.high_order import Dependency
 from skstruct.inference.tree.space import SINGLE_CHILD, Tree
 from skstruct.linear.problem import Problem
+from skstruct.linear.scorer import Linear
 from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import as_examples, require
-from skstruct.validation.trees import NO_PARENT
-
-Heads = list[list[int]]
 
 RESTART_PATIENCE = 1
 
@@ -61,12 +62,21 @@ class TreeTask(Task):
     def with_truths(self, problem: Problem, y: Any) -> Problem:
         y, known = as_examples(y, "y"), set(self.known_relations())
         problem = super().with_truths(problem, y)
-        for index, tree in enumerate(y):
-            for new in sorted({relation for _, relation in tree} - known):
+        for index, tree in enumerate(read_trees(y, np.maximum(problem.sizes - 1, 0))):
+            for new in sorted({arc.relation for arc in tree if is_whole(arc)} - known):
                 raise ValueError(
                     f"example {index} has the new relation {new!r}; fit without warm_start"
                 )
         return problem
+
+    def with_targets(self, problem: Problem, truths: Ints, masks: Masks | None) -> Problem:
+        """A search among pruned heads may miss every allowed tree, so all arcs are searched."""
+        if masks is not None:
+            truths = allowed_trees(problem.sizes, truths, masks, self._arc_scorer(problem))
+        return replace(problem, truths=truths, masks=masks)
+
+    def _arc_scorer(self, problem: Problem) -> Scorer | None:
+        return None
 
     def check_has_probabilities(self) -> None:
         fault = "exact probabilities need order=1; predict_confidence works at every order"
@@ -78,6 +88,9 @@ class TreeTask(Task):
 
     def encode(self, truths: Heads) -> tuple[Ints, Bools]:
         return heads_by_row(list(filter(None, truths))), np.ones(len(truths), bool)
+
+    def masks(self, truths: Heads) -> Masks | None:
+        return head_masks(list(filter(None, truths)))
 
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         sides = [math.isqrt(size) for size in np.diff(bounds).tolist()]
@@ -138,6 +151,13 @@ class Parsing(TreeTask):
             space, features, sizes * (sizes > 1), patience=patience, properties=properties
         )
 
+    def _arc_scorer(self, problem: Problem) -> Scorer | None:
+        assert isinstance(problem, ParsingProblem)
+        if (pruner := self.pruner) is None:
+            return None
+        words = problem.properties.words(pruner.hashing.views)
+        return Linear(ArcFeatures(words, pruner.hashing.templates), pruner.weights)
+
     @property
     def can_tag(self) -> bool:
         return self.tagger is not None
@@ -180,9 +200,3 @@ def space_for(order: int, max_nodes: int) -> Space:
     if order == 1:
         return Tree.create(max_nodes, rooting=SINGLE_CHILD, pairs=False)
     return cast(Space, Dependency.create(max_nodes, order))
-
-
-def heads_by_row(heads: Heads) -> Ints:
-    """Each sentence's root and then its words, end to end."""
-    rooted = itertools.chain.from_iterable((NO_PARENT, *own) for own in heads)
-    return np.fromiter(rooted, np.int32)

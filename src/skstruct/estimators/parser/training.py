@@ -19,7 +19,8 @@ from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads, stop_if_abandoned, take_ticket
 from skstruct.estimators.fitting import TrainingSet
 from skstruct.estimators.parser import annotation, templates
-from skstruct.estimators.parser.inputs import read_sentences, read_trees
+from skstruct.estimators.parser.inputs import is_whole, read_sentences, read_trees
+from skstruct.estimators.parser.partial import allowed_trees, head_masks, heads_by_row
 from skstruct.estimators.parser.properties import WordProperties
 from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates
 from skstruct.estimators.parser.stages import (
@@ -32,17 +33,18 @@ from skstruct.estimators.parser.stages import (
     tagged_words,
 )
 from skstruct.estimators.parser.syntax import Words
-from skstruct.estimators.parser.task import Parsing, ParsingProblem, heads_by_row, space_for
+from skstruct.estimators.parser.task import Parsing, ParsingProblem, space_for
 from skstruct.estimators.tagger.estimator import Tagger
 from skstruct.estimators.tagger.task import Tagging
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.treebank import Arc, Word
+from skstruct.inference.targets import Masks
 from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Settings
 from skstruct.linear.training import train
 from skstruct.validation.checks import check_some_examples, require
-from skstruct.validation.labels import number_labels
+from skstruct.validation.labels import UNKNOWN_LABEL, number_labels
 
 N_FOLDS = 3
 _BLOCKS_PER_FOLD = 4
@@ -90,7 +92,8 @@ class Jackknifed(NamedTuple):
     """The sentences that the pruner, the labeller and the parser train on."""
 
     properties: WordProperties
-    heads: Ints  # by row
+    heads: Ints  # by row; partial trees are completed
+    masks: Masks | None
     trees: list[list[Arc]]
     origins: Ints  # by sentence: its number in the treebank
     folds: Ints  # by sentence
@@ -104,6 +107,9 @@ def read_treebank(X: Any, y: Any) -> Treebank:
     trees = read_trees(y, np.array(list(map(len, sentences)), int))
     check_some_examples(len(trees))
     require(any(sentences), "every sentence is empty")
+    heads = [[arc.head for arc in tree] for tree in trees]
+    if (masks := head_masks(heads)) is not None:  # refuse an example before anything is trained
+        allowed_trees(np.array([len(own) + 1 for own in heads]), heads_by_row(heads), masks)
     return Treebank(sentences, trees)
 
 
@@ -193,9 +199,16 @@ def jackknife(
     properties = WordProperties([*map(fill_in, sentences, guesses), *guesses * has_tagger])
     origins = np.tile(np.flatnonzero(list(map(len, treebank.sentences))), 1 + has_tagger)
     trees = [treebank.trees[origin] for origin in origins]
-    heads = heads_by_row([[arc.head for arc in tree] for tree in trees])
+    heads = [[arc.head for arc in tree] for tree in trees]
     folds = np.tile(_folds_of(len(sentences)), 1 + has_tagger)
-    return Jackknifed(properties, heads, trees, origins, folds)
+    data = Jackknifed(properties, heads_by_row(heads), head_masks(heads), trees, origins, folds)
+    if data.masks is None:
+        return data
+    # The pruner and the labeller need whole trees, so a model of arcs alone completes them.
+    hashing = Plan.of(annotation.count(sentences), order=1).pruner_hashing()
+    problem = replace(pruner_problem(data.words(hashing), data.heads, hashing), masks=data.masks)
+    arcs = problem.scorer(fit_pruner(hashing, TrainingSet(problem), seed=0).weights)
+    return data._replace(heads=allowed_trees(problem.sizes, data.heads, data.masks, arcs))
 
 
 def _folds_of(n_sentences: int) -> Ints:
@@ -240,22 +253,26 @@ def _learn_labeller(data: Jackknifed, hashing: Hashing, seed: int) -> Labeller:
     return fit_labeller(hashing, relations, root_relation, examples, seed)
 
 
-def count_relations(data: Jackknifed) -> Counter[tuple[str, bool]]:
+def count_relations(data: Jackknifed | Treebank) -> Counter[tuple[str, bool]]:
     """By relation, and by whether its head is the root."""
-    return Counter((arc.relation, not arc.head) for tree in data.trees for arc in tree)
+    arcs = (arc for tree in data.trees for arc in tree if is_whole(arc))
+    return Counter((arc.relation, not arc.head) for arc in arcs)
 
 
 def choose_relations(counts: Counter[tuple[str, bool]]) -> tuple[list[str], str]:
     """The relations between words, and the commonest one to the root."""
     relations = sorted(relation for relation, is_root in counts if not is_root) or ["dep"]
     check_label_count(len(relations))
-    return relations, next(relation for (relation, is_root), _ in counts.most_common() if is_root)
+    to_root = (relation for (relation, is_root), _ in counts.most_common() if is_root)
+    return relations, next(to_root, "root")
 
 
 def labeller_problem(data: Jackknifed, hashing: Hashing, relations: list[str]) -> Problem:
     by_sentence = (["", *(arc.relation for arc in tree)] for tree in data.trees)
     problem, rows = relation_problem(hashing, relations, data.words(hashing), data.heads)
-    return replace(problem, truths=number_labels([[""], *by_sentence], relations)[rows])
+    truths = number_labels([[""], *by_sentence], relations)[rows]
+    masks = Masks.create(truths, truths == UNKNOWN_LABEL, {})
+    return problem.with_targets(np.maximum(truths, 0), masks)
 
 
 def fit_labeller(
@@ -273,7 +290,9 @@ def heads_problem(
 ) -> ParsingProblem:
     """The treebank's own sentences are only counted and hashed, so they are not pruned."""
     candidates = HeadCandidates.joined(list(pruned)) if pruned else None
-    jackknifed = replace(task.assemble(data.properties, candidates), truths=data.heads)
-    truths, _ = task.encode([[arc.head for arc in tree] for tree in treebank.trees])
+    jackknifed = task.assemble(data.properties, candidates)
+    jackknifed = replace(jackknifed, truths=data.heads, masks=data.masks)
+    heads = [[arc.head for arc in tree] for tree in treebank.trees]
+    truths, masks = task.encode(heads)[0], task.masks(heads)
     problem = task.assemble(WordProperties(task.as_trained(treebank.sentences)), None)
-    return replace(problem, truths=truths, jackknifed=(jackknifed, data.origins))
+    return replace(problem, truths=truths, masks=masks, jackknifed=(jackknifed, data.origins))

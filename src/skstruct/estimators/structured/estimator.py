@@ -1,6 +1,6 @@
 """The estimator of built-in structures and of a user's own."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from skstruct.compiled.arrays import Floats
@@ -37,14 +37,14 @@ class StructuredModel(Estimator[Structuring]):
         check_some_examples(len(X))
         check_same_count(len(X), len(y))
         task, problem = task_class.learn(self.structure, X, y)
-        truths, _ = task.encode(task.check_truths(y, problem))
-        return task, replace(problem, truths=truths)
+        truths = task.check_truths(y, problem)
+        return task, problem.with_targets(task.encode(truths)[0], task.masks(truths))
 
     def _changed_options(self, task: Structuring) -> list[str]:
         return ["structure"] * (repr(self.structure) != repr(task.structure))
 
     def score(self, X: Any, y: Any) -> float:
-        """One less the mean distortion."""
+        """One less the mean distortion, over what is known of each output."""
         return self._predictor().measure(X, y)
 
     @property

@@ -13,6 +13,7 @@ from skstruct.estimators.structured.own import OwnTask
 from skstruct.estimators.task import Task
 from skstruct.inference.shapes import Shapes
 from skstruct.inference.structure import BuiltIn
+from skstruct.inference.targets import Masks, join_targets
 from skstruct.linear.parts import PartFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
@@ -22,6 +23,7 @@ from skstruct.structures.inputs import PartProblem, count_axes, part_problem, re
 from skstruct.structures.own import CompiledStructure
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, check_same_count, require
+from skstruct.validation.partial import share_allowed
 
 _WIDEST_RATIO = 100
 
@@ -46,14 +48,18 @@ class PartTask(Task):
         assert isinstance(problem, PartProblem)
         truths, structure = as_examples(y, "y"), self.tabled()
         check_same_count(len(problem), len(truths))
-        return [
-            structure._decode(structure._encode(truth, shape, f"the output of example {example}"))
-            for example, (truth, shape) in enumerate(zip(truths, problem.shapes, strict=True))
-        ]
+        checked = []
+        for example, (truth, shape) in enumerate(zip(truths, problem.shapes, strict=True)):
+            name, size = f"the output of example {example}", int(problem.sizes[example])
+            vector = structure._read(truth, shape, size, name)
+            checked.append(vector if vector.dtype.hasobject else structure._decode(vector))
+        return checked
 
     def encode(self, truths: list[Ints]) -> tuple[Ints, Bools]:
-        flat = np.concatenate([np.zeros(0, int), *truths], axis=None).astype(np.int32)
-        return flat, np.ones(len(truths), bool)
+        return join_targets([y.ravel() for y in truths])[0], np.ones(len(truths), bool)
+
+    def masks(self, truths: list[Ints]) -> Masks | None:
+        return join_targets([y.ravel() for y in truths])[1]
 
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         assert isinstance(problem, PartProblem)
@@ -62,11 +68,16 @@ class PartTask(Task):
     def measure(self, problem: Problem, truths: list[Ints], predicted: list[Ints]) -> float:
         distortions = []
         for example, pair in enumerate(zip(truths, predicted, strict=True)):
+            if pair[0].dtype.hasobject:
+                if any(entry is not None for entry in pair[0]):
+                    distortions.append(1 - share_allowed([pair[0]], [pair[1].ravel()]))
+                continue
             space, (truth, y) = (
                 problem.space_of(example),
                 (y.ravel().astype(np.int32) for y in pair),
             )
             distortions.append(space.loss(truth, y) / max(space.worst_loss(truth), 1))
+        require(distortions, "nothing can be scored, since every true entry is unknown")
         return 1 - float(np.mean(distortions))
 
     def weights_shape(self) -> tuple[int, int]:

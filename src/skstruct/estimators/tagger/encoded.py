@@ -73,7 +73,8 @@ class EncodedTagging(Tagging, EncodedTask):
             allowed = read_constraints("bio", self.labels).neighbours[0].allowed
             bounds, truths, _ = problem.examples
             with_edges = np.insert(truths, bounds, n_labels)
-            allowed[with_edges[:-1], with_edges[1:]] = True
+            if problem.masks is None:  # the stand-ins for open labels show nothing
+                allowed[with_edges[:-1], with_edges[1:]] = True
             scores, (first, last) = np.where(allowed, 0.0, _INVALID), self.items.edge_columns()
             weights[self.n_columns :][:n_labels, :n_labels] = scores[:-1, :-1]
             weights[first, :n_labels], weights[last, :n_labels] = scores[-1, :-1], scores[:-1, -1]

@@ -39,6 +39,7 @@ from skstruct.validation.labels import (
     ordered_labels,
     read_label_sequences,
 )
+from skstruct.validation.partial import has_open, named_by
 
 _ENTITY_MISS_COST = 3.0
 
@@ -49,7 +50,8 @@ class Tagger(TextEstimator[Tagging]):
 
     One `x` is a list of tokens, which get built-in features; a list of feature dicts or of
     attribute lists; a list of `(token, attributes)` pairs, which get both; or a dense or sparse
-    matrix with a row for each item. One `y` is a list of labels.
+    matrix with a row for each item. One `y` is a list of labels, in which `None` is an unknown
+    label and a `set` lists candidates.
 
     miss_cost
         The cost of predicting "O" where another label is true; any other mistake costs 1. Higher
@@ -83,11 +85,13 @@ class Tagger(TextEstimator[Tagging]):
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Tagging, Problem]:
         inputs, sequences, truths, restrictions = read_tagged(X, y)
-        labels = ordered_labels(truths)
+        labels = ordered_labels(truths, partial=True)
         check_label_count(len(labels))
         items, rows = ItemFeatures.learn(sequences, is_wide=self._tags_records())
         task = self._new_task(items, labels, inputs, truths)
         problem = task.assemble(rows, sequences.lengths)
+        if has_open(truths):  # which are completed under the constraints
+            return task, task.with_truths(task.constrain(problem, inputs, restrictions), truths)
         problem = replace(problem, truths=number_labels(truths, labels))
         return task, task.constrain(problem, inputs, restrictions)
 
@@ -100,10 +104,12 @@ class Tagger(TextEstimator[Tagging]):
     def _new_task(
         self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
     ) -> Tagging:
+        require(labels, "no label is known")
         if not (functions := constraining.check_output_features(self.output_features)):
             return Tagging(items, labels, self.constraints)
         first = next(index for index, truth in enumerate(truths) if truth)
-        values = feature_values(functions, Input(first, inputs[first]), truths[first])
+        some_output = [(named_by(entry) or labels)[0] for entry in truths[first]]
+        values = feature_values(functions, Input(first, inputs[first]), some_output)
         return Tagging(items, labels, self.constraints, self.output_features, len(values))
 
     def _changed_options(self, task: Tagging) -> list[str]:
@@ -114,10 +120,11 @@ class Tagger(TextEstimator[Tagging]):
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
         features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
         assert isinstance(features, NodeFeatures)
-        kept = problem.sizes > 0
+        kept, costs = problem.sizes > 0, self._costs(task)
         plain = replace(
-            task.assemble(features.nodes, problem.sizes[kept], self._costs(task)),
+            task.assemble(features.nodes, problem.sizes[kept], costs),
             truths=problem.truths,
+            masks=None if problem.masks is None else problem.masks.with_costs(costs),
             importances=None if problem.importances is None else problem.importances[kept],
             task_loss=problem.task_loss,
             estimate=functools.partial(estimate_hmm, task.items),
@@ -190,7 +197,7 @@ class Tagger(TextEstimator[Tagging]):
         return [entity_spans(tags) for tags in self.predict(X)]
 
     def score(self, X: Any, y: Any) -> float:
-        """The share of items whose label is right."""
+        """The share of items whose label is right, among those whose label is not unknown."""
         return share_right(*self._predictor().truths_and_predictions(X, y))
 
     @property

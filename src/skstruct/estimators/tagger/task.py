@@ -31,6 +31,7 @@ from skstruct.validation.labels import (
     label_array,
     read_label_sequences,
 )
+from skstruct.validation.partial import has_open
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,14 @@ class Tagging(ItemLabelling):
 
     def check_truths(self, y: Any, problem: Problem) -> list[list[Any]]:
         truths = read_label_sequences(y, problem.sizes)
-        distinct_labels(truths)
+        distinct_labels(truths, partial=True)
         return truths
 
     def measure(
         self, problem: Problem, truths: list[list[Any]], predicted: list[list[Any]]
     ) -> float:
         """Entity F1 where there are entities, since accuracy would reward finding none."""
-        if are_entity_tags(self.labels):
+        if are_entity_tags(self.labels) and not has_open(truths):
             with suppress(KeyError):
                 return float(tagging_report(truths, predicted)["entity_f1"])
         return share_right(truths, predicted)

@@ -54,6 +54,9 @@ class Chains(BuiltIn):
         costs = 1.0 - np.eye(shapes.most(LABELS))
         return Chain.create(costs, shapes.most("n"), by_position=STEPS in shapes.pair_axes)
 
+    def _values(self, shape: tuple[int, ...]) -> range:
+        return range(shape[1])
+
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         return as_label_numbers(y, *shape, name=name)
 

@@ -67,6 +67,9 @@ class Labelings(BuiltIn):
         ends, _ = merge_edges(_numbered_through(shapes), int(shapes["nodes"].sum()))
         return Graph.create(ends, np.arange(len(ends)), shapes["nodes"], shapes.most(LABELS))
 
+    def _values(self, shape: tuple[int, ...]) -> range:
+        return range(shape[1])
+
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         return as_label_numbers(y, *shape, name=name)
 

@@ -39,6 +39,9 @@ class Matchings(BuiltIn):
         links = GraphPairs.uniform(shapes.of(self._axes).ravel(), is_complete=pairs)
         return Assignment.create(links, partial=bool(self.partial), pairs=pairs)
 
+    def _values(self, shape: tuple[int, ...]) -> range:
+        return range(UNMATCHED, shape[1])
+
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         return read_assignment(y, shape[0], shape[1], self.partial, name)
 

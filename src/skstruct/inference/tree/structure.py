@@ -13,7 +13,7 @@ from skstruct.inference.structure import BuiltIn
 from skstruct.inference.tree.second_order import SecondOrderTree
 from skstruct.inference.tree.space import ROOTINGS, Tree
 from skstruct.validation.checks import describe, require
-from skstruct.validation.trees import check_tree
+from skstruct.validation.trees import NO_PARENT, check_tree
 
 _SECOND_ORDER = "siblings", "grandparents"
 
@@ -83,6 +83,9 @@ class Trees(BuiltIn):
         for example in np.flatnonzero(shapes["n"] == 0):
             raise ValueError(f"example {example} has no nodes, but a tree needs a root")
         return super()._output_shapes(shapes)
+
+    def _values(self, shape: tuple[int, ...]) -> range:
+        return range(NO_PARENT, shape[0])
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         parents = np.asarray(y, object).tolist()

@@ -233,7 +233,7 @@ def _dual_solver(name: str, run: type[_DualAscent], needs: Need) -> Solver:
     def settings(defaults: Defaults, n_examples: int) -> Settings:
         return Settings(l2=defaults.l2, max_iter=10 * defaults.passes, tol=1e-3)
 
-    needs |= Need.SEPARABLE | Need.NONZERO_OPTIMUM
+    needs |= Need.SEPARABLE | Need.NONZERO_OPTIMUM | Need.WHOLE_TARGETS
     return Solver(name, run, settings, needs, warm_starts=False, penalties={"l2": True})
 
 

@@ -118,6 +118,7 @@ class Need(Flag):
     EXACT_SEARCH = auto()  # it is the same function from one evaluation to the next
     MARGINALS = auto()  # expectations over all outputs can be computed
     CLOSED_FORM = auto()  # the problem has a formula for the weights
+    WHOLE_TARGETS = auto()  # none is partial, so the objective is convex
 
     @classmethod
     def met_by(cls, objective: Objective, search: Search, problem: Problem) -> "Need":
@@ -131,6 +132,7 @@ class Need(Flag):
             cls.MARGINALS: search.kind == "exhaustive"
             or Ability.MARGINALS in problem.space.abilities(),
             cls.CLOSED_FORM: has_formula,
+            cls.WHOLE_TARGETS: problem.masks is None,
         }
         return cls(sum(need.value for need in is_met if is_met[need]))
 
