@@ -94,7 +94,7 @@ def test_other_searches_find_the_loss_of_a_small_example(search):
             Chains(),
             (2, 3),
             [None, 3],
-            "example 0 has the int 3 at place 1, but an entry is .* 0 to 2",
+            "example 0 has the int 3 at place 1, but .* 0 to 2",
         ),
         (Chains(), (2, 3), [{0, -1}, 1], "at place 0"),
         (Chains(), (2, 3), [set(), 1], r"set\(\) at place 0"),
