@@ -13,7 +13,8 @@ from skstruct.validation.checks import describe, require
 Axes: TypeAlias = tuple[str, ...]  # a name for each axis of a table; equal names, equal lengths
 
 STEPS = "n - 1"  # from each position of the axis "n" to the next
-LABELS = "labels"  # the one axis that is the same for all examples, and so is never padded
+LABELS, LENGTH, MOVES = _UNPADDED = "labels", "length", "moves"  # the same for all of a batch
+_ONE_MORE = " + 1"  # ends the name of an axis of boundaries, which has one entry more than items
 LARGEST_SCORE = 1e100  # so that no sum overflows
 
 
@@ -150,16 +151,31 @@ def read_table(values: Any, name: str) -> Floats:
 def named_lengths(axes: Axes, shape: tuple[int, ...]) -> dict[str, int] | None:
     """The length of each name, if the shape fits the axes."""
     lengths = dict(zip(axes, shape, strict=False))
-    fits = len(axes) == len(shape) and tuple(map(lengths.get, axes)) == shape
-    return lengths if fits else None
+    items = _item_counts(lengths)
+    fits = len(axes) == len(shape) and min(items.values(), default=0) >= 0
+    return lengths if fits and tuple(_length_of(axis, items) for axis in axes) == shape else None
+
+
+def _item_counts(lengths: dict[str, int]) -> dict[str, int]:
+    """With each axis of boundaries replaced by that of the items between them."""
+    return {a.removesuffix(_ONE_MORE): n - a.endswith(_ONE_MORE) for a, n in lengths.items()}
+
+
+def _length_of(axis: str, items: dict[str, Any]) -> Any:
+    return items[axis.removesuffix(_ONE_MORE)] + axis.endswith(_ONE_MORE)
 
 
 def read_lengths(lengths: Any, n_examples: int, padded: dict[str, int]) -> dict[str, Ints]:
     """Each example's length on each axis, from one number for each example or a row of them."""
+    items = _read_item_counts(lengths, n_examples, _item_counts(padded))
+    return {axis: _length_of(axis, items) for axis in padded}
+
+
+def _read_item_counts(lengths: Any, n_examples: int, padded: dict[str, int]) -> dict[str, Ints]:
     full: dict[str, Ints] = {axis: np.full(n_examples, n) for axis, n in padded.items()}
     if lengths is None:
         return full
-    axes, given = [axis for axis in padded if axis != LABELS], read_table(lengths, "lengths")
+    axes, given = [axis for axis in padded if axis not in _UNPADDED], read_table(lengths, "lengths")
     expected = [(n_examples,), (n_examples, len(axes))] if len(axes) > 1 else [(n_examples,)]
     if given.shape not in expected or (given.dtype.kind not in "iu" and given.size):
         fault = f"lengths must be whole numbers of the shape {' or '.join(map(str, expected))}"

@@ -6,6 +6,8 @@ from typing import Any, cast
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
+from skstruct.inference.chart.projective import Eisner, check_projective
+from skstruct.inference.chart.space import ChartSpace
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.shapes import Axes, Shapes
 from skstruct.inference.space import Space
@@ -24,9 +26,11 @@ class Trees(BuiltIn):
 
     `x[parent, child]` holds the features of an edge, and `y[node]` is a node's parent, or -1 for
     the root. `root` is "any"; "fixed", for node 0; or "single", for node 0 with just one child.
+    With `projective`, each subtree is a run of neighbouring nodes, and only edges are scored.
     """
 
     root: str = "any"
+    projective: bool = False
 
     _axes = "n", "n"
     _names = "arcs", "pairs"
@@ -68,6 +72,12 @@ class Trees(BuiltIn):
         is_known = isinstance(self.root, str) and self.root in ROOTINGS
         require(is_known, f"root must be 'any', 'fixed' or 'single', not {self.root!r}")
         rooting, pairs = ROOTINGS.index(self.root), bool(shapes.pair_axes)
+        is_flag = isinstance(self.projective, bool | np.bool_)
+        require(is_flag, f"projective must be True or False, not {self.projective!r}")
+        if self.projective:
+            others = " or ".join(shapes.pair_names or ["pairs"])
+            require(not pairs, f"projective=True scores arcs alone, and takes no {others}")
+            return ChartSpace.create(Eisner(rooting), shapes.of(self._axes), miss_costs=0.0)
         if self._are_pairs_in_order(shapes):
             has = (name in shapes.pair_names for name in _SECOND_ORDER)
             return cast(Space, SecondOrderTree.create(shapes.most("n"), rooting, *has))
@@ -92,4 +102,6 @@ class Trees(BuiltIn):
         fits = isinstance(parents, list) and len(parents) == shape[0]
         require(fits, f"{name} must give a parent for each of {shape[0]} nodes, not {describe(y)}")
         check_tree(parents, name, root=self.root)
+        if self.projective:
+            check_projective(list(map(int, parents)), name)
         return np.array(parents, np.int32)

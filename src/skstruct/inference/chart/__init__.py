@@ -1,0 +1,1 @@
+"""Dynamic programs over a chart: segmentations, spans, alignments and projective trees."""
