@@ -10,19 +10,18 @@ from skstruct.compiled.arrays import Bools, Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.inference.chart.recurrence import NO_LABEL, NOTHING, Edges, part, unravel
 from skstruct.inference.chart.space import ChartSpace
-from skstruct.inference.chart.triples import read_triples, show
+from skstruct.inference.chart.triples import InTriples, read_triples, show
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents
-from skstruct.inference.shapes import MOVES, Axes, Shapes
+from skstruct.inference.shapes import MOVES, Shapes
 from skstruct.inference.space import Space
-from skstruct.inference.structure import BuiltIn
 from skstruct.validation.checks import describe, require
 
 EDITS = (1, 1), (1, 0), (0, 1)  # match, delete, insert
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Alignments(BuiltIn):
+class Alignments(InTriples):
     """Monotone paths that consume a left and a right sequence.
 
     Each of `moves` is a number of left symbols and of right symbols to consume: by default a match,
@@ -83,9 +82,6 @@ class Alignments(BuiltIn):
 
     def _decode(self, y: Ints) -> Ints:
         return decode_path(y, np.array(self.moves))
-
-    def _pair_forms(self) -> list[Axes]:
-        return []
 
 
 @compiled_methods

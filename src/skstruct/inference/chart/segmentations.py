@@ -9,18 +9,17 @@ from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.inference.chart.recurrence import NO_LABEL, NOTHING, Edges, part, unravel
 from skstruct.inference.chart.space import ChartSpace
-from skstruct.inference.chart.triples import read_spans, show
+from skstruct.inference.chart.triples import InTriples, read_spans, show
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents
 from skstruct.inference.shapes import LABELS, LENGTH, Axes, Shapes
 from skstruct.inference.space import Space
-from skstruct.inference.structure import BuiltIn
 from skstruct.validation import options
 from skstruct.validation.checks import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Segmentations(BuiltIn):
+class Segmentations(InTriples):
     """Labelled segments that tile n positions, scored whole and by neighbouring labels.
 
     `y` has a row `(label, start, stop)` for each segment. For `StructuredModel`, `x` is

@@ -10,13 +10,12 @@ from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.inference.chart.recurrence import NO_LABEL, NOTHING, Edges, part, unravel
 from skstruct.inference.chart.space import ChartSpace
-from skstruct.inference.chart.triples import read_spans, show
+from skstruct.inference.chart.triples import InTriples, read_spans, show
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents
 from skstruct.inference.search import either
 from skstruct.inference.shapes import LABELS, LENGTH, Axes, Shapes
 from skstruct.inference.space import Space
-from skstruct.inference.structure import BuiltIn
 from skstruct.validation import options
 from skstruct.validation.checks import require
 
@@ -28,7 +27,7 @@ _LABEL, _INSIDE, _WHOLE, _FOREST = range(4)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Spans(BuiltIn):
+class Spans(InTriples):
     """Sets of labelled spans over n tokens. A span has one label, and covers `tokens[start:stop]`.
 
     `y` has a row `(label, start, stop)` for each span. For `StructuredModel`, `x` is the table of
@@ -117,9 +116,6 @@ class Spans(BuiltIn):
     def _decode(self, y: Ints) -> Ints:
         stride = self.max_width if self.banded and self.max_width else math.isqrt(len(y)) + 1
         return decode_spans(y, stride, by_stop=not self.banded)
-
-    def _pair_forms(self) -> list[Axes]:
-        return []
 
 
 @compiled_methods

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
+from skstruct.inference.shapes import Axes
+from skstruct.inference.structure import BuiltIn
 from skstruct.validation.checks import describe
+
+
+class InTriples(BuiltIn):
+    def _vector(self, y: Ints, shape: tuple[int, ...]) -> Ints:
+        return self._encode(y, shape, "an output")
+
+    def _pair_forms(self) -> list[Axes]:
+        return []
 
 
 def read_triples(y: Any, name: str, form: str) -> Ints:
