@@ -88,7 +88,7 @@ def k_best(
         rankings = _ranked_proposals(batch, examples, scorer, proposer, seed)
     else:
         searched = _SearchedBranches(batch, scorer, proposer, seed)
-        rankings = (best_first(searched.turn_to(example)) for example in examples.tolist())
+        rankings = map(searched.ranking, examples.tolist())
     # An inexact search may find a better output in a later branch.
     return [sorted(itertools.islice(own, k), key=lambda found: -found[1]) for own in rankings]
 
@@ -119,18 +119,21 @@ class _SearchedBranches:
         self.order: Ints = np.arange(0)
         self._biased = scorer.new_memory(self._workspace.space)
 
-    def turn_to(self, example: int) -> Brancher:
-        """Return this brancher, set to an example, or for exact search any that the space has."""
+    def ranking(self, example: int) -> Ranking:
+        """By this brancher, or for exact search by any `brancher` or `ranking` of the space."""
         space, size = self._workspace.space, int(self._batch.sizes[example])
         spread = run(space, _score, self._scorer, example, size, self._workspace)
+        own, scores = for_example(space, example), self._workspace.scores
+        if isinstance(self._proposer, Argmax) and hasattr(own, "ranking"):
+            ranking: Ranking = own.ranking(size, scores)
+            return ranking
         if isinstance(self._proposer, Argmax) and hasattr(space, "brancher"):
-            own: Brancher = for_example(space, example).brancher(size, self._workspace.scores)
-            return own
+            return best_first(own.brancher(size, scores))
         self.order, self._example = np.arange(size), example
         self._rewards = [1.0 + spread]
         if spread > 1000 * _MODERATE_REWARD:
             self._rewards.insert(0, _MODERATE_REWARD)
-        return self
+        return best_first(self)
 
     def solve(self, branch: Branch) -> tuple[Ints, float]:
         (score,), y = self._search(branch, branch.depth + 1)

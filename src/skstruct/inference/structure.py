@@ -71,6 +71,10 @@ class BuiltIn:
     def _decode(self, y: Ints) -> Ints:
         return y.astype(int)
 
+    def _vector(self, y: Ints, shape: tuple[int, ...]) -> Ints:
+        """The reverse of `_decode`."""
+        return y.ravel()
+
     def _output_shapes(self, shapes: Shapes) -> Ints:
         """(example, axis): the shape of each output. An example that has none is refused."""
         return shapes.of(self._axes[:1])

@@ -1,6 +1,9 @@
 """Structures, for `StructuredModel` and for scores that you give; and the bases of your own."""
 
 from skstruct.inference.chain.space import Chains
+from skstruct.inference.chart.alignments import Alignments
+from skstruct.inference.chart.segmentations import Segmentations
+from skstruct.inference.chart.spans import Spans
 from skstruct.inference.dag import DAGs
 from skstruct.inference.given import Scored
 from skstruct.inference.graph.space import Labelings
@@ -12,13 +15,16 @@ from skstruct.structures.inputs import possible_edges
 from skstruct.structures.own import CompiledStructure, Structure
 
 __all__ = [
+    "Alignments",
     "Chains",
     "CompiledStructure",
     "DAGs",
     "Labelings",
     "Matchings",
     "Scored",
+    "Segmentations",
     "Sets",
+    "Spans",
     "Structure",
     "Trees",
     "check_structure",

@@ -28,6 +28,13 @@ from skstruct.validation.partial import share_allowed
 _WIDEST_RATIO = 100
 
 
+class CheckedOutputs(list[Ints]):
+    """Outputs as users see them. Rows of spans do not tell the size of a vector, so it is kept."""
+
+    def __init__(self) -> None:
+        self.vectors: list[Ints] = []
+
+
 class PartTask(Task):
     def tabled(self) -> BuiltIn:
         """The structure, as one that describes its tables."""
@@ -44,38 +51,37 @@ class PartTask(Task):
     def outputs(self, decoded: Ints, sizes: Ints) -> list[Ints]:
         return list(map(self.tabled()._decode, np.split(decoded, bounds_of(sizes)[1:])[:-1]))
 
-    def check_truths(self, y: Any, problem: Problem) -> list[Ints]:
+    def check_truths(self, y: Any, problem: Problem) -> CheckedOutputs:
         assert isinstance(problem, PartProblem)
         truths, structure = as_examples(y, "y"), self.tabled()
         check_same_count(len(problem), len(truths))
-        checked = []
+        checked = CheckedOutputs()
         for example, (truth, shape) in enumerate(zip(truths, problem.shapes, strict=True)):
             name, size = f"the output of example {example}", int(problem.sizes[example])
             vector = structure._read(truth, shape, size, name)
             checked.append(vector if vector.dtype.hasobject else structure._decode(vector))
+            checked.vectors.append(vector.ravel())
         return checked
 
-    def encode(self, truths: list[Ints]) -> tuple[Ints, Bools]:
-        return join_targets([y.ravel() for y in truths])[0], np.ones(len(truths), bool)
+    def encode(self, truths: CheckedOutputs) -> tuple[Ints, Bools]:
+        return join_targets(truths.vectors)[0], np.ones(len(truths), bool)
 
-    def masks(self, truths: list[Ints]) -> Masks | None:
-        return join_targets([y.ravel() for y in truths])[1]
+    def masks(self, truths: CheckedOutputs) -> Masks | None:
+        return join_targets(truths.vectors)[1]
 
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         assert isinstance(problem, PartProblem)
         return list(map(np.reshape, np.split(cells, bounds[1:]), problem.shapes))
 
-    def measure(self, problem: Problem, truths: list[Ints], predicted: list[Ints]) -> float:
-        distortions = []
-        for example, pair in enumerate(zip(truths, predicted, strict=True)):
+    def measure(self, problem: Problem, truths: CheckedOutputs, predicted: list[Ints]) -> float:
+        assert isinstance(problem, PartProblem)
+        distortions, found = [], map(self.tabled()._vector, predicted, problem.shapes)
+        for example, pair in enumerate(zip(truths.vectors, found, strict=True)):
             if pair[0].dtype.hasobject:
                 if any(entry is not None for entry in pair[0]):
-                    distortions.append(1 - share_allowed([pair[0]], [pair[1].ravel()]))
+                    distortions.append(1 - share_allowed([pair[0]], [pair[1]]))
                 continue
-            space, (truth, y) = (
-                problem.space_of(example),
-                (y.ravel().astype(np.int32) for y in pair),
-            )
+            space, (truth, y) = problem.space_of(example), (y.astype(np.int32) for y in pair)
             distortions.append(space.loss(truth, y) / max(space.worst_loss(truth), 1))
         require(distortions, "nothing can be scored, since every true entry is unknown")
         return 1 - float(np.mean(distortions))
