@@ -54,7 +54,7 @@ def element_extents(n_elements: int, pairs: bool) -> Extents:
 
 @inline
 def list_members(y: Ints, members: Ints) -> int:
-    """Write the places where `y` is 1 to the front of `members`, and return their number."""
+    """Write the places where `y` is not 0 to the front of `members`, and return their number."""
     count = 0
     for element in range(len(y)):
         if y[element]:
@@ -85,14 +85,20 @@ def visit_members(members: Ints, n_new: int, pairs: bool, amount: float, visitor
 
 
 @inline
+def put_new_first(places: Ints, y: Ints, other: Ints) -> int:
+    """Bring the places where `y` differs from `other` to the front, and return their number."""
+    n_new = 0
+    for index in range(len(places)):
+        if len(other) == 0 or other[places[index]] != y[places[index]]:
+            places[index], places[n_new] = places[n_new], places[index]
+            n_new += 1
+    return n_new
+
+
+@inline
 def visit_indicators(
     y: Ints, other: Ints, members: Ints, pairs: bool, amount: float, visitor: Visitor
 ) -> None:
     """`Space.visit` for outputs that hold 0 or 1 for each element. `members` is scratch."""
-    count = list_members(y, members)
-    n_new = 0
-    for place in range(count):
-        if len(other) == 0 or not other[members[place]]:
-            members[place], members[n_new] = members[n_new], members[place]
-            n_new += 1
-    visit_members(members[:count], n_new, pairs, amount, visitor)
+    chosen = members[: list_members(y, members)]
+    visit_members(chosen, put_new_first(chosen, y, other), pairs, amount, visitor)
