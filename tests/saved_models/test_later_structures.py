@@ -11,7 +11,7 @@ import pytest
 from saved_models.cases import FOLDER, PATH, behaviour
 
 from skstruct import StructuredModel, load
-from skstruct.structures import Chains, Labelings, Matchings
+from skstruct.structures import Chains, DAGs, Labelings, Matchings
 
 SAVED = FOLDER / "later-structures"
 
@@ -26,6 +26,11 @@ CASES = {
     "chains": (Chains(), inputs((3, 2, 2), (2, 2, 3)), Y),
     "stepwise": (Chains(), inputs((3, 2, 2), (2, 2, 2, 3)), Y),
     "labelings": (Labelings(), inputs((3, 2, 2), (3, 2, 2, 1), extra=[PATH]), Y),
+    "dags": (
+        DAGs(root="fixed", n_labels=2),
+        inputs((3, 3, 2, 2), (18, 18, 1)),
+        [[[0, 1, k], [0, 0, 2], [0, 0, 0]] for k in range(3)],
+    ),
     "matchings": (Matchings(partial=True), inputs((2, 3, 2), (6, 6, 1)), [[2, 0], [1, -1], [0, 1]]),
 }
 

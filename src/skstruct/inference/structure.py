@@ -79,6 +79,11 @@ class BuiltIn:
         """(example, axis): the shape of each output. An example that has none is refused."""
         return shapes.of(self._axes[:1])
 
+    def _unflattened(self, n_entries: int) -> tuple[int, ...]:
+        """The shape of a unary table of about this many entries, if that can be told."""
+        n_axes = len(self._axes) if len(set(self._axes)) == 1 else 1
+        return (round(n_entries ** (1 / n_axes)),) * n_axes
+
     def _pair_forms(self) -> list[Axes]:
         """The axes that the table of pairs may have."""
         return [self._axes * 2]

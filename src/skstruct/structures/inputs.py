@@ -117,11 +117,10 @@ def count_axes(x: Any) -> int:
 
 
 def _read_unary(values: Any, structure: BuiltIn, name: str) -> tuple[Any, dict[str, int]]:
-    """Where all axes have one length, they may come flattened, as a sparse matrix must."""
+    """Where their product tells the axes' lengths, they may come flattened, as a matrix must."""
     (matrix, shape), axes = flatten(values, name), structure._axes
-    side = round(matrix.shape[0] ** (1 / len(axes)))
-    if len(set(axes)) == 1 and shape == (side ** len(axes),):
-        shape = (side,) * len(axes)
+    if len(shape) == 1 and math.prod(whole := structure._unflattened(*shape)) == shape[0]:
+        shape = whole
     lengths = named_lengths(axes, shape)
     if lengths is None or 0 in shape:
         expected = f"{show_shape(*axes, 'features')}, with {' and '.join(dict.fromkeys(axes))}"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skstruct.constraints import Forbid
-from skstruct.estimators.persistence.schemas import FORBID, STRUCTURES
+from skstruct.estimators.persistence.schemas import FORBID, STRUCTURES, dump_structure
 from skstruct.validation.checks import describe, require
 
 _TAG = "$"
@@ -46,7 +46,7 @@ def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
     if kind in _NUMPY_SCALARS.values():
         return {_TAG: kind.__name__, "value": value.item()}
     if kind in STRUCTURES.values():
-        return {_TAG: kind.__name__, "value": to_plain(value.get_params(), arrays)}
+        return {_TAG: kind.__name__, "value": to_plain(dump_structure(value), arrays)}
     if kind is Forbid:
         return to_plain(FORBID.dump(value), arrays)
     raise ValueError(

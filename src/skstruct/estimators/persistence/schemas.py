@@ -92,6 +92,15 @@ STRUCTURES = {
     for name, cls in vars(structures).items()
     if isinstance(cls, type) and issubclass(cls, BuiltIn) and cls is not BuiltIn
 }
+# These are left out at their defaults, so that releases without them still read such a file.
+_LATER_OPTIONS = {"DAGs": ("min_parents", "root", "n_labels"), "Trees": ("projective",)}
+
+
+def dump_structure(structure: BuiltIn) -> dict[str, Any]:
+    cls = type(structure)
+    later, given = _LATER_OPTIONS.get(cls.__name__, ()), structure.get_params()
+    return {key: own for key, own in given.items() if key not in later or own != getattr(cls, key)}
+
 
 # What estimators share
 
