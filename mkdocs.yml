@@ -28,6 +28,7 @@ nav:
       - A structure of your own: tutorial.md
   - Training:
       - Objectives: objectives.md
+      - Partial labels: partial.md
       - Guarantees: guarantees.md
       - Long runs: long-runs.md
       - Clusters: clusters.md

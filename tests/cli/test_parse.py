@@ -256,3 +256,20 @@ def test_flags_of_parsers_are_refused_for_taggers(shell):
     model = shell.train("a.conllu")
     assert "does not apply" in shell.error("predict", model, "a.conllu", "--draw")
     assert "does not apply" in shell.error("evaluate", model, "a.conllu", "--predicted-tags")
+
+
+@pytest.mark.slow
+def test_partial_trees(shell):
+    def partial(X, y):
+        return conllu(X, [[("_", "_"), (tree[1][0], "_"), *tree[2:]] for tree in y])
+
+    train, test = shell.write("train", partial(*TRAIN)), shell.write("test", partial(*TEST))
+    command = "train", "parse", train, "-o", "model", "--order", 1, "--unknown"
+    assert "use --unknown _" in shell.error(*command[:-1])
+    assert "can only be _" in shell.error(*command, "?")
+    shell.ok(*command, "_")
+    las = shell.measures("model", test, "--unknown", "_")["las"]
+    assert las == load("model").score(*read_treebank(test, partial=True)) > 0.9
+    two_roots = conllu([TEST[0][0][:3]], [[(0, "root"), ("_", "_"), (0, "root")]])
+    message = shell.error("evaluate", "model", shell.write("bad", two_roots), "--unknown", "_")
+    assert "a second word has the head 0" in message

@@ -160,3 +160,20 @@ def test_several_files_are_joined_and_a_fault_keeps_its_own(shell):
     shell.write("b.tsv", "Ann\tX\tB-PER\n\nis\tX\tO\nAnn\tX\tI-PER\n")
     arguments = "train", "tag", "a.tsv", "b.tsv", "a.tsv", "-o", "model", "--constraint", "bio"
     assert shell.error(*arguments, "-q").startswith("b.tsv:4: ")
+
+
+@pytest.mark.parametrize(("sample", "mark"), [("a.conllu", "_"), ("a.tsv", "?")])
+def test_an_unknown_tag_is_left_open(shell, sample, mark):
+    gold, index = shell.read(sample), 3 if sample == "a.conllu" else 2
+    first, rest = gold.split("\n\n", 1)
+    model = shell.train(
+        shell.write(sample, f"{with_cell(first, index, mark)}\n\n{rest}"), "--unknown", mark
+    )
+    assert mark not in load(model).classes_
+    assert shell.ok("predict", model, sample) == gold
+    measures = shell.measures(model, sample)
+    assert (measures["accuracy"], measures["unknown"]) == (1, 2)
+    assert "what is unknown is left out" in shell.ok("certify", model, sample, "--allow-repeats")
+    assert "no token has the tag 'X'" in (
+        shell.run("train", "tag", sample, "-o", model, "--unknown", "X").err
+    )

@@ -246,3 +246,16 @@ def test_ewt_stays_within_three_tenths_of_a_point(client, data):
     train, dev = (read_conllu(data / f"ud-english-ewt/{name}.conllu") for name in ("train", "dev"))
     here, there = (Tagger().fit(*train, client=where).score(*dev) for where in (None, client))
     assert there > here - 0.003
+
+
+def test_partial_labels_match_one_machine(client):
+    y = [[None, *tags[1:]] for tags in TAGGING.y]
+    model = Tagger(objective="conditional", solver="lbfgs", max_iter=4, l2=0.01)
+    here = weights(model.fit(TAGGING.X, y))
+    assert weights(model.fit(TAGGING.X, y, client=client)) == pytest.approx(here, abs=1e-6)
+
+
+def test_a_parser_learns_from_partial_trees(client):
+    X, y = treebank(120)
+    parser = Parser(order=2, max_iter=3).fit(X, [[None, *own[1:]] for own in y], client=client)
+    assert parser.score(*treebank(30, seed=1)) > 0.85

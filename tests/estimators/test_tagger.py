@@ -92,7 +92,7 @@ def test_prediction_is_the_best_sequence_under_the_published_weights():
         ([np.ones((1, 2)), ["a"]], [["x"], ["x"]], ["example 1 is not a matrix"]),
         ([np.ones((1, 2)), np.ones((1, 3))], [["x"], ["x"]], ["example 1 has 3 features"]),
         ([[{"f": None}]], [["x"]], ["example 0, item 0", "'f' must be text or a number"]),
-        ([["a", "b"]], [["x", None]], ["example 0, item 1", "cannot be a label"]),
+        ([["a", "b"]], [["x", ["x"]]], ["example 0, item 1", "cannot be a label"]),
         ([["a", "b"]], [["x", np.nan]], ["example 0, item 1", "cannot be a label"]),
         ([["a", "b"]], [["x", ["y"]]], ["example 0, item 1", "cannot be a label"]),
         ([["a"] * 5001], [range(5001)], ["5,001 distinct labels"]),

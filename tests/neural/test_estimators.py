@@ -328,3 +328,11 @@ def test_the_core_never_imports_pytorch():
         "Tagger().fit([['a']], [['N']]).predict([['a']]); sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@every_kind
+def test_partial_outputs(kind, tiny):
+    X, y = examples(kind, 200, 0)
+    y = [[None if (i + j) % 3 == 0 else v for j, v in enumerate(own)] for i, own in enumerate(y)]
+    model = kind(encoder=tiny, max_iter=6).fit(X, np.array(y, float) if kind is MultiLabel else y)
+    assert model.score(*examples(kind, 50, 1)) > 0.68

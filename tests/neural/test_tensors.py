@@ -212,3 +212,17 @@ def test_the_values_are_those_of_torch_struct():
     marginals = marginals[:, 1:, 1:].diagonal_scatter(marginals[:, 0, 1:], 0, 1, 2)
     torch.testing.assert_close(ours.log_partition(), theirs.partition, atol=1e-3, rtol=0)
     torch.testing.assert_close(marginals, theirs.marginals, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("objective", ["margin", "conditional"])
+def test_partial_targets_as_a_mask_or_with_nan(objective):
+    torch.manual_seed(0)
+    tables = [torch.randn(*s, dtype=float, requires_grad=True) for s in [(2, 4, 3), (3, 3)]]
+    numbers = torch.tensor([[0, torch.nan, 2, torch.nan], [torch.nan, 1, -100, -100]])
+    mask = (numbers[..., None] == torch.arange(3)) | numbers.isnan()[..., None]
+
+    def loss(*tables, y=mask):
+        return Chains().given(*tables, lengths=[4, 2]).loss(y, objective=objective)
+
+    assert loss(*tables).tolist() == pytest.approx(loss(*tables, y=numbers).tolist())
+    assert gradcheck(loss, tables, atol=1e-4)

@@ -24,8 +24,8 @@ Unknown = Annotated[
     str | None,
     Option(
         metavar="TAG",
-        help="For tags: the one that marks a token whose tag is unknown, such as _ or ?. "
-        "Training and scores leave it open.  [default: as in training, else none]",
+        help="What marks an unknown tag, such as ?, or in trees _ for an unknown head or relation. "
+        "Training and scores leave those open.  [default: for tags, as in training]",
     ),
 ]
 Format = Annotated[

@@ -258,12 +258,13 @@ def parse(
             "3 adds parts of three arcs, valency and crossings.",
         ),
     ] = None,
+    unknown: options.Unknown = None,
 ) -> None:
     """Learn to parse sentences into dependency trees, from CoNLL-U."""
     from skstruct import Parser
     from skstruct.cli.adapters.parser import ParserAdapter
 
-    training.run(ParserAdapter(Parser(), encoding=training.encoding), order=order)
+    training.run(ParserAdapter(Parser(), encoding=training.encoding, unknown=unknown), order=order)
 
 
 def _size_range(text: str) -> int | tuple[int, int | None]:

@@ -8,6 +8,7 @@ from skstruct.validation.trees import NO_PARENT, tree_fault
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 UNSPECIFIED = "_"
+SECOND_ROOT = "a second word has the head 0, but a tree has one root"
 
 _FORM, _HEAD = COLUMNS.index("form"), COLUMNS.index("head")
 _TAG_COLUMNS = {
@@ -81,6 +82,5 @@ class ConlluFile(SentenceFile):
                 raise FormatError(self.path, cause, line)
             parents.append(numbers[cells[_HEAD]])
         if fault := tree_fault(parents, root=root, noun="word"):
-            second_root = "a second word has the head 0, but a tree has one root"
-            cause = fault.cause if parents[fault.node] else second_root
+            cause = fault.cause if parents[fault.node] else SECOND_ROOT
             raise FormatError(self.path, cause, sentence.line_numbers[fault.node - 1])

@@ -5,10 +5,10 @@ import itertools
 import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skstruct.formats.columns import ColumnFile
-from skstruct.formats.conllu import COLUMNS, UNSPECIFIED, ConlluFile
+from skstruct.formats.conllu import COLUMNS, SECOND_ROOT, UNSPECIFIED, ConlluFile
 from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.lines import read_lines
 from skstruct.formats.sentences import BLANK, Sentence
@@ -40,17 +40,20 @@ _METADATA = re.compile(r"# *(\w+) *= *(.*)")
 
 
 def read_treebank(
-    path: StrPath, *, encoding: str | None = None
+    path: StrPath, *, encoding: str | None = None, partial: bool = False
 ) -> tuple[list[list[Word]], list[list[Arc]]]:
     """Read CoNLL-U or CoNLL-X as the sentences and trees that `Parser.fit` takes.
 
     `path` may be compressed, or ``"-"`` for standard input. A malformed file raises `FormatError`.
+    With `partial`, a HEAD or DEPREL may be `_`, which is read as `None`, for unknown.
     """
     sentences, trees = [], []
-    for sentence in _TreebankFile(path, read_lines(path, encoding=encoding)):
+    for sentence in (_PartialFile if partial else _TreebankFile)(
+        path, read_lines(path, encoding=encoding)
+    ):
         if sentence.tokens:
             sentences.append(words_of(sentence))
-            trees.append([Arc(int(row[_HEAD]), _known(row[_DEPREL])) for row in sentence.rows])
+            trees.append(list(map(_arc, sentence.rows)))
     if not sentences:
         raise FormatError(path, "there are no sentences")
     return sentences, trees
@@ -98,6 +101,12 @@ def _word(form: str, *others: str) -> Word:
     return Word(form, *map(_known, others))
 
 
+def _arc(cells: list[str]) -> Arc:
+    head: Any = None if cells[_HEAD] == UNSPECIFIED else int(cells[_HEAD])
+    relation: Any = _known(cells[_DEPREL]) or None
+    return Arc(head, relation)
+
+
 def _known(cell: str) -> str:
     value = cell.strip(" ")
     return "" if value == UNSPECIFIED else value
@@ -120,8 +129,17 @@ class _TreebankFile(_UnparsedFile):
             if cells[_HEAD] == UNSPECIFIED or not _known(cells[_DEPREL]):
                 missing = "head" if cells[_HEAD] == UNSPECIFIED else "relation"
                 cause = f"the word has no {missing}, and a whole tree is needed"
+                cause += "; for partial trees, use --unknown _ or partial=True"
                 raise FormatError(self.path, cause, line)
         self._check_tree(sentence, root="single")
+
+
+class _PartialFile(_UnparsedFile):
+    def _check(self, sentence: Sentence) -> None:
+        self._check_tree(sentence, root="fixed")
+        words = zip(sentence.rows, sentence.line_numbers, strict=True)
+        for line in [line for cells, line in words if cells[_HEAD] == "0"][1:]:
+            raise FormatError(self.path, SECOND_ROOT, line)
 
 
 class _TokenFile(ColumnFile):

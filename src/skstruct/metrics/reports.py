@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skstruct.metrics.entities import Span, are_entity_tags, entity_spans
+from skstruct.validation.partial import allows
 
 _Bools = NDArray[np.bool_]
 Trees = Sequence[Sequence[tuple[int, str]]]
@@ -170,13 +171,19 @@ def parsing_report(true_trees: Trees, predicted_trees: Trees) -> dict[str, Any]:
     ``uas`` is the share of words with the right head, and ``las`` of those with the right head and
     universal relation; punctuation counts, as in the CoNLL 2018 shared task. ``relations`` gives
     each one's ``precision``, ``recall``, ``f1`` and ``support``.
+
+    True trees may be partial. A word whose head is `None` is left out, any head in a `set` is
+    right, and so is any relation where the true one is `None`.
     """
     if list(map(len, true_trees)) != list(map(len, predicted_trees)):
         raise ValueError("the true and the predicted trees differ in their numbers of words")
-    true, predicted = (
-        [(head, universal(relation)) for head, relation in chain(*trees)]
-        for trees in (true_trees, predicted_trees)
-    )
+    true, predicted = [], []
+    for arc, (head, relation) in zip(chain(*true_trees), chain(*predicted_trees), strict=True):
+        true_head, true_relation = (None, None) if arc is None else arc
+        if true_head is not None:
+            true_relation = relation if true_relation is None else true_relation
+            true.append((head if allows(true_head, head) else true_head, universal(true_relation)))
+            predicted.append((head, universal(relation)))
     if not true:
         raise ValueError("there are no words to score")
     correct = [a for a, b in zip(true, predicted, strict=True) if a == b]

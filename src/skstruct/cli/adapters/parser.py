@@ -30,12 +30,14 @@ class ParserAdapter(FileAdapter):
 
     draw: bool = False
     predicted_tags: bool = False
+    unknown: str | None = None
 
     def read_training(self, path: str) -> Examples:
-        return read_treebank(path, encoding=self.encoding)
+        require(self.unknown in (None, "_"), "for trees, --unknown can only be _, as in CoNLL-U")
+        return read_treebank(path, encoding=self.encoding, partial=self.unknown is not None)
 
     def read_gold(self, path: str) -> Examples:
-        X, y = read_treebank(path, encoding=self.encoding)
+        X, y = self.read_training(path)
         return self._as_input(X), y
 
     def training_notice(self) -> str:
@@ -46,7 +48,7 @@ class ParserAdapter(FileAdapter):
         return {"pruning_recall": self.model.pruning_recall(*dev)} if self._order > 1 else {}
 
     def report(self, path: str) -> dict[str, Any]:
-        gold, y = read_treebank(path, encoding=self.encoding)
+        gold, y = self.read_training(path)
         X = self._as_input(gold)
         report = parsing_report(y, self.model.predict(X))
         if self.predicted_tags:

@@ -1,14 +1,12 @@
 """The estimator of dependency trees."""
 
 from dataclasses import dataclass, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.parser.encoded import EncodedParsing
-from skstruct.estimators.parser.inputs import read_trees
 from skstruct.estimators.parser.partial import heads_by_row
 from skstruct.estimators.parser.task import (
     ParsingProblem,
@@ -24,7 +22,7 @@ from skstruct.linear.problem import Problem
 from skstruct.metrics.reports import parsing_report
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, require
-from skstruct.validation.partial import allows, is_open
+from skstruct.validation.partial import is_open
 from skstruct.validation.trees import NO_PARENT
 
 
@@ -91,11 +89,7 @@ class Parser(TextEstimator[TreeTask]):
         y = as_examples(y, "y")
         problem, _ = check_held_out(self._fitted_task(), X, y)
         trees: list[list[Arc]] = self._predictor().predict_encoded(problem)
-        truths = read_trees(y, np.maximum(problem.sizes - 1, 0))
-        pairs = zip(chain.from_iterable(truths), chain.from_iterable(trees), strict=True)
-        known = [(_nearest(true, arc), arc) for true, arc in pairs if true.head is not None]
-        nearest, predicted = ([pair[side] for pair in known] for side in range(2))
-        return float(parsing_report([nearest], [predicted])["las"])
+        return float(parsing_report(y, trees)["las"])
 
     def pruning_recall(self, X: Any, y: Any) -> float:
         """The share of true heads that are among those the search tries. Order 1 tries all."""
@@ -110,9 +104,3 @@ class Parser(TextEstimator[TreeTask]):
     @property
     def relations_(self) -> list[str]:
         return self._learned("relations_").known_relations()
-
-
-def _nearest(true: Arc, predicted: Arc) -> Arc:
-    """An arc that agrees with the prediction wherever the truth allows it."""
-    head = predicted.head if allows(true.head, predicted.head) else true.head
-    return Arc(head, predicted.relation if true.relation is None else true.relation)
