@@ -7,18 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
-from skstruct.compiled.jit import compiled_methods, widened
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.jit import compiled_methods, kernel, refer, widened
 from skstruct.compiled.random import Stream
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.graph.blocks import Blocks
+from skstruct.inference.graph.expansion import expand, is_submodular
+from skstruct.inference.graph.flow import Network
 from skstruct.inference.graph.links import Links, merge_edges, read_edge_lists
 from skstruct.inference.graph.sums import ForestSums
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.shapes import LABELS, Axes, Shapes
 from skstruct.inference.space import Ability, Space
 from skstruct.inference.structure import BuiltIn
+from skstruct.inference.tables import Tables
 from skstruct.validation.checks import require
 from skstruct.validation.labels import as_label_numbers
 
@@ -67,6 +70,13 @@ class Labelings(BuiltIn):
         ends, _ = merge_edges(_numbered_through(shapes), int(shapes["nodes"].sum()))
         return Graph.create(ends, np.arange(len(ends)), shapes["nodes"], shapes.most(LABELS))
 
+    def _under(self, space: Any, tables: Tables) -> Space:
+        graph: Graph = space
+        if graph.blocks.n_labels != 2 or graph.blocks.links.is_forest():
+            return graph
+        _mark_submodular(graph, tables.relaxed(), graph.new_scores())
+        return graph._replace(is_submodular=bool(graph.are_submodular.all()))
+
     def _values(self, shape: tuple[int, ...]) -> range:
         return range(shape[1])
 
@@ -103,27 +113,36 @@ class Graph(NamedTuple):
 
     labellings: Chain  # whose outputs and costs are the same
     blocks: Blocks
+    network: Network
     sums: ForestSums
     bounds: Ints  # where each example's nodes start
     max_kinds: int  # of links, in one example
+    # (example,), and for those at hand: whether a cut is known to be exact. Only `given` can know.
+    are_submodular: Bools
+    is_submodular: bool = False
+    least_expanded: int = 100  # nodes; on fewer, the usual number of restarts finds as much
 
     @staticmethod
     def create(ends: Ints, kinds: Ints, sizes: Ints, n_labels: int) -> "Graph":
         """The first three arguments are as for `Links.create`."""
         links, bounds = Links.create(ends, kinds, sizes), bounds_of(sizes)
         forests = sizes[np.diff(links.cycles_before[bounds]) == 0]
+        n_arcs = np.diff(links.bounds[bounds])[np.diff(links.cycles_before[bounds]) > 0]
         return Graph(
             Chain.create(1.0 - np.eye(n_labels), 0),
             Blocks.create(links, n_labels, int(sizes.max(initial=0))),
+            Network.create(int(sizes.max(initial=0)), int(n_arcs.max(initial=0))),
             ForestSums.create(int(forests.max(initial=0)), n_labels),
             bounds,
             int(np.diff(links.kinds_before[bounds]).max(initial=0)),
+            np.zeros(len(sizes), bool),
         )
 
     def at(self, example: int) -> "Graph":
         start, stop = widened(self.bounds[example]), widened(self.bounds[example + 1])
         blocks = self.blocks.on(self.blocks.links.within(start, stop))
-        return Graph(self.labellings, blocks, self.sums, self.bounds, self.max_kinds)
+        own = self.are_submodular[example], self.least_expanded
+        return Graph(self.labellings, blocks, *self[2:7], *own)
 
     def begin(self, y: Ints, scores: Scores) -> None:
         self.blocks.begin(y)
@@ -131,12 +150,29 @@ class Graph(NamedTuple):
     def improve(self, y: Ints, scores: Scores) -> float:
         return self.blocks.improve(y, scores)
 
+    def refine(self, y: Ints, scores: Scores) -> bool:
+        """One cut if that is exact. Otherwise, on a large graph, an expansion of each label."""
+        links, n_labels, reference = self.blocks.links, self.blocks.n_labels, refer(scores)
+        if links.is_forest():
+            return False
+        is_exact = n_labels == 2 and is_submodular(links, reference)
+        for node in range(len(y) if is_exact else 0):
+            y[node] = 0
+        if is_exact or len(y) >= self.least_expanded:
+            for label in range(int(is_exact), n_labels):
+                expand(y, label, n_labels, links, scores.unary, reference, self.network)
+        return is_exact
+
     def argmax(self, y: Ints, scores: Scores) -> None:
         """In a forest, the first block that meets a tree takes all of it."""
         for node in range(len(y)):
             y[node] = 0
-        self.begin(y, scores)
-        self.improve(y, scores)
+        links, one = self.blocks.links, widened(1)
+        if links.is_forest():
+            self.begin(y, scores)
+            self.improve(y, scores)
+        else:
+            expand(y, one, self.blocks.n_labels, links, scores.unary, refer(scores), self.network)
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         log_partition = self.sums.upward(size, self.blocks.links, scores)
@@ -195,7 +231,9 @@ class Graph(NamedTuple):
         return self._replace(labellings=Chain.create(costs, 0))
 
     def abilities(self) -> Ability:
-        return Ability.EXACT if self.blocks.links.is_forest() else Ability.USUAL
+        if self.blocks.links.is_forest():
+            return Ability.EXACT
+        return Ability.USUAL | Ability.ARGMAX if self.is_submodular else Ability.USUAL
 
     def new_scores(self) -> Scores:
         n_nodes, n_labels = len(self.blocks.best), self.blocks.n_labels
@@ -209,3 +247,10 @@ class Graph(NamedTuple):
 
     def n_outputs(self, size: int) -> float:
         return self.labellings.n_outputs(size)
+
+
+@kernel
+def _mark_submodular(graph: Graph, tables: Tables, memory: Scores) -> None:
+    for example in range(len(graph.are_submodular)):
+        scores = tables.score_example(example, memory)
+        graph.are_submodular[example] = is_submodular(graph.at(example).blocks.links, refer(scores))
