@@ -186,13 +186,16 @@ def _search_example(
                 true_score = _augment(space, target, truth, change, scores)
                 scale *= request.cost_decay
             y = found.outputs[slot, index, :size]
-            proposer.propose(index, y, space, scores, workspace.random)
+            is_best = proposer.propose(index, y, space, scores, workspace.random)
             loss = target.loss(space, truth, y)
             added = scale * target.added_cost(space, truth, y, loss)
             margin = true_score - space.score(y, scores) + added
             if request.patience and margin - request.cost_scale * loss < best - MIN_GAIN:
                 best = margin - request.cost_scale * loss
                 stop = min(index + 1 + request.patience, proposer.n_proposals())
+            # Other objectives than the margin also want outputs that score less.
+            if is_best and (len(truth) == 0 or (scale > 0 and request.cost_decay == 1)):
+                stop = index + 1
             if request.distances:
                 distance = workspace.backward.distance(example, space, y, truth)
             if request.fingerprints:

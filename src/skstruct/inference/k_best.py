@@ -207,13 +207,15 @@ def _best_member(
     """Put the best proposal that lies in a branch in `outputs[0]`, and return its true score."""
     best, y = -np.inf, outputs[1]
     for index in range(proposer.n_proposals()):
-        proposer.propose(index, y, workspace.space, biased, workspace.random)
+        is_best = proposer.propose(index, y, workspace.space, biased, workspace.random)
         if _belongs(y, branch):
             score = workspace.space.score(y, workspace.scores)
             if score > best:
                 best = score
                 for place in range(len(y)):
                     outputs[0, place] = y[place]
+        if is_best:
+            break
     return best
 
 

@@ -70,6 +70,7 @@ class PaddedBatch:
         # Equal keys, so that what a search finds does not depend on the rest of the batch.
         self.batch = Batch(space, sizes, np.zeros(len(sizes), np.uint64))
         self.tables = Tables.create(self._layout(), sizes, *flat)
+        self.batch = replace(self.batch, space=structure._under(space, self.tables))
 
     def encode(self, y: Any) -> tuple[Ints, Masks | None]:
         """Checked outputs, end to end, and their masks if any is partial."""

@@ -11,7 +11,7 @@ from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, for_example
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Scores
-from skstruct.inference.space import Ability, Space, begin, output_type
+from skstruct.inference.space import Ability, Space, begin, output_type, refine
 
 MAX_OUTPUTS = 100_000  # of one example, for listing
 FEW_OUTPUTS = 2048  # up to here, listing costs so little that it is preferred to a guess
@@ -30,8 +30,11 @@ class Proposer(Protocol):
     def n_proposals(self) -> int:
         """How many outputs it proposes. If that differs by example, it has `at`, as a space may."""
 
-    def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> None:
-        """Overwrite `y` with the proposal of this index. They are asked for in order."""
+    def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> Any:
+        """Overwrite `y` with the proposal of this index. They are asked for in order.
+
+        It may return `True` to say that no later one could score more.
+        """
 
 
 @dataclass(frozen=True)
@@ -72,13 +75,14 @@ class LocalSearch(NamedTuple):
     def n_proposals(self) -> int:
         return self.restarts
 
-    def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> None:
+    def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> bool:
         space.draw(y, random)
         if self.max_rounds > 0:
             begin(space, y, scores)
         for _ in range(self.max_rounds):
             if not space.improve(y, scores) > 0:
                 break
+        return index == 0 and self.max_rounds > 0 and refine(space, y, scores)
 
 
 @compiled_methods

@@ -79,6 +79,9 @@ class FullSpace(Space, Protocol):
     def begin(self, y: Ints, scores: Scores) -> None:
         """Before a local search, set up whatever `improve` keeps up to date."""
 
+    def refine(self, y: Ints, scores: Scores) -> bool:
+        """Make moves too slow for every restart. Return whether `y` is then surely the best."""
+
     def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
         """Raise every output's score, relative to the truth's, by `scale` times its loss."""
 
@@ -110,6 +113,11 @@ class FullSpace(Space, Protocol):
 @optional_method("begin")
 def begin(space: Space, y: Ints, scores: Scores) -> None:
     pass
+
+
+@optional_method("refine")
+def refine(space: Space, y: Ints, scores: Scores) -> bool:
+    return False
 
 
 @optional_method("add_cost")

@@ -9,7 +9,7 @@ from skstruct.compiled.arrays import Ints
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.shapes import LABELS, Axes, Shapes
 from skstruct.inference.space import Space
-from skstruct.inference.tables import NO_PART
+from skstruct.inference.tables import NO_PART, Tables
 from skstruct.validation.partial import is_mask, read_entries
 
 
@@ -45,6 +45,10 @@ class BuiltIn:
     def _space(self, shapes: Shapes) -> Space:
         """Check the options, and make the space of a batch."""
         raise NotImplementedError
+
+    def _under(self, space: Any, tables: Tables) -> Any:
+        """The space for given scores, if what it can do exactly depends on them."""
+        return space
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         """Check that `y` is an output for a unary table of this shape, and make it a vector."""
