@@ -1,0 +1,1 @@
+"""String to string, with the alignment latent."""
