@@ -14,9 +14,19 @@ if TYPE_CHECKING:
     from skstruct.estimators.persistence.files import load
     from skstruct.estimators.structured.estimator import StructuredModel
     from skstruct.estimators.tagger.estimator import Tagger
+    from skstruct.estimators.transducer.estimator import Transducer
 
 __version__ = "0.1.0"
-__all__ = ["GraphLabeler", "Matcher", "MultiLabel", "Parser", "StructuredModel", "Tagger", "load"]
+__all__ = [
+    "GraphLabeler",
+    "Matcher",
+    "MultiLabel",
+    "Parser",
+    "StructuredModel",
+    "Tagger",
+    "Transducer",
+    "load",
+]
 
 # scikit-learn and Numba take seconds to import, which `skstruct --help` should not wait for.
 _MODULES = {
@@ -26,6 +36,7 @@ _MODULES = {
     "Parser": "parser.estimator",
     "StructuredModel": "structured.estimator",
     "Tagger": "tagger.estimator",
+    "Transducer": "transducer.estimator",
     "load": "persistence.files",
 }
 

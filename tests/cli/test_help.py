@@ -15,4 +15,6 @@ from skstruct.linear.solvers import SOLVERS
 def test_help_names_every_choice(shell, flag, names):
     text = re.sub(r"(?<=\w-)\n +", "", shell.ok("train", "tag", "--help"))
     listed = re.search(rf"--{flag} NAME[^:]*:([^.]*)\.", text)[1]
-    assert set(re.findall(r"[\w-]+", listed)) - {"or"} == set(names)
+    assert set(re.findall(r"[\w-]+", listed)) - {"or"} == set(names) - {
+        "beam"
+    }  # no command has one

@@ -63,7 +63,7 @@ def shorter(values):
         *[(key, MISSING) for key in ("estimator", "params", "task", "weights", "settings.seed")],
         ("estimator", "Pipeline"),
         ("params.colour", "red"),
-        ("params.predict_search", "beam"),
+        ("params.predict_search", "tabu"),
         ("params.predict_restarts", 0),
         ("params.n_jobs", "many"),
         ("task", []),

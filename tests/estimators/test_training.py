@@ -11,10 +11,10 @@ from skstruct.validation.options import n_threads
     ("option", "value"),
     [
         ("objective", "hinge"),
-        ("search", "beam"),
+        ("search", "tabu"),
         ("search", None),
         ("solver", "newton"),
-        ("predict_search", "beam"),
+        ("predict_search", "tabu"),
         ("max_iter", 0),
         ("max_iter", 2.5),
         ("max_iter", True),

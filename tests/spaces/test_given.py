@@ -248,7 +248,7 @@ FAULTS = [
     (lambda: chains().loss(Y, objective="hinge"), "unknown objective 'hinge'"),
     (lambda: chains().loss(Y, objective="generative"), "needs a model of inputs; use 'margin'"),
     (lambda: chains().loss(Y, objective="slack", search="exact"), "use 'augmented'"),
-    (lambda: chains().argmax(search="beam"), "unknown search 'beam'"),
+    (lambda: chains().argmax(search="tabu"), "unknown search 'tabu'"),
     (lambda: chains().top_k(0), "k must be a whole number of at least 1"),
     (lambda: Trees().given(UNARY), "arcs must have the shape (batch, n, n), not (3, 4, 2)"),
     (lambda: Trees().given(SQUARE, lengths=LENGTHS), "example 1 has no nodes"),

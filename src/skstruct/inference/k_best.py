@@ -19,7 +19,7 @@ from skstruct.compiled.threads import Threads
 from skstruct.inference.batch import Batch, Examples, Workspace, run
 from skstruct.inference.candidates import CandidateSearch, Request
 from skstruct.inference.scores import Scorer, Scores
-from skstruct.inference.search import Argmax, Listing, Proposer
+from skstruct.inference.search import Argmax, Beam, Listing, Proposer
 from skstruct.inference.space import Ability
 
 _MAX_PLACES = 256  # in one call of the kernel, so that Ctrl-C is heard
@@ -84,6 +84,8 @@ def k_best(
     batch: Batch, examples: Ints, scorer: Scorer, proposer: Proposer, seed: int, k: int
 ) -> list[list[tuple[Ints, float]]]:
     """For each of these examples, up to `k` distinct outputs with their scores, best first."""
+    if isinstance(proposer, Beam):
+        proposer = Beam.create(max(proposer.width, k))
     if isinstance(proposer, Listing) or Ability.FAVOUR not in batch.space.abilities():
         rankings = _ranked_proposals(batch, examples, scorer, proposer, seed)
     else:
@@ -102,7 +104,10 @@ def _ranked_proposals(
         space, kept = for_example(batch.space, example), list[Ints]()
         for index in np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]:
             y = outputs[index, : batch.sizes[example]].copy()
-            if isinstance(proposer, Listing) or all(space.loss(other, y) > 0 for other in kept):
+            if isinstance(proposer, Beam) and kept and np.array_equal(kept[-1], y):
+                return
+            is_distinct = isinstance(proposer, Listing | Beam)
+            if is_distinct or all(space.loss(other, y) > 0 for other in kept):
                 kept.append(y)
                 yield y, float(scores[index])
 

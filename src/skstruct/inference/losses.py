@@ -15,7 +15,7 @@ from skstruct.inference.completion import AllowedSearch
 from skstruct.inference.marginals import add_counted
 from skstruct.inference.objectives import Objective
 from skstruct.inference.scores import Backward, Scorer, Scores
-from skstruct.inference.search import UNIFORM, LocalSearch, Proposer, Search
+from skstruct.inference.search import AUGMENTED, UNIFORM, LocalSearch, Proposer, Search
 from skstruct.inference.space import Ability
 
 # Where the violation is not score plus cost, no one weight on the cost leads to its maximum. So
@@ -53,7 +53,7 @@ class CandidateLoss:
         self._request = Request(
             seed=0,
             cost_scale=float(search.augments or (search.kind == "exact" and is_score_plus_cost)),
-            cost_decay=_COST_DECAY if search.augments and not is_score_plus_cost else 1.0,
+            cost_decay=_COST_DECAY if search is AUGMENTED and not is_score_plus_cost else 1.0,
             distances=objective.needs_distances,
             fingerprints=objective.soft,
         )

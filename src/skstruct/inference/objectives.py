@@ -69,7 +69,7 @@ def _score(candidates: Candidates) -> Terms:
     return np.zeros_like(candidates.losses), np.ones_like(candidates.losses)
 
 
-_RANDOMIZED = ("augmented", "greedy", "uniform")
+_RANDOMIZED = ("beam", "augmented", "greedy", "uniform")
 _ANY = ("exact", *_RANDOMIZED, "exhaustive")
 _COMPLETE = ("exact", "exhaustive")
 
@@ -91,6 +91,8 @@ OBJECTIVES = {
         Objective(
             "generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, weight_factor=3
         ),
-        Objective("perceptron", _score, ("exact", "greedy", "uniform", "exhaustive"), cost_scale=0),
+        Objective(
+            "perceptron", _score, ("exact", "beam", "greedy", "uniform", "exhaustive"), cost_scale=0
+        ),
     )
 }

@@ -15,6 +15,7 @@ from skstruct.inference.space import Ability, Space, begin, output_type, refine
 
 MAX_OUTPUTS = 100_000  # of one example, for listing
 FEW_OUTPUTS = 2048  # up to here, listing costs so little that it is preferred to a guess
+MAX_BEAM = 1000
 _MAX_CELLS = 50_000_000  # outputs times their size
 _MAX_CELLS_IN_ALL = 4 * _MAX_CELLS
 # A local search ends long before this, unless scores are so large that rounding passes for a
@@ -83,6 +84,27 @@ class LocalSearch(NamedTuple):
             if not space.improve(y, scores) > 0:
                 break
         return index == 0 and self.max_rounds > 0 and refine(space, y, scores)
+
+
+@compiled_methods
+class Beam(NamedTuple):
+    """The outputs that one beam search ends with, best first. The last repeats if they are few."""
+
+    width: int
+
+    @staticmethod
+    def create(width: int) -> "Beam":
+        if width > MAX_BEAM:
+            raise ValueError(f"a beam holds at most {MAX_BEAM:,} outputs, not {width:,}")
+        return Beam(width)
+
+    def n_proposals(self) -> int:
+        return self.width
+
+    def propose(self, index: int, y: Ints, space: Any, scores: Scores, random: Stream) -> None:
+        if index == 0:
+            space.search_beam(len(y), self.width, scores)
+        space.read_beam(index, y)
 
 
 @compiled_methods
@@ -194,7 +216,10 @@ UNIFORM = Search(
 )
 EXACT = Search("exact", lambda space, sizes, restarts: Argmax(), "exact", needs=Ability.ARGMAX)
 EXHAUSTIVE = Search("exhaustive", _list_for_search, "exhaustive", needs=Ability.LIST)
-SEARCHES = {search.name: search for search in (GREEDY, AUGMENTED, UNIFORM, EXACT, EXHAUSTIVE)}
+BEAM = Search(
+    "beam", lambda space, sizes, width: Beam.create(width), augments=True, needs=Ability.BEAM
+)
+SEARCHES = {own.name: own for own in (BEAM, GREEDY, AUGMENTED, UNIFORM, EXACT, EXHAUSTIVE)}
 
 
 def prediction_searches(space: Space) -> list[Search]:

@@ -37,6 +37,7 @@ class Ability(Flag):
     LIST = auto()  # `outputs` and `n_outputs`
     ARGMAX = auto()  # `argmax`
     MARGINALS = auto()  # `marginals` and `sample`
+    BEAM = auto()  # `search_beam` and `read_beam`
     COST = ROUGH_COST | TRUE_COST
     USUAL = DRAW | COST | FAVOUR | LIST
     EXACT = USUAL | ARGMAX | MARGINALS
@@ -96,6 +97,12 @@ class FullSpace(Space, Protocol):
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Overwrite `y` with an output of the highest score."""
+
+    def search_beam(self, size: int, width: int, scores: Scores) -> None:
+        """Find up to `width` distinct outputs of high score."""
+
+    def read_beam(self, rank: int, y: Ints) -> None:
+        """Overwrite `y` with the one of this rank, or with the last if there are fewer."""
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         """Write each part's expected count under p(y) ∝ exp score(y), and return log Z.

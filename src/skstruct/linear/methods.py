@@ -96,5 +96,5 @@ def choose_prediction_search(space: Space, wanted: str, training: str) -> Search
     usable = [search.name for search in prediction_searches(space)]
     if wanted == AUTO and training != AUTO:
         is_complete = look_up("search", training, SEARCHES).kind != "randomized"
-        wanted = training if is_complete else "greedy"
+        wanted = training if is_complete or training == "beam" else "greedy"
     return pick("predict_search", wanted, SEARCHES, usable, "this structure")

@@ -228,6 +228,21 @@ MATCHING = Record(
     "estimators.matcher.task:Matching", scaler=SCALER, edge_scaler=SCALER, partial=DATA
 )
 
+# Transducer
+
+ALPHABET = Record("estimators.transducer.symbols:Alphabet", symbols=DATA, is_vowel=DATA)
+GRAPHONES = Record(
+    "estimators.transducer.graphones:Graphones",
+    inputs=ALPHABET,
+    outputs=ALPHABET,
+    sources=DATA,
+    chunks=DATA,
+    log_probabilities=DATA,
+)
+TRANSDUCING = Record(
+    "estimators.transducer.task:Transducing", graphones=GRAPHONES, templates=DATA, bits=DATA
+)
+
 # StructuredModel
 
 BUILT_IN_TASK = Record(
@@ -299,6 +314,7 @@ TASKS: dict[str, Record | Variants] = {
     "StructuredModel": Variants(
         lambda task: _task_of_structure(task.structure), _saved_structured_task
     ),
+    "Transducer": TRANSDUCING,
     "CRF": FEATURE_LIST,
 }
 
