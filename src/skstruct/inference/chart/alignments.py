@@ -10,7 +10,7 @@ from skstruct.compiled.arrays import Bools, Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.inference.chart.recurrence import NO_LABEL, NOTHING, Edges, part, unravel
 from skstruct.inference.chart.space import ChartSpace
-from skstruct.inference.chart.triples import InTriples, read_triples, show
+from skstruct.inference.chart.triples import InTriples, read_triples
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents
 from skstruct.inference.shapes import MOVES, Shapes
@@ -70,13 +70,13 @@ class Alignments(InTriples):
         path, moves = read_triples(y, name, "(i, j, move)"), np.array(self.moves)
         for step in path[(path[:, 2] < 0) | (path[:, 2] >= len(moves))]:
             raise ValueError(
-                f"{name} has the step {show(step)}, but moves are 0 to {len(moves) - 1}"
+                f"{name} has the step {_show(step)}, but moves are 0 to {len(moves) - 1}"
             )
         reached, end = _corners(path[:, 2], moves), np.subtract(shape[:2], 1)
         for index in np.flatnonzero((path[:, :2] != reached[:-1]).any(axis=1)):
-            fault = f"{name} has the step {show(path[index])}"
-            raise ValueError(f"{fault}, but the steps before it lead to {show(reached[index])}")
-        fault = f"{name} ends at {show(reached[-1])}, but must end at {show(end)}"
+            fault = f"{name} has the step {_show(path[index])}"
+            raise ValueError(f"{fault}, but the steps before it lead to {_show(reached[index])}")
+        fault = f"{name} ends at {_show(reached[-1])}, but must end at {_show(end)}"
         require((reached[-1] == end).all(), fault)
         return encode_path(path, end.sum())
 
@@ -166,6 +166,10 @@ def encode_path(path: Ints, size: int) -> Ints:
 def decode_path(y: Ints, moves: Any) -> Ints:
     taken = y[y != NO_LABEL]
     return np.column_stack([_corners(taken, np.asarray(moves))[:-1], taken])
+
+
+def _show(row: Ints) -> str:
+    return str(tuple(row.tolist()))
 
 
 def _corners(taken: Ints, moves: Ints) -> Ints:

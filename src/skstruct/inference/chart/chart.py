@@ -9,10 +9,9 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.exponentials import as_probability, softmax
 from skstruct.compiled.jit import compiled_methods, inline, kernel, outline
-from skstruct.compiled.lanes import LANES, table
 from skstruct.compiled.random import Stream
 from skstruct.inference.chart.recurrence import NO_LABEL, Edges, Recurrence, part, write_part
-from skstruct.inference.chart.terms import Arithmetic, ByTail, InLanes, Spread, Weigh
+from skstruct.inference.chart.terms import Arithmetic, ByTail, InLanes, Spread, Weigh, new_terms
 from skstruct.inference.scores import Scores
 
 _LEAST_FLOW = 1e-150  # smaller ones lead to subnormal numbers, which are slow
@@ -60,7 +59,7 @@ class Chart(NamedTuple):
         n_items, n_edges = largest.n_items(), largest.most_edges()
         origin = -part(n_rows * width + n_pair_rows * pair_width)
         values, flows, counts = (ByTail(np.zeros(origin + n_items), origin) for _ in range(3))
-        scratch = Edges.create(n_edges), table(1, n_edges + LANES), np.zeros(n_items + 1, np.int64)
+        scratch = Edges.create(n_edges), new_terms(n_edges), np.zeros(n_items + 1, np.int64)
         return Chart(values, flows, counts, np.full(1, -1), *scratch)
 
     def argmax(self, recurrence: Recurrence, y: Ints, scores: Scores) -> None:

@@ -9,7 +9,7 @@ from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.inference.chart.recurrence import NO_LABEL, NOTHING, Edges, part, unravel
 from skstruct.inference.chart.space import ChartSpace
-from skstruct.inference.chart.triples import InTriples, read_spans, show
+from skstruct.inference.chart.triples import Annotated, InTriples, read_spans, show_span
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents
 from skstruct.inference.shapes import LABELS, LENGTH, Axes, Shapes
@@ -25,6 +25,9 @@ class Segmentations(InTriples):
     `y` has a row `(label, start, stop)` for each segment. For `StructuredModel`, `x` is
     (n, length, labels, features), or a tuple of that and the features of transitions,
     (labels, labels, features). A false segment costs 1, and a missed one `miss_cost`.
+
+    In a partial `y` a label may be `None` or a set of candidates, and a row `(..., start, stop)`
+    says that the other segments in that range are unknown.
     """
 
     miss_cost: float = 1.0
@@ -63,13 +66,17 @@ class Segmentations(InTriples):
         return ChartSpace.create(recurrence, shapes.of(("n", LENGTH)), miss_costs=miss_cost)
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
-        spans = read_spans(y, name, *shape)
-        starts, reached = np.append(spans[:, 1], shape[0]), np.append(0, spans[:, 2])
-        for index in np.flatnonzero(starts != reached):
-            is_gap = starts[index] > reached[index]
-            require(not is_gap, f"{name} has no segment at position {reached[index]}")
-            both = f"{show(spans[index - 1])} and {show(spans[index])}"
+        spans, _, unknown = annotated = read_spans(y, name, *shape)
+        for index in np.flatnonzero(spans[1:, 1] < spans[:-1, 2]):
+            both = f"{show_span(spans[index])} and {show_span(spans[index + 1])}"
             raise ValueError(f"{name} has the segments {both}, which overlap")
+        is_covered = np.zeros(shape[0], bool)
+        for start, stop in spans[:, 1:].tolist() + unknown:
+            is_covered[start:stop] = True
+        for position in np.flatnonzero(~is_covered):
+            raise ValueError(f"{name} has no segment at position {position}")
+        if annotated.is_partial():
+            return _encode_partial(annotated, shape[0], shape[2])
         return encode_segments(spans, shape[0])
 
     def _decode(self, y: Ints) -> Ints:
@@ -159,6 +166,15 @@ def encode_segments(spans: Ints, n: int) -> Ints:
     y = np.full(n, NO_LABEL, np.int32)
     y[spans[:, 1]] = spans[:, 0]
     return y
+
+
+def _encode_partial(annotated: Annotated, n: int, n_labels: int) -> Any:
+    y = np.full(n + 1, None, object)
+    for label, start, stop in annotated.spans.tolist():
+        y[start] = annotated.candidates.get((start, stop), label)
+        y[start + 1 : stop] = NO_LABEL
+        y[stop] = set(range(n_labels))  # some segment starts there
+    return y[:n]
 
 
 def decode_segments(y: Ints) -> Ints:

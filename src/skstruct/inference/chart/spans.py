@@ -10,7 +10,7 @@ from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods
 from skstruct.inference.chart.recurrence import NO_LABEL, NOTHING, Edges, part, unravel
 from skstruct.inference.chart.space import ChartSpace
-from skstruct.inference.chart.triples import InTriples, read_spans, show
+from skstruct.inference.chart.triples import Annotated, InTriples, read_spans, show_span
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents
 from skstruct.inference.search import either
@@ -31,7 +31,8 @@ class Spans(InTriples):
     """Sets of labelled spans over n tokens. A span has one label, and covers `tokens[start:stop]`.
 
     `y` has a row `(label, start, stop)` for each span. For `StructuredModel`, `x` is the table of
-    `given` with a last axis of features.
+    `given` with a last axis of features. In a partial `y` a label may be `None` or a set of
+    candidates, and a row `(..., start, stop)` says that the other spans in that range are unknown.
 
     kind
         "disjoint": no two spans overlap. "nested": if two do, one holds the other. "binary": the
@@ -100,18 +101,34 @@ class Spans(InTriples):
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         n, stride, n_labels = shape
-        spans = read_spans(y, name, n, self.max_width or n, n_labels)
+        spans, _, unknown = annotated = read_spans(y, name, n, self.max_width or n, n_labels)
         if (pair := crossing(spans, KINDS.index(self.kind))) is not None:
             first, second = spans[list(pair)]
             fault = "overlap" if self.kind == "disjoint" else "cross"
             fault = "cover the same tokens" if (first[1:] == second[1:]).all() else fault
-            raise ValueError(
-                f"{name} has the spans {show(first)} and {show(second)}, which {fault}"
-            )
-        if self.kind == "binary" and n and len(spans) != 2 * n - 1:
+            both = f"{show_span(first)} and {show_span(second)}"
+            raise ValueError(f"{name} has the spans {both}, which {fault}")
+        if self.kind == "binary" and n and not unknown and len(spans) != 2 * n - 1:
             expected = f"a binary bracketing of {n} tokens has {2 * n - 1}, with one for each token"
             raise ValueError(f"{name} has {len(spans)} spans, but {expected}")
-        return encode_spans(spans, n, stride, by_stop=not self.banded)
+        vector = encode_spans(spans, n, stride, by_stop=not self.banded)
+        if annotated.is_partial():
+            return self._encode_partial(annotated, vector.reshape(n, stride))
+        return vector
+
+    def _encode_partial(self, annotated: Annotated, labels: Ints) -> Any:
+        """From the label of each place, (start, stride). Places that are no span stay open."""
+        (starts, stops), y = np.indices(labels.shape), labels.astype(object)
+        stops += (starts + 1) * self.banded
+        is_open = (stops <= starts) | (
+            stops > np.minimum(starts + (self.max_width or len(y)), len(y))
+        )
+        for start, stop in annotated.unknown:
+            is_open |= (starts >= start) & (stops <= stop) & (labels == NO_LABEL)
+        y[is_open] = None
+        for (start, stop), own in annotated.candidates.items():
+            y[start, stop - (start + 1) * self.banded] = own
+        return y.ravel()
 
     def _decode(self, y: Ints) -> Ints:
         stride = self.max_width if self.banded and self.max_width else math.isqrt(len(y)) + 1

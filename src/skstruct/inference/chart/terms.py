@@ -7,11 +7,22 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.exponentials import exp_lanes, share
-from skstruct.compiled.jit import compiled_methods
-from skstruct.compiled.lanes import LANES, largest, load, maximum, splat, store, total
+from skstruct.compiled.jit import compiled_methods, inline
+from skstruct.compiled.lanes import LANES, largest, load, maximum, splat, store, table, total
 from skstruct.inference.chart.recurrence import NOTHING
 
 _FEW = 4  # up to here, to fill a vector costs more than it saves
+
+
+def new_terms(most_edges: int) -> Floats:
+    """(1, edge), with room for a vector past the last edge. Its width is a power of two."""
+    return table(1, 1 << (most_edges + LANES).bit_length())
+
+
+@inline
+def _slot(terms: Floats, edge: int) -> int:
+    """The edge itself. The mask stops LLVM from making gathers, which take three times as long."""
+    return np.uint64(edge & (terms.shape[1] - 1))  # type: ignore[return-value]
 
 
 @compiled_methods
@@ -37,7 +48,7 @@ class Weigh(NamedTuple):
     terms: Floats
 
     def put(self, edge: int, first: int, second: int) -> int:
-        self.terms[0, np.uint64(edge)] = self.values.at(first) + self.values.at(second)
+        self.terms[0, _slot(self.terms, edge)] = self.values.at(first) + self.values.at(second)
         return edge + 1
 
 
@@ -50,7 +61,7 @@ class Spread(NamedTuple):
     scale: float
 
     def put(self, edge: int, first: int, second: int) -> int:
-        flow = self.scale * self.terms[0, np.uint64(edge)]
+        flow = self.scale * self.terms[0, _slot(self.terms, edge)]
         if first != NOTHING:
             self.flows.set(first, self.flows.at(first) + flow)
         if second != NOTHING:
@@ -62,7 +73,7 @@ class Spread(NamedTuple):
 class OneByOne(NamedTuple):
     """It compares real parts alone, so that `inference.curvature` can give it complex numbers."""
 
-    terms: Floats  # (1, edge), with room for a vector past the last edge
+    terms: Floats
 
     def highest(self, count: int) -> float:
         most = -math.inf
