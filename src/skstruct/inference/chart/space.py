@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import compiled_methods, optional_method, widened
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.jit import compiled_methods, kernel, optional_method, widened
 from skstruct.compiled.random import Stream
 from skstruct.inference.chart.branches import rank_derivations
 from skstruct.inference.chart.chart import Chart, count_derivations
@@ -184,6 +184,12 @@ class ChartSpace(NamedTuple):
     def ranking(self, size: int, scores: Scores) -> Ranking:
         return rank_derivations(self.chart, self.recurrence, size, scores)
 
+    def parts_of(self, examples: Ints, outputs: Ints, sizes: Ints) -> tuple[Ints, Ints]:
+        """For confidence: the number of the part at each place, which a label does not tell."""
+        pieces = np.zeros(len(outputs), np.int64)
+        _find_pieces(self, examples, bounds_of(sizes), outputs, pieces)
+        return np.where(outputs == NO_LABEL, -1, pieces * self.costs.shape[1] + outputs), sizes
+
     def abilities(self) -> Ability:
         return Ability.EXACT
 
@@ -198,3 +204,12 @@ class ChartSpace(NamedTuple):
 
     def outputs_key(self) -> Hashable:
         return tuple(self.shapes[self.example].tolist())
+
+
+@kernel
+def _find_pieces(
+    space: ChartSpace, examples: Ints, bounds: Ints, outputs: Ints, into: Ints
+) -> None:
+    for slot, example in enumerate(examples):
+        own = slice(bounds[slot], bounds[slot + 1])
+        space.at(example).recurrence.find_pieces(outputs[own], into[own])

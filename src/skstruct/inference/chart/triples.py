@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Ints
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.inference.chart.recurrence import NO_LABEL
 from skstruct.inference.shapes import Axes
 from skstruct.inference.structure import BuiltIn
 from skstruct.validation.checks import describe, require
@@ -14,8 +15,13 @@ from skstruct.validation.partial import is_open
 
 
 class InTriples(BuiltIn):
+    """An output has a row for each place that has a label, in the order of the places."""
+
     def _vector(self, y: Ints, shape: tuple[int, ...]) -> Ints:
         return self._encode(y, shape, "an output")
+
+    def _by_entry(self, y: Ints, values: Floats) -> Floats:
+        return values[y != NO_LABEL]
 
     def _pair_forms(self) -> list[Axes]:
         return []
