@@ -11,7 +11,16 @@ import pytest
 from saved_models.cases import FOLDER, PATH, behaviour
 
 from skstruct import StructuredModel, load
-from skstruct.structures import Chains, DAGs, Labelings, Matchings
+from skstruct.structures import (
+    Alignments,
+    Chains,
+    DAGs,
+    Labelings,
+    Matchings,
+    Segmentations,
+    Spans,
+    Trees,
+)
 
 SAVED = FOLDER / "later-structures"
 
@@ -25,6 +34,26 @@ Y = [[0, 1, 1], [1, 0, 1], [0, 0, 1]]
 CASES = {
     "chains": (Chains(), inputs((3, 2, 2), (2, 2, 3)), Y),
     "stepwise": (Chains(), inputs((3, 2, 2), (2, 2, 2, 3)), Y),
+    "segmentations": (
+        Segmentations(),
+        inputs((3, 2, 2, 2), (2, 2, 3)),
+        [[(0, 0, k), (1, k, 3)] for k in (1, 2, 1)],
+    ),
+    "spans": (
+        Spans(kind="nested", max_width=2),
+        [x for (x,) in inputs((3, 4, 2, 5))],
+        [[(0, 0, 2), (1, 1, 2)], [], [(1, 2, 3)]],
+    ),
+    "alignments": (
+        Alignments(moves=[(1, 1), (1, 0)]),
+        [x for (x,) in inputs((3, 2, 2, 3))],
+        [[(0, 0, k), (1, 1 - k, 1 - k)] for k in (0, 1, 0)],
+    ),
+    "projective": (
+        Trees(projective=True),
+        [x for (x,) in inputs((3, 3, 4))],
+        [[-1, 0, 0], [1, -1, 1], [2, 0, -1]],
+    ),
     "labelings": (Labelings(), inputs((3, 2, 2), (3, 2, 2, 1), extra=[PATH]), Y),
     "dags": (
         DAGs(root="fixed", n_labels=2),

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from skstruct.compiled.arrays import Ints
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.shapes import LABELS, Axes, Shapes
 from skstruct.inference.space import Space
@@ -78,6 +78,10 @@ class BuiltIn:
     def _vector(self, y: Ints, shape: tuple[int, ...]) -> Ints:
         """The reverse of `_decode`."""
         return y.ravel()
+
+    def _by_entry(self, y: Ints, values: Floats) -> Floats:
+        """From a number for each place of the vector `y` to one for each entry that users see."""
+        return values.reshape(self._decode(y).shape)
 
     def _output_shapes(self, shapes: Shapes) -> Ints:
         """(example, axis): the shape of each output. An example that has none is refused."""

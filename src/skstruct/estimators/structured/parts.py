@@ -121,6 +121,10 @@ class BuiltInTask(PartTask):
     def widths(self) -> tuple[int, int]:
         return self.n_features, self.n_pair_features
 
+    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
+        pieces = (np.split(own, bounds_of(problem.sizes)[1:])[:-1] for own in (decoded, values))
+        return list(map(self.structure._by_entry, *pieces))
+
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
         l2 = 0.01 * norm**2 / len(problem)
