@@ -53,7 +53,7 @@ class EncodedTask(Task, Protocol):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class TextEstimator(Estimator[T]):
-    """The options of `Tagger`, `Parser` and `MultiLabel` that bring in a neural network.
+    """The options that bring a neural network into the estimators that read text.
 
     encoder
         The name or the folder of a Hugging Face model, over which a small network learns to score

@@ -10,7 +10,7 @@ _CLOSES = frozenset("ESLU")
 
 
 class Span(NamedTuple):
-    """An entity of type `label` that covers ``tokens[start:stop]``."""
+    """An entity of type `label` that covers ``x[start:stop]``, of tokens or of a string."""
 
     label: str
     start: int
