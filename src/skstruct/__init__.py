@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from skstruct.estimators.multilabel.estimator import MultiLabel
     from skstruct.estimators.parser.estimator import Parser
     from skstruct.estimators.persistence.files import load
+    from skstruct.estimators.span_tagger.estimator import SpanTagger
     from skstruct.estimators.structured.estimator import StructuredModel
     from skstruct.estimators.tagger.estimator import Tagger
     from skstruct.estimators.transducer.estimator import Transducer
@@ -22,6 +23,7 @@ __all__ = [
     "Matcher",
     "MultiLabel",
     "Parser",
+    "SpanTagger",
     "StructuredModel",
     "Tagger",
     "Transducer",
@@ -34,6 +36,7 @@ _MODULES = {
     "Matcher": "matcher.estimator",
     "MultiLabel": "multilabel.estimator",
     "Parser": "parser.estimator",
+    "SpanTagger": "span_tagger.estimator",
     "StructuredModel": "structured.estimator",
     "Tagger": "tagger.estimator",
     "Transducer": "transducer.estimator",

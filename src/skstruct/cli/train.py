@@ -219,6 +219,33 @@ def tag(
 
 @app.command()
 @options.grouped
+def spans(
+    *,
+    training: Training,
+    column: Annotated[
+        str | None,
+        Option(
+            metavar="N[,N...]",
+            help="In a column file, the columns of entity tags: one for each layer of nesting.  "
+            "[default: the last]",
+        ),
+    ] = None,
+    kind: Annotated[
+        str | None, _choice("How spans may lie, if not as in TRAIN", "disjoint, nested, tiling")
+    ] = None,
+    max_width: Annotated[int | None, _count("The most tokens in a span.")] = None,
+    miss_cost: options.MissCost = None,
+) -> None:
+    """Learn to find flat or nested spans, from JSON Lines or columns of entity tags."""
+    from skstruct import SpanTagger
+    from skstruct.cli.adapters.spans import SpanTaggerAdapter
+
+    adapter = SpanTaggerAdapter(SpanTagger(), encoding=training.encoding, column=column)
+    training.run(adapter, kind=kind, max_width=max_width, miss_cost=miss_cost)
+
+
+@app.command()
+@options.grouped
 def labels(
     *,
     training: Training,

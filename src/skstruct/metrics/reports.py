@@ -95,6 +95,30 @@ def _entity_report(true: set[tuple[int, Span]], predicted: set[tuple[int, Span]]
     }
 
 
+def span_report(
+    y_true: Iterable[Iterable[tuple[Any, int, int]]],
+    y_pred: Iterable[Iterable[tuple[Any, int, int]]],
+) -> dict[str, Any]:
+    """Compare each example's `Span`s, which may nest. The result is ready for JSON.
+
+    A span is right if its label, start and stop all are. The keys are ``precision``, ``recall``,
+    ``f1``, ``support``, and ``labels`` with the same four figures for each label.
+
+    >>> span_report([[("PER", 0, 2), ("LOC", 1, 2)]], [[("PER", 0, 2)]])["recall"]
+    0.5
+    """
+    sides = [list(map(list, y)) for y in (y_true, y_pred)]
+    if len(sides[0]) != len(sides[1]):
+        raise ValueError(f"y_true has {len(sides[0])} examples, but y_pred has {len(sides[1])}")
+    for index, span in ((i, span) for y in sides for i, own in enumerate(y) for span in own):
+        if not isinstance(span, tuple | list) or len(span) != 3:
+            raise ValueError(f"example {index} has {span!r}, which is not (label, start, stop)")
+    true, predicted = ({(i, Span(*span)) for i, own in enumerate(y) for span in own} for y in sides)
+    report = _entity_report(true, predicted)
+    overall = {key: report[f"entity_{key}"] for key in ("precision", "recall", "f1")}
+    return {**overall, "support": len(true), "labels": report["entities"]}
+
+
 def multilabel_report(
     Y_true: Any, Y_pred: Any, *, label_names: Iterable[str] | None = None
 ) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from skstruct.cli.adapters.base import Adapter, FileAdapter
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
 from skstruct.cli.adapters.parser import ParserAdapter
 from skstruct.cli.adapters.python_only import GraphLabelerAdapter, MatcherAdapter, StructuredAdapter
+from skstruct.cli.adapters.spans import SpanTaggerAdapter
 from skstruct.cli.adapters.tagger import TaggerAdapter
 from skstruct.cli.adapters.texts import TextLabelAdapter
 from skstruct.estimators.persistence import files, schemas
@@ -17,6 +18,7 @@ from skstruct.formats import FormatError
 
 _ADAPTERS: dict[str, type[Adapter]] = {
     "Tagger": TaggerAdapter,
+    "SpanTagger": SpanTaggerAdapter,
     "MultiLabel": MultiLabelAdapter,
     "Parser": ParserAdapter,
     "GraphLabeler": GraphLabelerAdapter,

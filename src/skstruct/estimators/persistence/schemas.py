@@ -166,6 +166,23 @@ ENCODED_TAGGING = Record(
     "estimators.tagger.encoded:EncodedTagging", **CONSTRAINED_TAGGING.fields, network=NETWORK
 )
 
+# SpanTagger
+
+LEXICON = Record("estimators.span_tagger.lexicon:Lexicon", keys=DATA, codes=DATA)
+SPAN_TAGGING = Record(
+    "estimators.span_tagger.task:SpanTagging",
+    words=WORDS,
+    lexicon=LEXICON,
+    labels=DATA,
+    kind=DATA,
+    max_width=DATA,
+    tokens=DATA,
+    hash_bits=DATA,
+)
+ENCODED_SPAN_TAGGING = Record(
+    "estimators.span_tagger.encoded:EncodedSpanTagging", **SPAN_TAGGING.fields, network=NETWORK
+)
+
 # Parser
 
 HASHING = Record("estimators.parser.stages:Hashing", groups=DATA, bits=DATA)
@@ -307,6 +324,7 @@ TASKS: dict[str, Record | Variants] = {
         ),
         ENCODED_TAGGING,
     ),
+    "SpanTagger": _or_encoded(SPAN_TAGGING, ENCODED_SPAN_TAGGING),
     "Parser": _or_encoded(PARSING, ENCODED_PARSING),
     "MultiLabel": _or_encoded(LABELLING, ENCODED_LABELLING),
     "GraphLabeler": GRAPH_LABELLING,
