@@ -1,6 +1,7 @@
 """Confidence by the Gibbs decoder, which predicts with Gaussian noise added to the weights.
 
 The confidence in one entry of a prediction is the share of noisy predictions that agree with it.
+Where a space has `parts_of`, an entry may mean nothing alone, so parts are compared instead.
 """
 
 import functools
@@ -34,6 +35,14 @@ class Decoder(Predictions):
     @property
     def shape(self) -> tuple[int, int]:
         return self.problem.features.weights_shape()
+
+    def compared(self, outputs: Ints, examples: Ints) -> tuple[Any, Ints]:
+        """What confidence compares of these outputs, end to end, and how much each one has."""
+        space, sizes = self.problem.space, self.problem.sizes[examples]
+        if not hasattr(space, "parts_of"):
+            return outputs, sizes
+        parts: tuple[Floats, Ints] = space.parts_of(examples, outputs, sizes)
+        return parts
 
     def independent_noise(self, random: np.random.Generator, count: int) -> Iterator[Floats]:
         """`count` tables of standard Gaussians, in the shape of the weights."""
@@ -73,11 +82,11 @@ def agreement(
 
     The noise depends on the seed alone, so an example's confidences do not depend on its batch.
     """
-    predicted = decoder.decode(weights, examples)
+    predicted, _ = decoder.compared(decoder.decode(weights, examples), examples)
     noise = decoder.recycled_noise(np.random.default_rng(decoder.seed), n_draws)
     votes = np.zeros(len(predicted))
     for perturbed in decoder.perturb(weights, scale, noise):
-        votes += decoder.decode(perturbed, examples) == predicted
+        votes += decoder.compared(decoder.decode(perturbed, examples), examples)[0] == predicted
     return votes / n_draws
 
 
@@ -110,8 +119,9 @@ def _sample_mistakes(decoder: Decoder, weights: Floats, truths: Truths) -> tuple
         raise ValueError("no example has an output that this model can give")
     examples = np.random.default_rng(decoder.seed).permutation(usable)
     true = np.concatenate([truths.outputs[example] for example in examples])
-    ends = np.cumsum(decoder.problem.sizes[examples])
-    mistakes = np.cumsum(decoder.decode(weights, examples) != true)[ends - 1]
+    predicted, sizes = decoder.compared(decoder.decode(weights, examples), examples)
+    ends = np.cumsum(sizes)
+    mistakes = np.cumsum(predicted != decoder.compared(true, examples)[0])[ends - 1]
     last = min(int(np.searchsorted(mistakes, _ENOUGH_MISTAKES)), len(examples) - 1)
     # Add half a mistake, so that the rate is never 0.
     return examples[: last + 1], float((mistakes[last] + 0.5) / (ends[last] + 1))

@@ -1,88 +1,129 @@
 """A user's compiled structure as a space, which derives what the user need not write."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.tuple import tuple_setitem
 from numba.extending import overload
 
-from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import OPTIONS, compiled_methods
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.jit import OPTIONS, compiled_methods, kernel
 from skstruct.compiled.random import Stream
-from skstruct.inference.given import Scored, scored
+from skstruct.inference.k_best import Lead
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.search import count_outputs
-from skstruct.inference.shapes import Axes, Shapes, is_tensor, read_scores, read_table
-from skstruct.inference.space import MIN_GAIN, Ability, Space
-from skstruct.inference.structure import BuiltIn
-from skstruct.structures.compiling import (
-    Random,
-    compile_structure,
-    interpreted,
-    read_output,
-    read_vector,
+from skstruct.inference.space import MIN_GAIN, Ability
+from skstruct.structures.alternatives import by_moves, by_parts
+from skstruct.structures.compiling import Random, interpreted
+from skstruct.structures.moves import (
+    MAX_ROUNDS,
+    BestMoves,
+    Favours,
+    Scoring,
+    count_features,
+    count_parts,
+    offer_moves,
 )
-from skstruct.structures.own import ROUNDING, CompiledStructure, check_complete, defines
-from skstruct.validation import options
+from skstruct.structures.outputs import read_vector
+from skstruct.structures.own import ROUNDING
 from skstruct.validation.checks import require
-
-_MAX_AXES = 8
 
 
 @compiled_methods
 class Adapter(NamedTuple):
-    """The parts of an example are the elements of `Scores`, which the user sees in their shape."""
+    """`Scores.unary` has one row: each table's parts in turn, and then the output's features."""
 
     own: Any
-    has_cost: bool
-    has_argmax: bool
+    shapes: Ints  # these two are as in `Inputs`
+    data: tuple[Any, ...]
+    n_features: int  # of a whole output
     has_outputs: bool
-    shapes: Ints  # (example, axis)
-    shape: tuple[int, ...]  # of the example at hand
+    counts: Floats  # scratch: (2, cell)
+    total: Floats  # scratch: one number
+    favours: Favours  # for `moves`, if the user has no `favour`
+    best: BestMoves  # scratch
+    last_moved: Ints  # scratch: one place
+    # Of the example at hand
+    example: int
+    shape: Any
     n_parts: int
-    counts: Floats  # scratch: (2, part)
-
-    @staticmethod
-    def create(structure: CompiledStructure, own: Any, shapes: Ints) -> "Adapter":
-        n_axes, most = shapes.shape[1], int(shapes.prod(axis=1).max(initial=1))
-        has = [defines(structure, method) for method in ("add_cost", "argmax", "outputs")]
-        return Adapter(own, *has, shapes, (0,) * n_axes, most, np.zeros((2, most)))  # type: ignore[arg-type, call-arg]
 
     def at(self, example: int) -> "Adapter":
-        shape, n_parts = _as_tuple(self.shapes[example], self.shape), 1
-        for length in shape:
-            n_parts *= length
-        has = self.has_cost, self.has_argmax, self.has_outputs
-        return Adapter(self.own, *has, self.shapes, shape, n_parts, self.counts)
+        """The example is about to be scored anew, so what was favoured is forgotten."""
+        self.favours.clear()
+        own, shape, n_parts = self.own.hook_at(_as_row(self.shapes[example])[0], self.data)
+        batch = self.shapes, self.data, self.n_features, self.has_outputs
+        scratch = self.counts, self.total, self.favours, self.best, self.last_moved
+        return Adapter(own, *batch, *scratch, int(np.int64(example)), shape, n_parts)
+
+    def n_cells(self) -> int:
+        return self.n_parts + self.n_features
+
+    def tables(self, scores: Scores) -> tuple[Any]:
+        """The scores as the user sees them. Compiled code can return a view only in a tuple."""
+        return self.own.hook_tables(scores.unary[0], self.shape)  # type: ignore[no-any-return]
+
+    def scoring(self, scores: Scores) -> Scoring:
+        cells, scratch = scores.unary[0, : self.n_cells()], (self.total, self.counts[0])
+        return Scoring(self.own, self.shape, self.n_parts, cells, self.favours, *scratch)
 
     def draw(self, y: Ints, random: Stream) -> None:
-        self.own.draw(y, self.shape, Random(random))
+        self.own.hook_draw(y, self.shape, Random(random))
+
+    def propose(self, y: Ints, scores: Scores, random: Stream) -> None:
+        self.own.hook_propose(y, self.tables(scores)[0], Random(random))
 
     def begin(self, y: Ints, scores: Scores) -> None:
-        self.own.begin(y, scores.unary[0, : self.n_parts].reshape(self.shape))
+        self.last_moved[0] = len(y)
+        self.own.hook_begin(y, self.tables(scores)[0])
+        if self.own.hook_has_output_features() and not self.favours.any():
+            # The user's `improve` sees only the parts, so it goes first and `moves` finishes.
+            for _ in range(MAX_ROUNDS):
+                if not self.own.hook_improve(y, self.tables(scores)[0]) > MIN_GAIN:
+                    break
 
     def improve(self, y: Ints, scores: Scores) -> float:
-        gain: float = 1.0 * self.own.improve(y, scores.unary[0, : self.n_parts].reshape(self.shape))
+        is_unseen = self.own.hook_has_output_features() or self.favours.any()
+        if is_unseen or not self.own.hook_has_improve():
+            return self.sweep(y, scores)
+        gain: float = 1.0 * self.own.hook_improve(y, self.tables(scores)[0])
         return gain if gain > MIN_GAIN else 0.0
 
+    def sweep(self, y: Ints, scores: Scores) -> float:
+        """Make the best move at each place in turn."""
+        gained, best, scoring = 0.0, self.best, self.scoring(scores)
+        for place in range(len(y)):
+            if gained == 0 and place > self.last_moved[0]:
+                break  # these were tried on the same output
+            best.lengths[0], best.gains[0] = 0, MIN_GAIN
+            offer_moves(scoring, y, place, best)
+            if best.lengths[0]:
+                best.apply(0, y)
+                gained, self.last_moved[0] = gained + best.gains[0], place
+        return gained
+
     def argmax(self, y: Ints, scores: Scores) -> None:
-        self.own.argmax(y, scores.unary[0, : self.n_parts].reshape(self.shape))
+        self.own.hook_argmax(y, self.tables(scores)[0])
+
+    def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
+        if self.own.hook_has_favour():
+            self.own.hook_favour(place, np.int64(value), amount, self.tables(scores)[0])
+        else:
+            self.favours.add(place, value, amount)
 
     def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
-        if self.has_cost:
-            self.own.add_cost(truth, scores.unary[0, : self.n_parts].reshape(self.shape), scale)
+        if self.own.hook_has_add_cost():
+            self.own.hook_add_cost(truth, self.tables(scores)[0], scale)
         elif scale != 0:
             unit = scale * self._part_cost(truth)
             for part in range(self.n_parts):
                 scores.unary[0, part] += -unit if self.counts[1, part] else unit
 
     def added_cost(self, truth: Ints, y: Ints, loss: float) -> float:
-        if self.has_cost or len(truth) == 0:
+        if self.own.hook_has_add_cost() or len(truth) == 0:
             return loss
         unit, differing = self._part_cost(truth), 0.0
-        self._count(y, 0)
+        self.count(y, 0)
         for part in range(self.n_parts):
             excess = self.counts[0, part] - self.counts[1, part]
             differing += -excess if self.counts[1, part] else excess
@@ -90,37 +131,29 @@ class Adapter(NamedTuple):
 
     def _part_cost(self, truth: Ints) -> float:
         """Without the user's `add_cost`, the share of parts that differ guides the search."""
-        self._count(truth, 1)
+        self.count(truth, 1)
         total = 0.0
         for part in range(self.n_parts):
             total += abs(self.counts[1, part])
         return 1 / max(2 * total, 1.0)
 
-    def _count(self, y: Ints, row: int) -> None:
-        for part in range(self.n_parts):
-            self.counts[row, part] = 0.0
-        if len(y):
-            self.own.count_parts(y, self.counts[row, : self.n_parts].reshape(self.shape))
+    def count(self, y: Ints, row: int) -> None:
+        count_parts(self.own, self.shape, y, self.counts[row, : self.n_parts])
 
     def score(self, y: Ints, scores: Scores) -> float:
-        self._count(y, 0)
-        score = 0.0
-        for part in range(self.n_parts):
-            if self.counts[0, part] != 0:
-                if scores.unary[0, part] == -np.inf:
-                    return -np.inf
-                score += self.counts[0, part] * scores.unary[0, part]
-        return score
+        return self.scoring(scores).of(y)
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
-        self._count(y, 0)
-        self._count(other, 1)
-        for part in range(self.n_parts):
-            if self.counts[0, part] != 0 and self.counts[0, part] != self.counts[1, part]:
-                visitor.add_unary(0, part, amount * self.counts[0, part])
+        self.count(y, 0)
+        self.count(other, 1)
+        count_features(self.own, y, self.counts[0, self.n_parts : self.n_cells()])
+        count_features(self.own, other, self.counts[1, self.n_parts : self.n_cells()])
+        for cell in range(self.n_cells()):
+            if self.counts[0, cell] != 0 and self.counts[0, cell] != self.counts[1, cell]:
+                visitor.add_unary(0, cell, amount * self.counts[0, cell])
 
     def loss(self, truth: Ints, y: Ints) -> float:
-        distortion: float = 1.0 * self.own.distortion(truth, y)  # it may be a bool
+        distortion: float = 1.0 * self.own.hook_distortion(truth, y)  # it may be a bool
         if not -ROUNDING <= distortion <= 1 + ROUNDING:
             raise ValueError(
                 "distortion must be from 0 to 1; check_structure shows where it is not"
@@ -131,18 +164,31 @@ class Adapter(NamedTuple):
         return 1.0
 
     def extents(self, size: int) -> Extents:
-        return 1, self.n_parts, 0, 0
+        return 1, self.n_cells(), 0, 0
+
+    # The rest run in Python.
 
     def abilities(self) -> Ability:
-        able = Ability.DRAW | (Ability.COST if self.has_cost else Ability.ROUGH_COST)
-        able |= Ability.LIST if self.has_outputs else Ability.NONE
-        return able | Ability.ARGMAX if self.has_argmax else able
+        own = self.own
+        able = {
+            Ability.DRAW | Ability.ROUGH_COST: True,
+            Ability.TRUE_COST: own.hook_has_add_cost(),
+            Ability.LIST: self.has_outputs,
+            Ability.ARGMAX: own.hook_has_argmax(),
+            Ability.FAVOUR: own.hook_has_favour()
+            or (own.hook_has_moves() and not own.hook_has_argmax()),
+        }
+        return Ability(sum(ability.value for ability, has in able.items() if has))
 
     def new_scores(self) -> Scores:
         return Scores.create((1, self.counts.shape[1], 0, 0))
 
+    def table_shapes(self) -> Ints:
+        """(example, axis), with the axes of all tables in turn."""
+        return self.shapes[:, : np.hstack(self.shape).size]
+
     def outputs_key(self) -> tuple[int, ...]:
-        return self.shape
+        return tuple(self.shapes[self.example].tolist())
 
     def outputs(self, size: int) -> Iterator[Ints]:
         """The user's method runs in Python, so what it gives is checked."""
@@ -153,72 +199,41 @@ class Adapter(NamedTuple):
         require(self.has_outputs, "the structure does not list its outputs")
         return count_outputs(self.outputs(size))
 
+    def alternatives(
+        self, lead: Lead, scores: Scores, relaxed: Scores, is_exact: bool
+    ) -> Iterator[Lead]:
+        if self.own.hook_has_moves() and not is_exact:
+            return by_moves(self, lead, scores, relaxed)
+        return by_parts(self, lead, scores, relaxed, is_exact)
 
-class Wrapped(BuiltIn):
-    """A compiled structure with tables of some number of axes, in the form of a built-in one."""
-
-    def __init__(self, structure: CompiledStructure, n_axes: int) -> None:
-        check_complete(structure)
-        require(options.count("the number of axes", n_axes) <= _MAX_AXES, "too many axes")
-        self.structure = structure
-        self._axes = tuple(f"axis {axis}" for axis in range(n_axes))  # type: ignore[misc]
-
-    @cached_property
-    def _own(self) -> Any:
-        try:
-            return compile_structure(self.structure, len(self._axes))
-        except ValueError as error:
-            error.add_note(f"In the input, one example's scores are {len(self._axes)}-dimensional.")
-            raise
-
-    def _space(self, shapes: Shapes) -> Space:
-        return Adapter.create(
-            self.structure, self._own, np.ascontiguousarray(shapes.of(self._axes))
-        )
-
-    def _output_shapes(self, shapes: Shapes) -> Ints:
-        sizes = []
-        for example, shape in enumerate(shapes.tuples(self._axes)):
-            require(all(shape), f"example {example} has no parts")
-            sizes.append(options.count("size(shape)", self.structure.size(shape)))
-        return np.array(sizes, np.int64).reshape(-1, 1)
-
-    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
-        return read_output(self.structure, self._own, y, shape, name)
-
-    def _pair_forms(self) -> list[Axes]:
-        return []
-
-    def __repr__(self) -> str:
-        return repr(self.structure)
+    def parts_of(self, examples: Ints, outputs: Ints, sizes: Ints) -> tuple[Floats, Ints]:
+        """From outputs end to end to their counts of parts end to end, and how many each has."""
+        n_parts = np.zeros(len(examples), np.int64)
+        given = self, examples, outputs.astype(np.int32), bounds_of(sizes), n_parts
+        _count_all(*given, np.zeros(0))
+        _count_all(*given, counts := np.zeros(n_parts.sum()))
+        return counts, n_parts
 
 
-def given(structure: CompiledStructure, scores: Any, lengths: Any, n_jobs: int | None) -> Scored:
-    """`CompiledStructure.given`."""
-    scores = scores if is_tensor(scores) else read_scores(scores, "scores")
-    shape = tuple(scores.shape)
-    require(len(shape) > 1, f"scores must have a batch axis and more, not the shape {shape}")
-    first, *others = shape[1:]
-    if others and lengths is not None and (lengths := read_table(lengths, "lengths")).ndim == 1:
-        require(
-            first not in others,
-            f"scores of the shape {shape} may be padded on several axes; give each example "
-            "a length for each axis, as in lengths=np.column_stack([lengths, lengths])",
-        )
-        lengths = np.column_stack([lengths, np.tile(others, (len(lengths), 1))])
-    return scored(Wrapped(structure, len(shape) - 1), {"scores": scores}, lengths, n_jobs)
+def _as_row(values: Ints) -> tuple[Any]:
+    """In Python, shapes are of Python's own integers."""
+    return (values.tolist(),)
 
 
-def _as_tuple(values: Ints, like: tuple[int, ...]) -> tuple[int, ...]:
-    """`like` tells the compiler the length."""
-    return tuple(values.tolist())
+@overload(_as_row, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+def _compiled_as_row(values: Any) -> Any:
+    return lambda values: (values,)
 
 
-@overload(_as_tuple, jit_options=OPTIONS, strict=False)  # type: ignore[untyped-decorator]
-def _compiled_as_tuple(values: Any, like: Any) -> Any:
-    def fill(values: Any, like: Any) -> Any:
-        for place in range(len(like)):
-            like = tuple_setitem(like, place, values[place])
-        return like
-
-    return fill
+@kernel
+def _count_all(
+    space: Adapter, examples: Ints, outputs: Ints, bounds: Ints, n_parts: Ints, counts: Floats
+) -> None:
+    """With empty `counts`, find only `n_parts`."""
+    start = 0
+    for slot, example in enumerate(examples):
+        own, y = space.at(example), outputs[bounds[slot] : bounds[slot + 1]]
+        n_parts[slot] = own.n_parts
+        if len(counts):
+            count_parts(own.own, own.shape, y, counts[start : start + own.n_parts])
+            start += own.n_parts

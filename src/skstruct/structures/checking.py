@@ -1,17 +1,20 @@
 """Finding the usual mistakes in a user's own structure, by trying it under random weights."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.random import Stream
+from skstruct.inference.scores import Scores
 from skstruct.inference.space import MIN_GAIN
-from skstruct.structures.adapter import Wrapped
-from skstruct.structures.compiling import Random, compile_structure, read_output
-from skstruct.structures.inputs import count_axes, read_part_inputs
+from skstruct.structures.compiling import Random
+from skstruct.structures.moves import BestMoves, count_features, offer_moves
+from skstruct.structures.outputs import Example
 from skstruct.structures.own import (
     ROUNDING,
     CompiledStructure,
@@ -21,6 +24,8 @@ from skstruct.structures.own import (
     naming,
 )
 from skstruct.structures.plain import Columns, JointFeatures
+from skstruct.structures.tables import read_tables
+from skstruct.structures.wrapped import make_space
 from skstruct.validation import options
 from skstruct.validation.checks import (
     as_examples,
@@ -35,13 +40,20 @@ _IF_INACTIVE = {
     "draw": "never gave two different outputs",
     "features": "never told two outputs apart; it must depend on y",
     "count_parts": "never told two outputs apart; it must depend on y",
+    "parts": "never told two outputs apart; it must depend on y",
+    "output_features": "never told two outputs apart; it must depend on y",
     "distortion": "was 0 for all outputs",
     "neighbours": "never gave an output",
+    "moves": "never gave a move that changes y",
     "improve": "never made a move",
 }
+# The one argument that each method may write to.
+_WRITABLE = dict.fromkeys(["draw", "propose", "improve", "argmax"], 0)
+_WRITABLE |= {"count_parts": 1, "add_cost": 1, "favour": 3}
 N_DRAWS = 4
 _MOST_NEIGHBOURS = 200
 _MOST_ROUNDS = 2000
+_N_PLACES, _MOST_MOVES = 8, 25  # that a trial tries, and of each
 
 
 def check_structure(
@@ -67,8 +79,8 @@ def check_structure(
     truths = [None] * len(inputs) if y is None else as_examples(y, "y")
     check_same_count(len(inputs), len(truths))
     if isinstance(structure, CompiledStructure):
-        wrapped = Wrapped(structure, count_axes(inputs[0]))
-        inputs = read_part_inputs(inputs, wrapped).shapes.tuples(wrapped._axes)
+        space, _ = make_space(structure, read_tables(structure, inputs).inputs)
+        inputs = list(map(space.at, range(len(inputs))))
     rng = np.random.default_rng(options.seed(random_state))
     kind, active = PlainTrial if isinstance(structure, Structure) else CompiledTrial, set[str]()
     for number in range(options.count("n_trials", n_trials)):
@@ -218,78 +230,140 @@ class PlainTrial(Trial):
 
 
 class CompiledTrial(Trial):
-    """Its `x` is the shape of the scores."""
+    """Its `x` is the `Adapter` of the example. Scores and counts are flat."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._own = compile_structure(self.structure, len(self.x))
-        self._scores = self.rng.standard_normal(self.x)
+        self._example = Example(self.structure, self.x)
+        self._parts = "parts" if defines(self.structure, "parts") else "count_parts"
+        self.active_methods = {"parts", "count_parts"} - {self._parts}  # that one is never called
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return self.rng.standard_normal(self.x.n_cells())
 
     def run(self, truth: Any) -> None:
         outputs = self.check_moves(truth)
-        self.note("count_parts", len(set(map(self._score, outputs))) > 1)
+        self.note(self._parts, differ(self._counts(y)[: self.x.n_parts] for y in outputs))
+        self.note("output_features", differ(self._counts(y)[self.x.n_parts :] for y in outputs))
         if defines(self.structure, "argmax"):
             best = np.zeros_like(outputs[0])
             self._call("argmax", best, self._scores)
             self._require_valid("argmax", best)
             self.check_best("argmax", best, self._score, outputs)
 
+    def check_shape(self) -> None:
+        """That the parts of some output fit this example's tables."""
+        y = np.zeros(self._example.size, np.int32)
+        self._call("draw", y, self.x.shape, Random(Stream.create()))
+        self._counts(y)
+
     def check_moves(self, truth: Any) -> list[Ints]:
         """All but `argmax`, which a user may knowingly approximate. Returns the outputs tried."""
         outputs, name = [], f"the output of example {self.example}"
-        if truth is not None:
-            outputs.append(read_output(self.structure, self._own, truth, self.x, name))
-        outputs += (self._draw() for _ in range(N_DRAWS))
+        if truth is not None and not (truth := self._example.read(truth, name)).dtype.hasobject:
+            outputs.append(truth)
+        outputs += (self._draw("draw", self.x.shape) for _ in range(N_DRAWS))
         self.note("draw", differ(outputs[-N_DRAWS:]))
-        outputs.append(self._search(outputs[-1].copy()))
+        if defines(self.structure, "propose"):
+            outputs.append(self._draw("propose", self._scores))
+        if defines(self.structure, "moves"):
+            outputs += self._check_listed_moves(outputs[-1].copy())
+        if defines(self.structure, "improve"):
+            outputs.append(self._search(outputs[-1].copy()))
         self.check_distortion(lambda *pair: self._call("distortion", *pair), outputs)
         if defines(self.structure, "add_cost"):
             self._check_cost(outputs[0], outputs[1:])
+        if defines(self.structure, "favour"):
+            self._check_favour(outputs)
         return outputs
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        """Only `y` in a search, `counts`, and `scores` in `add_cost` may be written to."""
-        writable = {"count_parts": 1, "add_cost": 1, "distortion": None, "begin": None}.get(
-            method, 0
+        """Flat scores and counts are passed as tables."""
+        before = [own.copy() if isinstance(own, np.ndarray) else own for own in arguments]
+        shaped = (
+            self.x.own.hook_tables(own, self.x.shape)[0] if _are_cells(own) else own
+            for own in arguments
         )
-        arrays = (item for item in enumerate(arguments) if isinstance(item[1], np.ndarray))
-        before = {place: array.copy() for place, array in arrays}
-        given = show(before[0])
-        try:
-            result = getattr(self._own, method)(*arguments)
-        except (IndexError, ValueError, ZeroDivisionError) as error:
-            self.require(False, method, f"failed on {given} with the shape {self.x}: {error}")
-        for place in before.keys() - {writable}:
-            is_intact = np.array_equal(arguments[place], before[place])
-            self.require(is_intact, method, "changed an argument that it may only read")
+        with self._blaming(method, before[0]):
+            result = getattr(self.x.own, f"hook_{method}")(*shaped)
+        for place, own in enumerate(arguments):
+            if isinstance(own, np.ndarray) and place != _WRITABLE.get(method):
+                is_intact = np.array_equal(own, before[place])
+                self.require(is_intact, method, "changed an argument that it may only read")
         return result
 
-    def _require_valid(self, method: str, y: Ints, source: Ints | None = None) -> None:
-        self.require_valid(self.structure.is_valid(y, self.x), method, y, source)
+    @contextmanager
+    def _blaming(self, method: str, given: Any) -> Iterator[None]:
+        try:
+            yield
+        except (IndexError, ValueError, ZeroDivisionError) as error:
+            where = f"on {show(given)} with the shape {self._example.describe_shape()}"
+            hint = "; that may be a wrong shape of x" * isinstance(error, IndexError)
+            self.require(False, method, f"failed {where}: {error}{hint}")
 
-    def _draw(self) -> Ints:
+    def _require_valid(self, method: str, y: Ints, source: Ints | None = None) -> None:
+        is_valid = self._example.structure.is_valid(y, self._example.shape)
+        self.require_valid(is_valid, method, y, source)
+
+    def _draw(self, method: str, argument: Any) -> Ints:
         seed = int(self.rng.integers(2**32))
-        draws = [np.full(self.structure.size(self.x), fill, np.int32) for fill in (0, 1)]
+        draws = [np.full(self._example.size, fill, np.int32) for fill in (0, 1)]
         for y in draws:
-            self._call("draw", y, self.x, Random(Stream.create(seed)))
+            self._call(method, y, argument, Random(Stream.create(seed)))
         fault = "gave two outputs for one seed; it must overwrite all of y, and use only its rng"
-        self.require(np.array_equal(draws[0], y), "draw", fault)
-        self._require_valid("draw", y)
+        self.require(np.array_equal(draws[0], y), method, fault)
+        self._require_valid(method, y)
         return y
 
+    def _counts(self, y: Ints) -> Floats:
+        """Of the parts, and then the output's features."""
+        space, counts = self.x, np.zeros(self.x.n_cells())
+        if self._parts == "parts":
+            self._call("parts", y, space.own.hook_visitor(counts, space.shape, counts, True))
+        else:
+            self._call("count_parts", y, counts)
+        self.require(np.isfinite(counts).all(), self._parts, f"is not finite for {show(y)}")
+        with self._blaming("output_features", y):
+            count_features(space.own, y, counts[space.n_parts :])
+        return counts
+
     def _score(self, y: Ints, scores: Floats | None = None) -> float:
-        counts = np.zeros(self.x)
-        self._call("count_parts", y, counts)
-        self.require(np.isfinite(counts).all(), "count_parts", f"is not finite for {show(y)}")
-        return float((counts * (self._scores if scores is None else scores)).sum())
+        return float(self._counts(y) @ (self._scores if scores is None else scores))
+
+    def _check_listed_moves(self, y: Ints) -> list[Ints]:
+        """Returns the output that the last one leads to, if there is any."""
+        scoring = self.x.scoring(Scores(self._scores[None], np.zeros((0, 0))))
+        before, start, moved = y.copy(), self._score(y), []
+        for place in self.rng.permutation(len(y))[:_N_PLACES].tolist():
+            if defines(self.structure, "parts_at"):
+                with self._blaming("parts_at", y):
+                    scoring.around(y, place)
+            with self._blaming("moves", before):
+                offer_moves(scoring, y, place, best := BestMoves.create(_MOST_MOVES, len(y)))
+            self.require(np.array_equal(y, before), "moves", "changed y, which it may only read")
+            for move in np.flatnonzero(best.lengths):
+                best.apply(move, after := y.copy())
+                self._require_valid("moves", after, y)
+                gain, change = best.gains[move], self._score(after) - start
+                fault = (
+                    f"makes the move from {show(y)} to {show(after)} gain {gain:.6g}, but the "
+                    f"score changes by {change:.6g}"
+                )
+                method = "parts_at" if defines(self.structure, "parts_at") else "moves"
+                self.require(are_close(gain, change), method, fault)
+                moved = [after]
+        self.note("moves", moved)
+        return moved
 
     def _search(self, y: Ints) -> Ints:
-        self._call("begin", y, self._scores)
+        scores = np.where(np.arange(len(self._scores)) < self.x.n_parts, self._scores, 0.0)
+        self._call("begin", y, scores)
         for _ in range(_MOST_ROUNDS):
             before = y.copy()
-            gain = self._call("improve", y, self._scores)
+            gain = self._call("improve", y, scores)
             self._require_valid("improve", y, before)
-            change = self._score(y) - self._score(before)
+            change = self._score(y, scores) - self._score(before, scores)
             move = f"from {show(before)} to {show(y)}"
             fault = f"reported a gain of {gain:.6g} {move}, but the score changed by {change:.6g}"
             self.require(are_close(gain, change), "improve", fault)
@@ -309,3 +383,17 @@ class CompiledTrial(Trial):
             fault = f"charges {added:.6g} for {show(y)} against {show(truth)}"
             wrong = f"{fault}, but the distortion is {distortion:.6g}"
             self.require(are_close(added, distortion), "add_cost", wrong)
+
+    def _check_favour(self, outputs: list[Ints]) -> None:
+        place, added = int(self.rng.integers(len(first := outputs[0]))), self._scores.copy()
+        self._call("favour", place, value := int(first[place]), 0.5, added)
+        added -= self._scores
+        for y in outputs[1:]:
+            lead = self._score(first, added) - self._score(y, added)
+            fault = f"of 0.5 for the value {value} at place {place} puts {show(first)} ahead of"
+            is_right = are_close(lead, 0.5 * (y[place] != value))
+            self.require(is_right, "favour", f"{fault} {show(y)} by {lead:.6g}")
+
+
+def _are_cells(argument: Any) -> bool:
+    return isinstance(argument, np.ndarray) and argument.dtype == float

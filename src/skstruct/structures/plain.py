@@ -17,6 +17,7 @@ from scipy import sparse
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.compiled.random import Hash, Stream
+from skstruct.inference.k_best import Lead
 from skstruct.inference.scores import Extents
 from skstruct.inference.search import count_outputs
 from skstruct.inference.space import MIN_GAIN, Ability
@@ -26,6 +27,7 @@ from skstruct.validation import options
 from skstruct.validation.checks import describe, require
 
 _KINDS = "features must give a vector of numbers, or a dict of them"
+_NOISE_SCALES = np.geomspace(0.05, 50, 30)  # over the mean size of a weight
 Boxes = NDArray[np.object_]
 
 
@@ -309,6 +311,23 @@ class Objects:
 
     def new_scores(self) -> None:
         pass
+
+    def alternatives(
+        self, lead: Lead, scores: JointScores, relaxed: JointScores, is_exact: bool
+    ) -> Iterator[Lead]:
+        """The neighbours, or else the best outputs under more and more noise in the weights."""
+        with naming(self.structure, self.example):
+            if defines(self.structure, "neighbours"):
+                values = self.structure.neighbours(self.x, lead.y[0].value)
+            else:
+                rng = np.random.default_rng(int(lead.y[0]))
+                scales = _NOISE_SCALES * (np.abs(scores.weights).mean() or 1.0)
+                noisy = (rng.normal(scores.weights, scale) for scale in scales)
+                given = map(scores.features.columns.for_user, noisy)
+                values = (self.structure.argmax(self.x, weights) for weights in given)
+            boxes = (Box(self.structure, value) for value in values)
+            leads = [Lead(scores.of(box), np.array([box], object)) for box in boxes]
+        return iter(sorted(leads, key=lambda own: -own.score))
 
     def outputs(self, size: int) -> Iterator[tuple[Box]]:
         return ((Box(self.structure, value),) for value in self.structure.outputs(self.x))

@@ -7,12 +7,14 @@ from skstruct.compiled.arrays import Floats
 from skstruct.estimators.base import Estimator
 from skstruct.estimators.structured.own import PlainTask
 from skstruct.estimators.structured.parts import BuiltInTask, CompiledTask
+from skstruct.estimators.structured.tables import TablesTask
 from skstruct.inference.structure import BuiltIn
 from skstruct.linear.problem import Problem
 from skstruct.structures.own import CompiledStructure, Structure
+from skstruct.structures.tables import is_tabled
 from skstruct.validation.checks import as_examples, check_same_count, check_some_examples, describe
 
-Structuring: TypeAlias = BuiltInTask | PlainTask | CompiledTask
+Structuring: TypeAlias = BuiltInTask | PlainTask | CompiledTask | TablesTask
 
 _TASKS = {BuiltIn: BuiltInTask, Structure: PlainTask, CompiledStructure: CompiledTask}
 
@@ -36,6 +38,8 @@ class StructuredModel(Estimator[Structuring]):
         task_class, X, y = _task_class(self.structure), as_examples(X, "X"), as_examples(y, "y")
         check_some_examples(len(X))
         check_same_count(len(X), len(y))
+        if task_class is CompiledTask and is_tabled(self.structure, X[0]):
+            task_class = TablesTask
         task, problem = task_class.learn(self.structure, X, y)
         truths = task.check_truths(y, problem)
         return task, problem.with_targets(task.encode(truths)[0], task.masks(truths))
@@ -50,22 +54,22 @@ class StructuredModel(Estimator[Structuring]):
     @property
     def coef_(self) -> Floats:
         """The weights of the features; for our structures, of those of single parts."""
-        width, _ = self._learned("coef_").widths()
-        return self._weights.ravel()[:width].copy()
+        return self._learned("coef_").coefficients(self._weights)[0].copy()
 
     @property
     def pair_coef_(self) -> Floats:
         """The weights of the features of pairs, such as transitions or edges."""
-        start, width = self._learned("pair_coef_").widths()
-        return self._weights.ravel()[start : start + width].copy()
+        return self._learned("pair_coef_").coefficients(self._weights)[1].copy()
 
     @property
     def feature_names_(self) -> list[Any]:
-        """What each of `coef_` weighs, if the structure's `features` gives dicts."""
-        task = self._learned("feature_names_")
-        if not isinstance(task, PlainTask) or task.columns.names is None:
+        """What each of `coef_` weighs, for a `Structure` whose `features` gives dicts.
+
+        With a `Table`, each is `(table, feature, *labels)`, where a feature is a name or a column.
+        """
+        if (names := self._learned("feature_names_").feature_names()) is None:
             raise AttributeError("feature_names_ is available only where features have names")
-        return list(task.columns.names)
+        return list(names)
 
 
 def _task_class(structure: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What the tasks of a user's own structures share, and the task of one in plain Python."""
+"""What the tasks of structures share, and the task of one in plain Python."""
 
 import copy
 from collections.abc import Iterator
@@ -27,8 +27,24 @@ _DRAWS_FOR_NAMES = 5
 _SAMPLE = 30
 
 
+class StructureTask(Task):
+    """A task of `StructuredModel`."""
+
+    def widths(self) -> tuple[int, int]:
+        """The number of features of single parts, and of pairs."""
+        raise NotImplementedError
+
+    def coefficients(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The weights of each of those."""
+        n_single, n_pair = self.widths()
+        return weights.ravel()[:n_single], weights.ravel()[n_single : n_single + n_pair]
+
+    def feature_names(self) -> list[Any] | None:
+        return None
+
+
 @dataclass(frozen=True)
-class OwnTask(Task):
+class OwnTask(StructureTask):
     structure: Any
 
     auto_restarts = 20
@@ -51,7 +67,8 @@ def _typical_difference(problem: Problem) -> float:
     risk = CandidateRisk(problem, OBJECTIVES["margin"], search, Threads(1))
     weights, rng, squares = problem.new_weights(np.float32), np.random.default_rng(0), []
     for example in range(0, len(problem), max(len(problem) // _SAMPLE, 1)):
-        weights[:] = rng.standard_normal(weights.shape)
+        if search.name == "greedy":  # uniform draws need no weights, which may be millions
+            weights[:] = rng.standard_normal(weights.shape)
         candidates = next(risk.candidates(np.array([example]), weights, 0))
         risk.add_differences(candidates, np.ones((1, 1)), risk.gradient)
         squares.append(np.square(risk.gradient.packed()[1]).sum())
@@ -103,6 +120,9 @@ class PlainTask(OwnTask):
 
     def widths(self) -> tuple[int, int]:
         return self.columns.width, 0
+
+    def feature_names(self) -> list[Any] | None:
+        return self.columns.names
 
     def weights_shape(self) -> tuple[int, int]:
         return self.columns.weights_shape()

@@ -9,18 +9,19 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES, padded
-from skstruct.estimators.structured.own import OwnTask
-from skstruct.estimators.task import Task
+from skstruct.estimators.structured.own import OwnTask, StructureTask
 from skstruct.inference.shapes import Shapes
 from skstruct.inference.structure import BuiltIn
 from skstruct.inference.targets import Masks, join_targets
 from skstruct.linear.parts import PartFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
-from skstruct.structures.adapter import Wrapped
 from skstruct.structures.checking import CompiledTrial
-from skstruct.structures.inputs import PartProblem, count_axes, part_problem, read_part_inputs
+from skstruct.structures.inputs import PartProblem, part_problem, read_part_inputs
+from skstruct.structures.outputs import Example
 from skstruct.structures.own import CompiledStructure
+from skstruct.structures.tables import count_own_axes, is_tabled
+from skstruct.structures.wrapped import Wrapped
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, check_same_count, require
 from skstruct.validation.partial import share_allowed
@@ -35,13 +36,9 @@ class CheckedOutputs(list[Ints]):
         self.vectors: list[Ints] = []
 
 
-class PartTask(Task):
+class PartTask(StructureTask):
     def tabled(self) -> BuiltIn:
         """The structure, as one that describes its tables."""
-        raise NotImplementedError
-
-    def widths(self) -> tuple[int, int]:
-        """The number of features of single parts, and of pairs."""
         raise NotImplementedError
 
     def problem(self, X: Any) -> Problem:
@@ -56,12 +53,14 @@ class PartTask(Task):
         truths, structure = as_examples(y, "y"), self.tabled()
         check_same_count(len(problem), len(truths))
         checked = CheckedOutputs()
-        for example, (truth, shape) in enumerate(zip(truths, problem.shapes, strict=True)):
-            name, size = f"the output of example {example}", int(problem.sizes[example])
-            vector = structure._read(truth, shape, size, name)
+        for example, truth in enumerate(truths):
+            vector = self._read(problem, example, truth, f"the output of example {example}")
             checked.append(vector if vector.dtype.hasobject else structure._decode(vector))
             checked.vectors.append(vector.ravel())
         return checked
+
+    def _read(self, problem: PartProblem, example: int, y: Any, name: str) -> Any:
+        return self.tabled()._read(y, problem.shapes[example], int(problem.sizes[example]), name)
 
     def encode(self, truths: CheckedOutputs) -> tuple[Ints, Bools]:
         return join_targets(truths.vectors)[0], np.ones(len(truths), bool)
@@ -132,7 +131,48 @@ class BuiltInTask(PartTask):
 
 
 @dataclass(frozen=True)
-class CompiledTask(OwnTask, PartTask):
+class OwnPartsTask(OwnTask, PartTask):
+    """What the tasks of compiled structures share. A problem's space is an `Adapter`."""
+
+    def tabled(self) -> BuiltIn:
+        return BuiltIn()  # outputs are plain vectors
+
+    def checked(self, problem: Problem, first_truth: Any = ...) -> Problem:
+        """Try an example of each shape, and in training, try the first one thoroughly."""
+        space: Any = problem.space
+        rng = np.random.default_rng(0)
+        if first_truth is not ...:
+            CompiledTrial(self.structure, space.at(0), 0, rng).check_moves(first_truth)
+        for example in np.unique(space.table_shapes(), axis=0, return_index=True)[1].tolist():
+            CompiledTrial(self.structure, space.at(example), example, rng).check_shape()
+        return problem
+
+    def _read(self, problem: PartProblem, example: int, y: Any, name: str) -> Any:
+        return Example(self.structure, problem.space_of(example)).read(y, name)
+
+    def masks(self, truths: Any) -> Masks | None:
+        """A partial output's mistakes cost at most 1 in all, as a whole one's do."""
+        if (masks := super().masks(truths)) is None:
+            return None
+        sizes = list(map(len, truths))
+        n_known = np.maximum(masks.worst_losses(bounds_of(sizes)), 1.0)
+        return masks._replace(weights=1 / n_known.repeat(sizes))
+
+    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Any]:
+        """`values` has a number for each part."""
+        confidences, start = [], 0
+        for example in range(len(problem)):
+            space: Any = problem.space_of(example)
+            (tables,) = space.own.hook_tables(values[start:], space.shape)
+            confidences.append(tables._asdict() if isinstance(tables, tuple) else tables)
+            start += space.n_parts
+        return confidences
+
+
+@dataclass(frozen=True)
+class CompiledTask(OwnPartsTask):
+    """Each `x` is one array."""
+
     n_axes: int
     n_features: int
 
@@ -144,12 +184,16 @@ class CompiledTask(OwnTask, PartTask):
     def learn(
         cls, structure: CompiledStructure, X: list[Any], y: list[Any]
     ) -> tuple["CompiledTask", Problem]:
-        wrapped = Wrapped(structure, count_axes(X[0]))
+        wrapped = Wrapped(structure, count_own_axes(X[0]))
         inputs = read_part_inputs(X, wrapped)
         task = cls(copy.copy(structure), len(wrapped._axes), inputs.widths()[0])
-        shape = inputs.shapes.tuples(wrapped._axes)[0]
-        CompiledTrial(structure, shape, 0, np.random.default_rng(0)).check_moves(y[0])
-        return task, part_problem(task.tabled(), inputs, task.widths())
+        return task, task.checked(part_problem(wrapped, inputs, task.widths()), y[0])
+
+    def problem(self, X: Any) -> Problem:
+        for example, x in enumerate(X := as_examples(X, "X")):
+            fault = f"example {example} has tables or names, but the model was trained on arrays"
+            require(not is_tabled(self.structure, x), fault)
+        return self.checked(super().problem(X))
 
     def tabled(self) -> BuiltIn:
         return Wrapped(self.structure, self.n_axes)
