@@ -94,7 +94,8 @@ def frozen(function: FunctionType, module: str, name: str) -> FunctionType:
     scope = {key: copy(key, value) for key, value in _named(function.__globals__, names).items()}
     cells = copy("cell", tuple(cell.cell_contents for cell in function.__closure__ or ()))
     closure, defaults = tuple(map(CellType, cells)), function.__defaults__
-    twin = FunctionType(function.__code__, scope | {"__name__": module}, name, defaults, closure)
+    scope |= {"__name__": module, "__builtins__": function.__builtins__}
+    twin = FunctionType(function.__code__, scope, name, defaults, closure)
     twin.__qualname__, twin.__kwdefaults__ = name, function.__kwdefaults__
     return twin
 
