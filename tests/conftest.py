@@ -59,6 +59,8 @@ SLOW = (
     "tests/spaces/test_given.py::test_a_compiled_structure",
     "tests/spaces/test_given.py::test_an_empty_example",
     "tests/structures/test_checker.py::test_compiled_mistakes",
+    "tests/structures/test_caching.py",
+    "tests/structures/test_tables.py",
     "tests/structures/test_own.py::test_a_class_defined_again",
     "tests/structures/test_own.py::test_a_rough_cost",
     "tests/test_pinned_results.py",

@@ -10,7 +10,12 @@ from skstruct.linear.solvers import SOLVERS
 
 @pytest.mark.parametrize(
     ("flag", "names"),
-    [("objective", OBJECTIVES), ("search", SEARCHES), ("solver", SOLVERS), ("format", FORMATS)],
+    [
+        ("objective", OBJECTIVES),
+        ("search", SEARCHES.keys() - {"proposal"}),  # only a user's structure has one
+        ("solver", SOLVERS),
+        ("format", FORMATS),
+    ],
 )
 def test_help_names_every_choice(shell, flag, names):
     text = re.sub(r"(?<=\w-)\n +", "", shell.ok("train", "tag", "--help"))

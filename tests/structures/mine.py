@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from skstruct.structures import CompiledStructure, Structure
+from skstruct.structures import CompiledStructure, Structure, Table
 
 PLANTED = np.array([2.0, -1.0, 0.5])
 
@@ -127,3 +127,101 @@ def words(n, seed=0):
     rng = np.random.default_rng(seed)
     X = ["".join(rng.choice(list("aeknt"), rng.integers(3, 8))) for _ in range(n)]
     return X, [{i for i in range(1, len(x)) if x[i - 1] in "ae" and x[i] in "knt"} for x in X]
+
+
+class Tags(CompiledStructure):
+    """`x` has named features for each word, and which tags each word may take."""
+
+    n_tags = 3
+
+    def read(self, x):
+        words, allowed = x
+        tables = {"tag": Table(words, labels=self.n_tags), "step": Table(labels=[self.n_tags] * 2)}
+        return tables | {"allowed": allowed}
+
+    def draw(self, y, shape, rng):
+        for i in range(len(y)):
+            y[i] = rng.integers(self.n_tags)
+            while not self.x.allowed[i, y[i]]:
+                y[i] = rng.integers(self.n_tags)
+
+    def parts(self, y, parts):
+        for i in range(len(y)):
+            parts.tag.add(i, y[i])
+            if i > 0:
+                parts.step.add(y[i - 1], y[i])
+
+    def parts_at(self, y, place, parts):
+        parts.tag.add(place, y[place])
+        for i in range(max(place, 1), min(place + 2, len(y))):
+            parts.step.add(y[i - 1], y[i])
+
+    def moves(self, y, place, moves):
+        for tag in range(self.n_tags):
+            if self.x.allowed[place, tag]:
+                moves.add(place, tag)
+                if place > 0 and self.x.allowed[place - 1, tag]:
+                    moves.add((place - 1, place), tag)
+
+    def propose(self, y, scores, rng):
+        for i in range(len(y)):
+            y[i] = -1
+            best = -np.inf
+            for tag in range(self.n_tags):
+                noisy = scores.tag[i, tag] + 2 * rng.random()
+                if self.x.allowed[i, tag] and noisy > best:
+                    y[i], best = tag, noisy
+
+    def distortion(self, y_true, y):
+        return (y_true != y).mean()
+
+    def is_valid(self, y, shape):
+        return self.x.allowed[np.arange(len(y)), y].all()
+
+    def outputs(self, shape):
+        return itertools.product(*map(np.flatnonzero, self.x.allowed))
+
+
+def sentences(n, seed=0):
+    """A word tells its tag, except for "same", which has the tag before it."""
+    rng, X, y = np.random.default_rng(seed), [], []
+    for _ in range(n):
+        tags = rng.integers(3, size=rng.integers(2, 6))
+        is_same = (np.diff(tags, prepend=-1) == 0) & (rng.random(len(tags)) < 0.8)
+        words = [["same" if same else f"w{tag}"] for tag, same in zip(tags, is_same, strict=True)]
+        X.append((words, (rng.random((len(tags), 3)) < 0.8) | (tags[:, None] == np.arange(3))))
+        y.append(tags.tolist())
+    return X, y
+
+
+class Groups(CompiledStructure):
+    """Clusterings, with a move that merges, and the number of clusters as a feature."""
+
+    n_output_features = 2
+
+    def draw(self, y, shape, rng):
+        for item in range(len(y)):
+            y[item] = rng.integers(len(y))
+
+    def parts(self, y, parts):
+        for second in range(len(y)):
+            for first in range(second):
+                if y[first] == y[second]:
+                    parts.add(first, second)
+
+    def output_features(self, y, features):
+        for item in range(len(y)):
+            features[0] += y[item] not in y[:item]
+        features[1] = features[0] == 2
+
+    def moves(self, y, place, moves):
+        for cluster in range(len(y)):
+            moves.add(place, cluster)
+            moves.add(np.flatnonzero(y == y[place]), cluster)
+
+    def distortion(self, y_true, y):
+        wrong = 0
+        for second in range(len(y)):
+            for first in range(second):
+                wrong += (y_true[first] == y_true[second]) != (y[first] == y[second])
+        return wrong / len(y) ** 2

@@ -63,6 +63,28 @@ def test_predictions_and_their_scores_are_those_of_enumeration(structure):
     assert model.score(X[40:], wrong) == pytest.approx(1 - np.mean(distortions))
 
 
+@both_levels
+def test_k_distinct_outputs_where_they_exist(structure):
+    model = fitted(structure)
+    for x, found in zip(X[40:44], model.predict_top_k(X[40:44], 8), strict=True):
+        scores = [score for score, _ in ranked(x, model.coef_)[:8]]
+        assert len({tuple(y) for y, _ in found}) == len(found) == len(scores)
+        assert [own.score for own in found][:2] == pytest.approx(scores[:2], abs=1e-5)
+
+
+def test_an_argmax_alone_gives_other_outputs_too():
+    (found,) = StructuredModel(Classes()).fit(*BLOBS).predict_top_k(BLOBS[0][:1], 5)
+    assert sorted(y for y, _ in found) == [0, 1, 2]
+
+
+def test_a_proposal_in_plain_python():
+    class Noisy(Classes):
+        def propose(self, x, weights, rng):
+            return self.argmax(x, weights + rng.normal(size=len(weights)))
+
+    assert StructuredModel(Noisy(), search="proposal").fit(*BLOBS).score(*BLOBS) == 1
+
+
 def test_the_levels_reach_the_same_optimum():
     options = {"solver": "frank-wolfe", "l2": 0.05, "max_iter": 60, "n": 6}
     plain = fitted(Rankings(), search="exhaustive", **options)

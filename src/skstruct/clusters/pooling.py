@@ -20,6 +20,7 @@ from skstruct.linear.attributes import Attributes
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Moments, Scaler
 from skstruct.structures.plain import Columns
+from skstruct.structures.tables import Layout
 from skstruct.validation.checks import describe, require
 from skstruct.validation.labels import ordered_labels
 
@@ -53,6 +54,8 @@ def _merge(name: str, values: list[Any]) -> Any:
         return _merge_items(values)
     if isinstance(first, Scaler):
         return _merge_scalers(values)
+    if isinstance(first, Layout):
+        return Layout.pooled(values)
     if isinstance(first, Columns):
         return Columns.learn(
             np.zeros(own.width) if own.names is None else dict.fromkeys(own.names) for own in values

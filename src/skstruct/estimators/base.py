@@ -40,6 +40,8 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         A function of `(y_true, y_predicted)` for one example, in place of counting mistakes.
     search, n_restarts
         How training searches for high-scoring outputs, and how many a randomized search draws.
+        `{"beta": 0.8}` asks for the paper's number, as `guarantees.n_random_outputs` gives it for
+        this many examples. Its `"squared_norm"` is 0 unless given, as in the paper's experiment.
     solver, max_iter, learning_rate, tol
         How the weights move, for how many passes over the data at most, and by what steps.
         Solvers that test for convergence stop once the objective changes by about `tol` of itself.
@@ -73,7 +75,7 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
     objective: str = "margin"
     loss: Callable[[Any, Any], float] | None = None
     search: str = "auto"
-    n_restarts: int = 5
+    n_restarts: int | dict[str, float] = 5
     solver: str = "auto"
     max_iter: int | str = "auto"
     learning_rate: float | str = "auto"

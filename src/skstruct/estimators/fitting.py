@@ -16,6 +16,8 @@ from skstruct.estimators.costs import TaskLoss
 from skstruct.estimators.predictor import Fitted, GuaranteeState, T
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.guarantees.seen import Seen
+from skstruct.guarantees.theorems import n_random_outputs
+from skstruct.inference.search import MAX_OUTPUTS
 from skstruct.linear.methods import Method, check_penalties, choose_method
 from skstruct.linear.prediction import decode
 from skstruct.linear.problem import Problem
@@ -108,7 +110,7 @@ def fit_weights(
     checkpoint: Checkpoint,
 ) -> Fitted:
     """Run a solver, from `earlier` weights if there are any. The estimator stays as it was."""
-    restarts = options.count("n_restarts", model.n_restarts)
+    restarts = _n_restarts(model.n_restarts, len(examples.problem))
     trained_on = Seen(np.sort(np.concatenate(examples.gather(lambda own: Seen.of(own).keys))))
     examples = examples.prepared(partial(_with_costs, model, task), importances)
     problem = examples.problem
@@ -139,8 +141,20 @@ def fit_weights(
         trained = train(run, checkpoint.begin(run), dev_score=dev_score, report=after_epoch)
     guarantees = GuaranteeState(trained_on, Seen.of(dev.problem) if dev else Seen())
     chosen = _as_shown(method, settings) | model._own_settings(task)
+    chosen |= {"n_restarts": restarts} if isinstance(model.n_restarts, dict) else {}
     task, weights = examples.model_of(task, trained.weights)
     return Fitted(task, weights, chosen, trained.history, trained.best_epoch, guarantees, {})
+
+
+def _n_restarts(option: Any, n_examples: int) -> int:
+    if not isinstance(option, dict):
+        return options.count("n_restarts", option)
+    fault = f"n_restarts as a dict needs 'beta', and may have 'squared_norm', not {list(option)}"
+    require(option.keys() - {"squared_norm"} == {"beta"}, fault)
+    count = max(n_random_outputs(n=n_examples, **{"squared_norm": 0, **option}), 1)
+    fault = f"n_restarts={option} asks for {count:,} outputs, past the limit of {MAX_OUTPUTS:,}"
+    require(count <= MAX_OUTPUTS, fault)
+    return count
 
 
 def _with_costs(

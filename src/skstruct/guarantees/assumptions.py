@@ -20,7 +20,7 @@ from skstruct.linear.risks import CandidateRisk
 from skstruct.validation.options import check_beta, number
 
 _RESCALINGS = 2.0**-4, 2.0**4  # powers of two, which change no rounding
-_PROPOSALS = ("uniform", "greedy", "augmented", "exhaustive")
+_PROPOSALS = ("uniform", "greedy", "augmented", "proposal", "exhaustive")
 # Under `margin`, every local search of "augmented" gives the cost the same weight.
 _MEASURING = replace(OBJECTIVES["margin"], needs_distances=True)
 

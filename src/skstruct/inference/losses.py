@@ -15,7 +15,7 @@ from skstruct.inference.completion import AllowedSearch
 from skstruct.inference.marginals import add_counted
 from skstruct.inference.objectives import Objective
 from skstruct.inference.scores import Backward, Scorer, Scores
-from skstruct.inference.search import AUGMENTED, UNIFORM, LocalSearch, Proposer, Search
+from skstruct.inference.search import AUGMENTED, PROPOSAL, UNIFORM, LocalSearch, Proposer, Search
 from skstruct.inference.space import Ability
 
 # Where the violation is not score plus cost, no one weight on the cost leads to its maximum. So
@@ -41,8 +41,8 @@ class CandidateLoss:
         self._allowed, self._first_truths = None, batch.examples.truths
         if batch.masks is not None:
             batch = replace(batch)  # which gives it truths of its own to overwrite
-            # Uniform draws would hardly ever be allowed.
-            own = LocalSearch(proposer.n_proposals()) if search is UNIFORM else proposer
+            # Draws that do not climb would hardly ever be allowed.
+            own = LocalSearch(proposer.n_proposals()) if search in (UNIFORM, PROPOSAL) else proposer
             self._allowed = AllowedSearch(batch, own, threads)
         self._batch, self._objective = batch, objective
         self._is_listed = search.kind == "exhaustive"

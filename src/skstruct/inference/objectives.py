@@ -69,8 +69,9 @@ def _score(candidates: Candidates) -> Terms:
     return np.zeros_like(candidates.losses), np.ones_like(candidates.losses)
 
 
-_RANDOMIZED = ("beam", "augmented", "greedy", "uniform")
+_RANDOMIZED = ("beam", "augmented", "greedy", "uniform", "proposal")
 _ANY = ("exact", *_RANDOMIZED, "exhaustive")
+_UNAUGMENTED = tuple(name for name in _ANY if name != "augmented")
 _COMPLETE = ("exact", "exhaustive")
 
 OBJECTIVES = {
@@ -91,8 +92,6 @@ OBJECTIVES = {
         Objective(
             "generative", _score, _COMPLETE, cost_scale=0.0, soft=True, joint=True, weight_factor=3
         ),
-        Objective(
-            "perceptron", _score, ("exact", "beam", "greedy", "uniform", "exhaustive"), cost_scale=0
-        ),
+        Objective("perceptron", _score, _UNAUGMENTED, cost_scale=0),
     )
 }

@@ -121,6 +121,19 @@ class Samples(NamedTuple):
 
 
 @compiled_methods
+class OwnProposals(NamedTuple):
+    """Draws from the space's own proposal distribution, the paper's R(w, x)."""
+
+    draws: int
+
+    def n_proposals(self) -> int:
+        return self.draws
+
+    def propose(self, index: int, y: Ints, space: Any, scores: Scores, random: Stream) -> None:
+        space.propose(y, scores, random)
+
+
+@compiled_methods
 class Listing(NamedTuple):
     """Every output. Examples with the same outputs share one list."""
 
@@ -219,7 +232,12 @@ EXHAUSTIVE = Search("exhaustive", _list_for_search, "exhaustive", needs=Ability.
 BEAM = Search(
     "beam", lambda space, sizes, width: Beam.create(width), augments=True, needs=Ability.BEAM
 )
-SEARCHES = {own.name: own for own in (BEAM, GREEDY, AUGMENTED, UNIFORM, EXACT, EXHAUSTIVE)}
+PROPOSAL = Search(
+    "proposal", lambda space, sizes, restarts: OwnProposals(restarts), needs=Ability.PROPOSE
+)
+SEARCHES = {
+    own.name: own for own in (BEAM, GREEDY, AUGMENTED, UNIFORM, EXACT, EXHAUSTIVE, PROPOSAL)
+}
 
 
 def prediction_searches(space: Space) -> list[Search]:

@@ -38,6 +38,7 @@ class Ability(Flag):
     ARGMAX = auto()  # `argmax`
     MARGINALS = auto()  # `marginals` and `sample`
     BEAM = auto()  # `search_beam` and `read_beam`
+    PROPOSE = auto()  # `propose`
     COST = ROUGH_COST | TRUE_COST
     USUAL = DRAW | COST | FAVOUR | LIST
     EXACT = USUAL | ARGMAX | MARGINALS
@@ -103,6 +104,9 @@ class FullSpace(Space, Protocol):
 
     def read_beam(self, rank: int, y: Ints) -> None:
         """Overwrite `y` with the one of this rank, or with the last if there are fewer."""
+
+    def propose(self, y: Ints, scores: Scores, random: Stream) -> None:
+        """Overwrite `y` with a draw from a proposal distribution of the space's own."""
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         """Write each part's expected count under p(y) ∝ exp score(y), and return log Z.

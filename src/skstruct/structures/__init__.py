@@ -13,6 +13,7 @@ from skstruct.inference.tree.structure import Trees
 from skstruct.structures.checking import check_structure
 from skstruct.structures.inputs import possible_edges
 from skstruct.structures.own import CompiledStructure, Structure
+from skstruct.structures.tables import Table
 
 __all__ = [
     "Alignments",
@@ -26,6 +27,7 @@ __all__ = [
     "Sets",
     "Spans",
     "Structure",
+    "Table",
     "Trees",
     "check_structure",
     "possible_edges",

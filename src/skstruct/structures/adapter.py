@@ -175,6 +175,7 @@ class Adapter(NamedTuple):
             Ability.TRUE_COST: own.hook_has_add_cost(),
             Ability.LIST: self.has_outputs,
             Ability.ARGMAX: own.hook_has_argmax(),
+            Ability.PROPOSE: own.hook_has_propose(),
             Ability.FAVOUR: own.hook_has_favour()
             or (own.hook_has_moves() and not own.hook_has_argmax()),
         }

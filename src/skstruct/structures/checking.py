@@ -152,6 +152,11 @@ def show(y: Any) -> str:
 class PlainTrial(Trial):
     def run(self, truth: Any) -> None:
         outputs = self.check_moves(truth)
+        if defines(self.structure, "propose"):
+            columns = self._features.columns
+            weights = columns.for_user(self.rng.standard_normal(columns.width))
+            proposed = self.structure.propose(self.x, weights, self.rng)
+            self.require_valid(self.structure.is_valid(self.x, proposed), "propose", proposed)
         if defines(self.structure, "argmax"):
             self._check_argmax(outputs)  # which adds some
             self.check_distortion(self.structure.distortion, [outputs[0], *outputs[-N_DRAWS:]])

@@ -248,6 +248,12 @@ class Objects:
             with naming(self.structure, self.example):
                 y[0] = Box(self.structure, self.structure.draw(self.x, rng))
 
+    def propose(self, y: Boxes, scores: JointScores, random: Stream) -> None:
+        rng = np.random.default_rng(random.below(2**53))
+        weights = scores.features.columns.for_user(scores.weights)
+        with naming(self.structure, self.example):
+            y[0] = Box(self.structure, self.structure.propose(self.x, weights, rng))
+
     def begin(self, y: Boxes, scores: JointScores) -> None:
         if defines(self.structure, "argmax"):
             self.argmax(y, scores)
@@ -306,6 +312,7 @@ class Objects:
             Ability.COST: not has_argmax or defines(self.structure, "augmented_argmax"),
             Ability.LIST: defines(self.structure, "outputs"),
             Ability.ARGMAX: has_argmax,
+            Ability.PROPOSE: defines(self.structure, "propose"),
         }
         return Ability(sum(ability.value for ability, has in able.items() if has))
 

@@ -22,11 +22,16 @@ class Field(NamedTuple):
     record: "Record | None" = None
     optional: bool = False  # whether `None` may stand for the record
     attribute: str | None = None
+    is_list: bool = False  # of such records
 
     def dump(self, value: Any) -> Any:
+        if self.is_list:
+            return list(map(Field(self.record).dump, value))
         return value if self.record is None or value is None else self.record.dump(value)
 
     def load(self, state: Any) -> Any:
+        if self.is_list:
+            return list(map(Field(self.record).load, state))
         is_absent = self.optional and state is None
         return state if self.record is None or is_absent else self.record.load(state)
 
@@ -273,6 +278,16 @@ PLAIN_TASK = Record("estimators.structured.own:PlainTask", structure=DATA, colum
 COMPILED_TASK = Record(
     "estimators.structured.parts:CompiledTask", structure=DATA, n_axes=DATA, n_features=DATA
 )
+TABLE_COLUMNS = Record(
+    "structures.tables:TableColumns", name=DATA, n_axes=DATA, labels=DATA, width=DATA, names=DATA
+)
+LAYOUT = Record(
+    "structures.tables:Layout",
+    tables=Field(TABLE_COLUMNS, is_list=True),
+    data=DATA,
+    n_output_features=DATA,
+)
+TABLES_TASK = Record("estimators.structured.tables:TablesTask", structure=DATA, layout=LAYOUT)
 
 # CRF
 
@@ -303,9 +318,9 @@ def _saved_structured_task(state: dict[str, Any]) -> Record:
     record = _task_of_structure(state["structure"])
     if "columns" in state:
         require(record is PLAIN_TASK, "its structure was a Structure in plain Python")
-    elif "n_axes" in state:
+    elif "n_axes" in state or "layout" in state:
         require(record is COMPILED_TASK, "its structure was a CompiledStructure")
-    return record
+    return TABLES_TASK if "layout" in state else record
 
 
 def _or_encoded(linear: Record | Variants, encoded: Record) -> Variants:
@@ -330,7 +345,8 @@ TASKS: dict[str, Record | Variants] = {
     "GraphLabeler": GRAPH_LABELLING,
     "Matcher": MATCHING,
     "StructuredModel": Variants(
-        lambda task: _task_of_structure(task.structure), _saved_structured_task
+        lambda task: TABLES_TASK if hasattr(task, "layout") else _task_of_structure(task.structure),
+        _saved_structured_task,
     ),
     "Transducer": TRANSDUCING,
     "CRF": FEATURE_LIST,
