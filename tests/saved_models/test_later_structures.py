@@ -17,6 +17,7 @@ from skstruct.structures import (
     DAGs,
     Labelings,
     Matchings,
+    Partitions,
     Segmentations,
     Spans,
     Trees,
@@ -33,6 +34,8 @@ def inputs(*shapes, extra=()):
 Y = [[0, 1, 1], [1, 0, 1], [0, 0, 1]]
 CASES = {
     "chains": (Chains(), inputs((3, 2, 2), (2, 2, 3)), Y),
+    "partitions": (Partitions(loss="b-cubed"), [x for (x,) in inputs((3, 3, 4))], Y),
+    "antecedents": (Partitions(linkage="best"), [x for (x,) in inputs((3, 3, 4))], Y),
     "stepwise": (Chains(), inputs((3, 2, 2), (2, 2, 2, 3)), Y),
     "segmentations": (
         Segmentations(),

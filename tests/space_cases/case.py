@@ -33,6 +33,7 @@ class Case:
     size: int | None = None  # of an output, if not the length
     least: int | tuple[int, int] = 1
     is_public: bool = True  # whether users can pass the structure to `StructuredModel`
+    ranks_all: bool = True  # whether `top_k` tells all of these outputs apart
 
     def call(self, tables, lengths):
         return self.structure.given(*tables, lengths=lengths)

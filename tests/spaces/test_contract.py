@@ -172,7 +172,7 @@ def test_restarts_find_the_optimum(case, forbid):
         assert listed[case.index(y)] == pytest.approx(listed.max())
 
 
-@every_case
+@cases_with(where=lambda case: case.ranks_all)
 @few
 @given(seed=seeds, scale=st.sampled_from(SCALES), ties=st.booleans(), forbid=shares)
 def test_top_k_lists_the_allowed_outputs_once_and_in_order(case, seed, scale, ties, forbid):
@@ -185,7 +185,7 @@ def test_top_k_lists_the_allowed_outputs_once_and_in_order(case, seed, scale, ti
     assert reported == pytest.approx(np.sort(listed[listed > -np.inf])[::-1][:40], abs=1e-6)
 
 
-@cases_with(Ability.FAVOUR)
+@cases_with(Ability.FAVOUR, where=lambda case: case.ranks_all)
 def test_top_k_by_local_search(case):
     scores = case.random_scores(1, forbid=0.05)
     listed = case.all_scores(scores)

@@ -161,7 +161,7 @@ def _with_costs(
     model: "Estimator[T]", task: T, problem: Problem, importances: Floats | None
 ) -> Problem:
     fault = "loss compares whole outputs, so it cannot be given with partial ones"
-    require(model.loss is None or problem.masks is None, fault)
+    require(model.loss is None or problem.masks is None or problem.masks.is_latent, fault)
     loss = None if model.loss is None else TaskLoss(model.loss, task)
     return model._for_training(task, replace(problem, importances=importances, task_loss=loss))
 

@@ -132,7 +132,7 @@ class Predictor(Generic[T]):
         log_probabilities: Floats
         with self.options.threads() as threads:
             log_partitions = marginals(problem, self.weights, threads).log_partitions
-            if (masks := self.task.masks(checked)) is None:
+            if (masks := self.task.masks(checked) or self.task.latent(problem, truths)) is None:
                 log_probabilities = scores_of(problem, self.weights, truths) - log_partitions
             else:
                 masks = masks.without(~is_possible.repeat(problem.sizes))

@@ -92,7 +92,11 @@ class Task(Protocol):
         return self.with_targets(problem, truths, self.masks(checked))
 
     def with_targets(self, problem: Problem, truths: Ints, masks: Masks | None) -> Problem:
-        return problem.with_targets(truths, masks)
+        return problem.with_targets(truths, masks or self.latent(problem, truths))
+
+    def latent(self, problem: Problem, truths: Ints) -> Masks | None:
+        """If whole outputs have hidden parts, masks that allow any values of those."""
+        return None
 
     def check_has_probabilities(self) -> None:
         """Raise if the sum over all outputs cannot be taken for any input."""

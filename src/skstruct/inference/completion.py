@@ -51,6 +51,8 @@ def completed(batch: Batch, scorer: Scorer) -> Ints:
     for proposer in [Argmax()] if is_exact else map(LocalSearch, _RESTARTS):
         waiting = AllowedSearch(batch, proposer, Threads(1)).fill(waiting, scorer, 0, truths)
     for example in waiting.tolist():
+        if batch.masks is not None and batch.masks.is_latent:
+            raise ValueError(f"the output of example {example} needs a part that is -inf")
         found = "no output" if is_exact else "search found no output that"
         raise ExampleError(f"{found} satisfies its partial annotation", example)
     return truths

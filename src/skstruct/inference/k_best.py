@@ -119,6 +119,7 @@ def _ranked_proposals(
             if isinstance(proposer, Beam) and kept and np.array_equal(kept[-1], y):
                 return
             is_distinct = isinstance(proposer, Listing | Beam)
+            is_distinct &= not hasattr(space, "has_hidden_parts")  # vectors may decode alike
             if is_distinct or all(space.loss(other, y) > 0 for other in kept):
                 kept.append(y)
                 yield y, float(scores[index])

@@ -93,7 +93,8 @@ class PaddedBatch:
                 output = array[tuple(map(slice, own))].tolist()
             name = f"the output of example {example}"
             encoded.append(self._structure._read(output, shapes[example], int(own.prod()), name))
-        return join_targets(encoded)
+        truths, masks = join_targets(encoded)
+        return truths, masks or self._structure._latent(truths, self.batch.sizes)
 
     def strip(self, arrays: Sequence[Floats], is_checked: bool = True) -> tuple[Floats, Floats]:
         """From an array in the shape of each table to the flat unary and pair entries."""

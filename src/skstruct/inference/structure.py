@@ -10,6 +10,7 @@ from skstruct.inference.given import Scored, scored
 from skstruct.inference.shapes import LABELS, Axes, Shapes
 from skstruct.inference.space import Space
 from skstruct.inference.tables import NO_PART, Tables
+from skstruct.inference.targets import Masks
 from skstruct.validation.partial import is_mask, read_entries
 
 
@@ -25,6 +26,7 @@ class BuiltIn:
     _axes: ClassVar[Axes]  # of the unary table, whose entries fill `Scores.unary` in order
     _names: ClassVar[tuple[str, str]] = "scores", "pairs"  # of the two tables, in messages
     _part_name: ClassVar[str] = "part"
+    _is_confident_by_part: ClassVar[bool] = False  # whether `parts_of` fills the unary table
 
     def given(
         self, scores: Any, pairs: Any = None, *, lengths: Any = None, n_jobs: int | None = None
@@ -67,6 +69,10 @@ class BuiltIn:
             if (entries := read_entries(y, own_shape, values, name)) is not None:
                 return entries
         return self._encode(y, shape, name)
+
+    def _latent(self, truths: Ints, sizes: Ints) -> Masks | None:
+        """If several vectors decode alike, masks that allow those of these truths, end to end."""
+        return None
 
     def _encode_all(self, y: Ints, shapes: Shapes) -> Ints | None:
         """A quicker `_encode` of a padded array of integers; or `None`, to check each output."""

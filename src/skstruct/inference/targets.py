@@ -63,6 +63,16 @@ class Masks(NamedTuple):
     # These two are set by `between`, for one example.
     start: int = 0
     is_partial: bool = False
+    # Whether the allowed outputs differ only in hidden parts, which the space's own costs ignore.
+    is_latent: bool = False
+
+    @staticmethod
+    def latent(bounds: Ints, values: Ints) -> "Masks":
+        """Each place allows the values between its bounds."""
+        n = len(bounds) - 1
+        by_place = np.diff(bounds) > 1, np.arange(1, n + 1, dtype=np.int32), np.ones(n)
+        rules = np.sign(np.arange(n + 1.0)), np.r_[0, bounds], values, np.zeros(len(values))
+        return Masks(*by_place, *rules, is_latent=True)
 
     @staticmethod
     def create(
@@ -131,7 +141,12 @@ class Masks(NamedTuple):
         for place in range(start, stop):
             is_partial |= self.is_open[place]
         rules = self.highest_costs, self.bounds, self.values, self.costs
-        return Masks(self.is_open, self.rules, self.weights, *rules, start, is_partial)
+        own = start, is_partial, self.is_latent
+        return Masks(self.is_open, self.rules, self.weights, *rules, *own)
+
+    def sets_costs(self, truth: Ints) -> bool:
+        """Without a truth, a search is for allowed outputs, which the mask's costs tell apart."""
+        return self.is_partial and not (self.is_latent and len(truth) > 0)
 
     def restrict(self, space: Any, size: int, scores: Scores) -> None:
         """Raise all allowed outputs alike, so far that no other counts in a maximum or a sum."""
@@ -144,7 +159,7 @@ class Masks(NamedTuple):
                     space.favour(size, place, self.values[entry], amount, scores)
 
     def add_cost(self, space: Any, truth: Ints, scores: Scores, scale: float) -> None:
-        if not self.is_partial:
+        if not self.sets_costs(truth):
             add_cost(space, truth, scores, scale)
             return
         for place in range(len(truth)):
@@ -154,13 +169,13 @@ class Masks(NamedTuple):
                 space.favour(len(truth), place, self.values[entry], amount, scores)
 
     def added_cost(self, space: Any, truth: Ints, y: Ints, loss: float) -> float:
-        return loss if self.is_partial else added_cost(space, truth, y, loss)
+        return loss if self.sets_costs(truth) else added_cost(space, truth, y, loss)
 
     def loss(self, space: Any, truth: Ints, y: Ints) -> float:
-        return self.cost(y) if self.is_partial else float(space.loss(truth, y))
+        return self.cost(y) if self.sets_costs(truth) else float(space.loss(truth, y))
 
     def worst_loss(self, space: Any, truth: Ints) -> float:
-        if not self.is_partial:
+        if not self.sets_costs(truth):
             return float(space.worst_loss(truth))
         loss = 0.0
         for place in range(self.start, self.start + len(truth)):

@@ -8,6 +8,7 @@ from skstruct.inference.dag import DAGs
 from skstruct.inference.given import Scored
 from skstruct.inference.graph.space import Labelings
 from skstruct.inference.matching.structure import Matchings
+from skstruct.inference.partition.structure import Partitions
 from skstruct.inference.subset import Sets
 from skstruct.inference.tree.structure import Trees
 from skstruct.structures.checking import check_structure
@@ -22,6 +23,7 @@ __all__ = [
     "DAGs",
     "Labelings",
     "Matchings",
+    "Partitions",
     "Scored",
     "Segmentations",
     "Sets",

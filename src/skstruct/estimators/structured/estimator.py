@@ -42,7 +42,7 @@ class StructuredModel(Estimator[Structuring]):
             task_class = TablesTask
         task, problem = task_class.learn(self.structure, X, y)
         truths = task.check_truths(y, problem)
-        return task, problem.with_targets(task.encode(truths)[0], task.masks(truths))
+        return task, task.with_targets(problem, task.encode(truths)[0], task.masks(truths))
 
     def _changed_options(self, task: Structuring) -> list[str]:
         return ["structure"] * (repr(self.structure) != repr(task.structure))

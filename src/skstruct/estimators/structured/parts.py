@@ -1,6 +1,7 @@
 """The tasks of built-in and compiled structures, whose inputs have features for each part."""
 
 import copy
+import math
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -120,7 +121,14 @@ class BuiltInTask(PartTask):
     def widths(self) -> tuple[int, int]:
         return self.n_features, self.n_pair_features
 
+    def latent(self, problem: Problem, truths: Ints) -> Masks | None:
+        return self.structure._latent(truths, problem.sizes)
+
     def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
+        """`values` has a number for each place, or for each entry that `parts_of` gives."""
+        assert isinstance(problem, PartProblem)
+        if self.structure._is_confident_by_part:
+            return self.marginals(problem, values, bounds_of(list(map(math.prod, problem.shapes))))
         pieces = (np.split(own, bounds_of(problem.sizes)[1:])[:-1] for own in (decoded, values))
         return list(map(self.structure._by_entry, *pieces))
 
