@@ -25,6 +25,7 @@ nav:
       - Clustering and coreference: partitions.md
       - Structures: structures.md
       - Scores that you already have: given.md
+      - Segments, spans and alignments: charts.md
       - Losses in PyTorch: pytorch.md
       - A structure of your own: tutorial.md
   - Training:
