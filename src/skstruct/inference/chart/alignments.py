@@ -64,7 +64,8 @@ class Alignments(InTriples):
         return ChartSpace.create(grid, sides)
 
     def _output_shapes(self, shapes: Shapes) -> Ints:
-        return (shapes.of(self._axes[:2]) - 1).sum(axis=1, keepdims=True)
+        sizes: Ints = (shapes.of(self._axes[:2]) - 1).sum(axis=1, keepdims=True)
+        return sizes
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         path, moves = read_triples(y, name, "(i, j, move)"), np.array(self.moves)

@@ -10,7 +10,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.exponentials import as_probability, softmax
 from skstruct.compiled.jit import compiled_methods, inline, kernel, outline
 from skstruct.compiled.random import Stream
-from skstruct.inference.chart.recurrence import NO_LABEL, Edges, Recurrence, part, write_part
+from skstruct.inference.chart.recurrence import NO_LABEL, KeptEdges, Recurrence, part, write_part
 from skstruct.inference.chart.terms import Arithmetic, ByTail, InLanes, Spread, Weigh, new_terms
 from skstruct.inference.scores import Scores
 
@@ -49,7 +49,7 @@ class Chart(NamedTuple):
     flows: ByTail  # how often a derivation is expected to use it
     log_counts: ByTail  # the log of the number of its derivations
     counted: Ints  # (1,): the key under which `log_counts` were last made
-    edges: Edges
+    edges: KeptEdges
     terms: Floats  # (1, edge): the sum of the values of its tails
     waiting: Ints  # the items that a derivation has yet to expand
 
@@ -59,7 +59,7 @@ class Chart(NamedTuple):
         n_items, n_edges = largest.n_items(), largest.most_edges()
         origin = -part(n_rows * width + n_pair_rows * pair_width)
         values, flows, counts = (ByTail(np.zeros(origin + n_items), origin) for _ in range(3))
-        scratch = Edges.create(n_edges), new_terms(n_edges), np.zeros(n_items + 1, np.int64)
+        scratch = KeptEdges.create(n_edges), new_terms(n_edges), np.zeros(n_items + 1, np.int64)
         return Chart(values, flows, counts, np.full(1, -1), *scratch)
 
     def argmax(self, recurrence: Recurrence, y: Ints, scores: Scores) -> None:

@@ -36,21 +36,22 @@ def unravel(index: int, width: int) -> tuple[int, int]:
     return row, index - row * width
 
 
+class Edges(Protocol):
+    """A `NamedTuple` that is given the edges into one item. Those of a chart are never stored."""
+
+    def put(self, edge: int, first: int, second: int) -> int:
+        """Take an edge's number and its tails, and return the number of the next."""
+
+
 @compiled_methods
-class Edges(NamedTuple):
-    """The edges into one item. Those of a whole chart are never stored.
-
-    Sums give a recurrence other tuples with a method `put`, which use each edge at once.
-    """
-
+class KeptEdges(NamedTuple):
     tails: Ints  # (edge, 2)
 
     @staticmethod
-    def create(count: int) -> "Edges":
-        return Edges(np.zeros((count, 2), np.int64))
+    def create(count: int) -> "KeptEdges":
+        return KeptEdges(np.zeros((count, 2), np.int64))
 
     def put(self, edge: int, first: int, second: int) -> int:
-        """Set an edge, and return the number of the next."""
         self.tails[np.uint64(edge), 0], self.tails[np.uint64(edge), 1] = first, second
         return edge + 1
 
@@ -84,7 +85,7 @@ def write_part(recurrence: Recurrence, y: Ints, tail: int) -> None:
 
 def list_derived(recurrence: Recurrence, size: int) -> Iterator[tuple[int, ...]]:
     """The output of every derivation. It runs in Python, on charts that have few."""
-    edges, usable = Edges.create(recurrence.most_edges()), list[list[list[int]]]()
+    edges, usable = KeptEdges.create(recurrence.most_edges()), list[list[list[int]]]()
     for item in range(recurrence.n_items()):
         own = edges.tails[: recurrence.edges(item, edges)].tolist()
         usable.append([tails for tails in own if all(t < 0 or usable[t] for t in tails)])

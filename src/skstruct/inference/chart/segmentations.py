@@ -65,7 +65,7 @@ class Segmentations(InTriples):
         recurrence = SemiMarkov(shapes.most(LABELS), bool(shapes.pair_axes))
         return ChartSpace.create(recurrence, shapes.of(("n", LENGTH)), miss_costs=miss_cost)
 
-    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Any:
         spans, _, unknown = annotated = read_spans(y, name, *shape)
         for index in np.flatnonzero(spans[1:, 1] < spans[:-1, 2]):
             both = f"{show_span(spans[index])} and {show_span(spans[index + 1])}"

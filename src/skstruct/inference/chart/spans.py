@@ -97,9 +97,9 @@ class Spans(InTriples):
         )
 
     def _output_shapes(self, shapes: Shapes) -> Ints:
-        return shapes.of(self._axes[:2]).prod(axis=1, keepdims=True)
+        return (shapes["n"] * shapes[self._axes[1]])[:, None]
 
-    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
+    def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Any:
         n, stride, n_labels = shape
         spans, _, unknown = annotated = read_spans(y, name, n, self.max_width or n, n_labels)
         if (pair := crossing(spans, KINDS.index(self.kind))) is not None:

@@ -42,7 +42,7 @@ class ByTail(NamedTuple):
 
 @compiled_methods
 class Weigh(NamedTuple):
-    """In place of `Edges`: makes each edge's term the sum of the values of its tails."""
+    """`Edges` that make each edge's term the sum of the values of its tails."""
 
     values: ByTail
     terms: Floats
@@ -54,7 +54,7 @@ class Weigh(NamedTuple):
 
 @compiled_methods
 class Spread(NamedTuple):
-    """In place of `Edges`: adds `scale` times each edge's term to the flows of its tails."""
+    """`Edges` that add `scale` times each edge's term to the flows of its tails."""
 
     flows: ByTail
     terms: Floats

@@ -11,7 +11,7 @@ from skstruct.inference.chart.recurrence import NO_LABEL
 from skstruct.inference.shapes import Axes
 from skstruct.inference.structure import BuiltIn
 from skstruct.validation.checks import describe, require
-from skstruct.validation.partial import is_open
+from skstruct.validation.partial import is_open, named_by
 
 
 class InTriples(BuiltIn):
@@ -21,7 +21,7 @@ class InTriples(BuiltIn):
         return self._encode(y, shape, "an output")
 
     def _by_entry(self, y: Ints, values: Floats) -> Floats:
-        return values[y != NO_LABEL]
+        return np.extract(y != NO_LABEL, values)
 
     def _pair_forms(self) -> list[Axes]:
         return []
@@ -69,13 +69,13 @@ def read_spans(y: Any, name: str, n: int, width: int, n_labels: int) -> Annotate
     candidates, are_wrong = {}, np.flatnonzero((labels < 0) | (labels >= n_labels)).tolist()
     for index, label in ({index: int(labels[index]) for index in are_wrong} | labels_at).items():
         if label is not ...:
-            own = set(range(n_labels)) if label is None else label if is_open(label) else {label}
+            own = set(range(n_labels) if label is None else named_by(label))
             fits = own and all(
                 isinstance(each, Integral) and each in range(n_labels) for each in own
             )
             fault = f"{name} has the label {describe(label)} at {show_span(spans[index])}"
             require(fits, f"{fault}, but labels are 0 to {n_labels - 1}")
-            candidates[int(starts[index]), int(stops[index])] = set(own)
+            candidates[int(starts[index]), int(stops[index])] = own
     order = np.lexsort((stops, starts))
     return Annotated(spans[order[~is_range[order]]], candidates, spans[is_range, 1:].tolist())
 
