@@ -39,8 +39,6 @@ class Antecedents(NamedTuple):
     roots: Ints  # scratch
     odds: Floats  # scratch: (antecedent,)
 
-    has_hidden_parts = True  # type: ignore[misc]
-
     @staticmethod
     def create(counts_links: bool, mistakes: ClusterLoss, n_items: int) -> "Antecedents":
         roots = np.zeros((2, n_items), np.int32)
@@ -142,6 +140,9 @@ class Antecedents(NamedTuple):
 
     def new_scores(self) -> Scores:
         return Scores.create(self.extents(len(self.odds)))
+
+    def has_hidden_parts(self) -> None:
+        """Several forests give one partition."""
 
     def parts_of(self, examples: Ints, outputs: Ints, sizes: Ints) -> tuple[Bools, Ints]:
         return pairs_of(list(map(roots_of, pieces(outputs, sizes))))

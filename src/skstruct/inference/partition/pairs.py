@@ -244,7 +244,8 @@ class AllPairs(NamedTuple):
 
 @inline
 def pair_score(item: int, other: int, scores: Scores) -> float:
-    return scores.unary[item, other] + scores.unary[other, item]
+    score: float = scores.unary[item, other] + scores.unary[other, item]
+    return score
 
 
 def pair_table(scores: Scores, n_items: int) -> Floats:
@@ -256,7 +257,8 @@ def pair_table(scores: Scores, n_items: int) -> Floats:
 def best_cells(gains: Floats) -> Iterator[tuple[int, int, float]]:
     """The row, column and value of each finite cell, from the highest down."""
     for index in np.argsort(-gains, axis=None, kind="stable")[: np.isfinite(gains).sum()]:
-        yield *divmod(int(index), gains.shape[1]), float(gains.flat[index])
+        row, column = divmod(int(index), gains.shape[1])
+        yield row, column, float(gains[row, column])
 
 
 @functools.cache
