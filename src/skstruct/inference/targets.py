@@ -70,9 +70,9 @@ class Masks(NamedTuple):
     def latent(bounds: Ints, values: Ints) -> "Masks":
         """Each place allows the values between its bounds."""
         n = len(bounds) - 1
-        by_place = np.diff(bounds) > 1, np.arange(1, n + 1, dtype=np.int32), np.ones(n)
+        is_open, own = np.diff(bounds) > 1, np.arange(1, n + 1, dtype=np.int32)
         rules = np.sign(np.arange(n + 1.0)), np.r_[0, bounds], values, np.zeros(len(values))
-        return Masks(*by_place, *rules, is_latent=True)
+        return Masks(is_open, own, np.ones(n), *rules, is_latent=True)
 
     @staticmethod
     def create(
