@@ -14,12 +14,13 @@ from skstruct.validation.labels import ExampleError
 
 MAX_LENGTH = 1000  # an example's table of steps grows with the square of this
 
-_N_ITERATIONS = 8
+# The first iterations read about this many examples, which is enough to settle the common symbols.
+_SAMPLE_SIZES = *[1000] * 6, None, None
+_SMOOTHING = 1e-4  # so that a graphone which the sample lacks can still be learned
 _LONGEST_USUAL_CHUNK = 8
 _LENGTH_PENALTY = 0.7  # for each symbol that a chunk has more, or fewer, than is usual
 _COPY_BONUS = 2.0  # in the first iteration
 _HASH_BITS = np.uint64(40)
-_LEAST_PROBABILITY = 1e-200
 
 
 def graphone_keys(sources: Ints, chunks: Ints) -> Ints:
@@ -38,6 +39,10 @@ class _Group(NamedTuple):
     steps: Ints  # (example, input + 1, output + 1, chunk length): a place in `keys`
     keys: Ints
     penalties: Floats  # (input + 1, 1, chunk length)
+
+    def every(self, stride: int) -> "_Group":
+        by_example = self.examples[::stride], self.lengths[::stride], self.steps[::stride]
+        return _Group(*by_example, self.keys, self.penalties)
 
     def scored(self, scores: Floats) -> Scored:
         moves = [(1, length) for length in range(self.steps.shape[3])]
@@ -78,9 +83,11 @@ class Aligner:
         """log p(chunk | input symbol). `copies` has the keys of symbols that write themselves."""
         scores: Floats = _COPY_BONUS * np.isin(self.keys, copies)
         sources = (self.keys >> _HASH_BITS).astype(int)
-        for _ in range(_N_ITERATIONS):
-            counts = np.full(len(self.keys), _LEAST_PROBABILITY)
-            for group, places in zip(self._groups, self._places, strict=True):
+        for size in _SAMPLE_SIZES:
+            stride = max(len(self._inputs.sizes) // size, 1) if size else 1
+            counts = np.full(len(self.keys), _SMOOTHING)
+            for whole, places in zip(self._groups, self._places, strict=True):
+                group = whole.every(stride)
                 (marginals,) = group.scored(scores[places]).marginals()
                 counts[places] += np.bincount(group.steps.ravel(), marginals.ravel(), len(places))
             scores = np.log(counts / np.bincount(sources, counts)[sources])

@@ -22,6 +22,9 @@ def read_strings(values: Any, name: str) -> list[list[Any]]:
     """A list of symbols for each example. Those of a `str` are its characters."""
     strings = as_examples(values, name)
     for index, string in enumerate(strings):
+        if isinstance(string, str | list):
+            strings[index] = list(string)
+            continue
         is_scalar = not isinstance(string, Iterable) or getattr(string, "ndim", 1) == 0
         if is_scalar or isinstance(string, bytes | Mapping | Set):
             raise ValueError(

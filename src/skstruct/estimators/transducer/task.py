@@ -1,6 +1,7 @@
 """What a transducer knows besides its weights: its graphones and its templates."""
 
 import itertools
+import math
 import operator
 import warnings
 from dataclasses import dataclass, replace
@@ -133,7 +134,9 @@ class Transducing(Task):
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
         l2 = 0.01 * norm**2 / len(problem)
-        return Defaults(l2, online_l2=0.0, learning_rate=0.3 / norm, passes=8)
+        # Less data needs more passes for the same number of updates.
+        passes = min(max(round(1600 / math.sqrt(problem.sizes.sum())), 6), 30)
+        return Defaults(l2, online_l2=0.0, learning_rate=0.13 / norm, passes=passes)
 
     def weights_shape(self) -> tuple[int, int]:
         return 2**self.bits // LANES, LANES
