@@ -22,6 +22,7 @@ nav:
       - Pretrained encoders: encoders.md
       - Graphs and images: graphs.md
       - Matching: matching.md
+      - Strings to strings: transducer.md
       - Clustering and coreference: partitions.md
       - Structures: structures.md
       - Scores that you already have: given.md

@@ -23,7 +23,8 @@ from skstruct import MultiLabel, Parser, StructuredModel, Tagger, load
 from skstruct.clusters import Files
 from skstruct.formats import FormatError, read_columns, read_conllu
 
-every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+SHARDED = [name for name in CASES if name != "Transducer"]
+every_case = pytest.mark.parametrize("case", [CASES[name] for name in SHARDED], ids=SHARDED)
 TAGGING = CASES["Tagger"]
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 
-from skstruct import MultiLabel, StructuredModel, Tagger
+from skstruct import MultiLabel, StructuredModel, Tagger, Transducer
 from skstruct.structures import Trees
 
 
@@ -55,6 +55,15 @@ def trees(n):
     return X, y
 
 
+def spellings(n):
+    """Each letter is its capital, but "ch" is one sound, "x" is two, and a last "e" is silent."""
+    rng, onsets = np.random.default_rng(0), ["c", "ch", "x", "t", "m", "l"]
+    syllables = [onset + vowel for onset in onsets for vowel in "aeo"]
+    words = ("".join(rng.choice(syllables, rng.integers(2, 5))) for _ in range(2 * n))
+    X = list(dict.fromkeys(words))[:n]
+    return X, [list(x.removesuffix("e").replace("ch", "ʃ").replace("x", "ks").upper()) for x in X]
+
+
 def _case(make, sample):
     X, y = sample(260)
     return Case(make, X[:200], y[:200], X[200:], y[200:])
@@ -64,6 +73,7 @@ CASES = {
     "Tagger": _case(Tagger, sentences),
     "MultiLabel": _case(MultiLabel, label_sets),
     "StructuredModel": _case(functools.partial(StructuredModel, Trees()), trees),
+    "Transducer": _case(Transducer, spellings),
 }
 
 

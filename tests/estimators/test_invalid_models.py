@@ -3,6 +3,7 @@
 import copy
 import functools
 import operator
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from estimators.samples import CASES
 
 import skstruct
 from skstruct import Tagger
+from skstruct.estimators.persistence import encoding
 from skstruct.formats import FormatError
 from skstruct.formats.model_file import read_model, write_model
 
@@ -21,7 +23,8 @@ class ModelFile:
 
     def __init__(self, model, folder):
         self.path = folder / "model"
-        model.save(self.path)
+        with mock.patch.object(encoding, "_LARGE", np.inf):  # so that each table is one array
+            model.save(self.path)
         self.header, self.arrays = read_model(self.path)
 
     def load_with(self, place, change):

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 
 from skstruct import GraphLabeler, MultiLabel, Parser, Tagger
 
-TAGS, LABEL_SETS, TREES = CASES.values()
+TAGS, LABEL_SETS, TREES = CASES["Tagger"], CASES["MultiLabel"], CASES["StructuredModel"]
 slow = pytest.mark.slow
 
 

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import joblib
-import numpy as np
 import pytest
 from estimators.samples import CASES, as_lists, weights
 
@@ -51,7 +50,7 @@ def test_prediction_options_may_change_after_fitting(case):
         model.set_params(**options).score(case.X_new, case.y_new)
         for options in ({}, {"predict_restarts": 100}, {"predict_search": "greedy"})
     ]
-    assert (np.diff(scores) > 0).all()
+    assert scores[0] < scores[1] < scores[2] or scores[0] < scores[1] == scores[2] == 1
 
 
 def test_several_threads_share_a_model(case, erratic, tmp_path, monkeypatch):
