@@ -66,6 +66,8 @@ def accuracy():
         yield row("Letters, as directed chains", *letter_chains(), directed=True)
         regions = [noisy_regions(10, 24, 4, seed, edge_features="contrast") for seed in (3, 4)]
         yield row("Noisy regions", *regions)
+        more = noisy_regions(100, 24, 4, 9, edge_features="contrast")
+        yield row("Noisy regions, 100 other images", regions[0], more)
         yield row("Noisy regions, no edges", *[([(x[0], []) for x in X], y) for X, y in regions])
 
     print_table("Graphs", ["Data", "Accuracy", "CPU seconds to train", "To predict"], rows())
