@@ -171,6 +171,7 @@ def test_a_loss_of_ones_own_sees_outputs():
         ([[["a"]]], ["a"], ["in X, example 0, item 0", "cannot be a symbol"]),
         (["a", "a" * 1001], ["a", "a"], ["example 1: its input has more than 1,000 symbols"]),
         (["a"], ["a" * 1001], ["example 0: its output has more than 1,000 symbols"]),
+        (["a"], ["a" * 51], ["example 0: its output is more than 50 times as long"]),
     ],
 )
 def test_bad_data_is_refused(X, y, phrases):
@@ -183,6 +184,8 @@ def test_what_it_cannot_do_is_refused(model):
         model.log_probability(["a"], ["A"])
     with refused("no exact probabilities"):
         model.predict_marginals(["a"])
+    with refused("example 1: its input has more than 10,000 symbols"):
+        model.predict(["a", "a" * 10_001])
     with refused("a beam holds at most 1,000 outputs"):
         model.predict_top_k(["a"], 1001)
     with refused("search 'exact' does not work", "'beam'"):

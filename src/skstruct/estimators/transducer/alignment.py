@@ -13,6 +13,7 @@ from skstruct.inference.given import Scored
 from skstruct.validation.labels import ExampleError
 
 MAX_LENGTH = 1000  # an example's table of steps grows with the square of this
+MAX_CHUNK = 50
 
 # The first iterations read about this many examples, which is enough to settle the common symbols.
 _SAMPLE_SIZES = *[1000] * 6, None, None
@@ -60,6 +61,9 @@ class Aligner:
             cause = f"its {('input', 'output')[side]} has more than {MAX_LENGTH:,} symbols"
             raise ExampleError(f"{cause}, too many to align", example)
         kinds = np.column_stack([lengths[:, 0], _longest_chunks(*lengths.T)])
+        for example in np.flatnonzero(kinds[:, 1] > MAX_CHUNK).tolist():
+            cause = f"its output is more than {MAX_CHUNK} times as long as its input"
+            raise ExampleError(cause, example)
         kinds, numbers = np.unique(kinds, axis=0, return_inverse=True)
         self._groups = [
             self._group(np.flatnonzero(numbers.ravel() == number), lengths, longest)

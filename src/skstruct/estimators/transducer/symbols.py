@@ -101,4 +101,5 @@ def _find_vowels(symbols: Ints, count: int) -> Bools:
     for _ in range(_N_ITERATIONS):
         vector -= scales * (graph @ (scales * vector))
         vector /= np.abs(vector).max() or 1.0
-    return min(vector > 0, vector < 0, key=lambda own: degrees[own].sum())
+    classes: list[Bools] = [vector > 0, vector < 0]
+    return min(classes, key=lambda own: float(degrees[own].sum()))

@@ -21,6 +21,9 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
 from skstruct.validation import options
 from skstruct.validation.checks import check_same_count, check_some_examples, require
+from skstruct.validation.labels import ExampleError
+
+MAX_INPUT = 10_000  # a beam sets aside 8 kB for each symbol
 
 _WEIGHTS_FOR_EACH_SYMBOL = 32
 _LEAST_BITS, _MOST_BITS = 12, 24
@@ -66,6 +69,8 @@ class Transducing(Task):
     def problem(self, X: Any) -> Problem:
         inputs, alphabet = read_strings(X, "X"), self.graphones.inputs
         strings = alphabet.encode(inputs)
+        for example in np.flatnonzero(strings.sizes - 1 > MAX_INPUT).tolist():
+            raise ExampleError(f"its input has more than {MAX_INPUT:,} symbols", example)
         space: Any = self.graphones.space(strings)
         known = strings.symbols, properties(strings, alphabet.is_vowel)
         features: Any = TransducerFeatures(self._hashing, *known, space.choices, space.bounds)
