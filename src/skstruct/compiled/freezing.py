@@ -4,7 +4,10 @@ Numba builds the globals that a function reads into its machine code, and with t
 functions that it calls. So the description covers those, at any depth.
 """
 
+import dis
+import functools
 import hashlib
+import itertools
 import sys
 from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -29,6 +32,14 @@ def names_in(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from names_in(constant)
+
+
+@functools.cache
+def _globals_in(code: CodeType) -> tuple[str, ...]:
+    """Only these, since a script may well have a variable with the name of some attribute."""
+    own = (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    inner = (_globals_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return tuple(itertools.chain(own, *inner))
 
 
 def description(value: Any, names: tuple[str, ...] = (), within: tuple[Any, ...] = ()) -> Any:
@@ -68,7 +79,7 @@ def of_function(function: FunctionType, within: tuple[Any, ...] = ()) -> Any:
     except ValueError:
         raise OpaqueError from None
     fixed = function.__code__, cells, function.__defaults__
-    used = _named(function.__globals__, names) | (function.__kwdefaults__ or {})
+    used = _used_globals(function) | (function.__kwdefaults__ or {})
     return description(fixed, names, within), _of_each(used, names, within)
 
 
@@ -91,13 +102,17 @@ def frozen(function: FunctionType, module: str, name: str) -> FunctionType:
             return tuple(copy(f"{key}_{index}", item) for index, item in enumerate(value))
         return value.copy("K") if isinstance(value, np.ndarray) else value
 
-    scope = {key: copy(key, value) for key, value in _named(function.__globals__, names).items()}
+    scope = {key: copy(key, value) for key, value in _used_globals(function).items()}
     cells = copy("cell", tuple(cell.cell_contents for cell in function.__closure__ or ()))
     closure, defaults = tuple(map(CellType, cells)), function.__defaults__
     scope |= {"__name__": module, "__builtins__": function.__builtins__}
     twin = FunctionType(function.__code__, scope, name, defaults, closure)
     twin.__qualname__, twin.__kwdefaults__ = name, function.__kwdefaults__
     return twin
+
+
+def _used_globals(function: FunctionType) -> dict[str, Any]:
+    return _named(function.__globals__, _globals_in(function.__code__))
 
 
 def _named(scope: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

@@ -52,9 +52,9 @@ class Adapter(NamedTuple):
         """The example is about to be scored anew, so what was favoured is forgotten."""
         self.favours.clear()
         own, shape, n_parts = self.own.hook_at(_as_row(self.shapes[example])[0], self.data)
-        batch = self.shapes, self.data, self.n_features, self.has_outputs
-        scratch = self.counts, self.total, self.favours, self.best, self.last_moved
-        return Adapter(own, *batch, *scratch, int(np.int64(example)), shape, n_parts)
+        batch: Any = self.shapes, self.data, self.n_features, self.has_outputs
+        scratch: Any = self.counts, self.total, self.favours, self.best, self.last_moved
+        return Adapter(own, *batch, *scratch, int(np.int64(example)), shape, n_parts)  # type: ignore[call-arg]
 
     def n_cells(self) -> int:
         return self.n_parts + self.n_features
@@ -123,7 +123,7 @@ class Adapter(NamedTuple):
         if self.own.hook_has_add_cost() or len(truth) == 0:
             return loss
         unit, differing = self._part_cost(truth), 0.0
-        self.count(y, 0)
+        self.tally(y, 0)
         for part in range(self.n_parts):
             excess = self.counts[0, part] - self.counts[1, part]
             differing += -excess if self.counts[1, part] else excess
@@ -131,21 +131,21 @@ class Adapter(NamedTuple):
 
     def _part_cost(self, truth: Ints) -> float:
         """Without the user's `add_cost`, the share of parts that differ guides the search."""
-        self.count(truth, 1)
+        self.tally(truth, 1)
         total = 0.0
         for part in range(self.n_parts):
             total += abs(self.counts[1, part])
         return 1 / max(2 * total, 1.0)
 
-    def count(self, y: Ints, row: int) -> None:
+    def tally(self, y: Ints, row: int) -> None:
         count_parts(self.own, self.shape, y, self.counts[row, : self.n_parts])
 
     def score(self, y: Ints, scores: Scores) -> float:
         return self.scoring(scores).of(y)
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
-        self.count(y, 0)
-        self.count(other, 1)
+        self.tally(y, 0)
+        self.tally(other, 1)
         count_features(self.own, y, self.counts[0, self.n_parts : self.n_cells()])
         count_features(self.own, other, self.counts[1, self.n_parts : self.n_cells()])
         for cell in range(self.n_cells()):

@@ -21,12 +21,13 @@ _MOST_ADDED_PARTS = 256  # that a local search tries to add to one output
 
 def by_moves(space: Any, lead: Lead, scores: Scores, relaxed: Scores) -> Iterator[Lead]:
     """An output that is no local optimum is one move from a better one, so these miss no other."""
-    count, n_given = _FIRST_MOVES, 0
+    count = _FIRST_MOVES
     while True:
         best = BestMoves.create(count, len(lead.y))
         _find_moves(space, lead.y, relaxed, best)
+        n_given = np.count_nonzero(best.lengths)
         # Ties may come in another order, so all are given again.
-        for move in np.argsort(-best.gains)[: (n_given := np.count_nonzero(best.lengths))]:
+        for move in np.argsort(-best.gains)[:n_given].tolist():
             best.apply(move, y := lead.y.copy())
             if (score := _score(space, y, scores)) == -np.inf:
                 return
@@ -45,7 +46,7 @@ def by_parts(
     reward = 1 + 2 * np.abs(cells).sum()
 
     def present(y: Ints) -> Any:
-        space.count(y, 0)
+        space.tally(y, 0)
         return space.counts[0, :n_parts] > 0
 
     def search(branch: Ints, bias: Floats) -> Lead | None:

@@ -245,7 +245,7 @@ class CompiledTrial(Trial):
 
     @cached_property
     def _scores(self) -> Floats:
-        return self.rng.standard_normal(self.x.n_cells())
+        return self.rng.standard_normal(int(self.x.n_cells()))
 
     def run(self, truth: Any) -> None:
         outputs = self.check_moves(truth)
@@ -307,7 +307,7 @@ class CompiledTrial(Trial):
             hint = "; that may be a wrong shape of x" * isinstance(error, IndexError)
             self.require(False, method, f"failed {where}: {error}{hint}")
 
-    def _require_valid(self, method: str, y: Ints, source: Ints | None = None) -> None:
+    def _require_valid(self, method: str, y: Any, source: Ints | None = None) -> None:
         is_valid = self._example.structure.is_valid(y, self._example.shape)
         self.require_valid(is_valid, method, y, source)
 
@@ -347,7 +347,7 @@ class CompiledTrial(Trial):
             with self._blaming("moves", before):
                 offer_moves(scoring, y, place, best := BestMoves.create(_MOST_MOVES, len(y)))
             self.require(np.array_equal(y, before), "moves", "changed y, which it may only read")
-            for move in np.flatnonzero(best.lengths):
+            for move in np.flatnonzero(best.lengths).tolist():
                 best.apply(move, after := y.copy())
                 self._require_valid("moves", after, y)
                 gain, change = best.gains[move], self._score(after) - start

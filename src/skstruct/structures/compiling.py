@@ -199,12 +199,12 @@ def _tuple_class(
         for alias in [method] + [f"hook_{method}"] * (method in hooks):
             setattr(cls, alias, cache_on_disk(compiled))
             register_method(cls, alias, compiled)
-    scope = {"__name__": __name__, "Own": cls, "Parts": Parts}
+    scope: dict[str, Any] = {"__name__": __name__, "Own": cls, "Parts": Parts}
     scope |= {"Tables": _record(form.tables), "Data": _record(form.data)}
     exec("\n".join(_source(hooks, len(attributes) + 1, added, form)), scope)
     for method in (name for name in list(scope) if name.startswith("hook_")):
         setattr(cls, method, scope[method])
-        register_method(cls, method, inline(scope[method]))  # type: ignore[type-var]
+        register_method(cls, method, inline(scope[method]))
     return _classes.setdefault(key, _publish(cls) if is_cached else cls)
 
 

@@ -8,7 +8,7 @@ from numba.core import types
 from numba.extending import overload
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import OPTIONS, compiled_methods, inline
+from skstruct.compiled.jit import OPTIONS, compiled_methods, inline, widened
 from skstruct.inference.search import LocalSearch
 
 MAX_ROUNDS = LocalSearch(1).max_rounds
@@ -206,7 +206,7 @@ def _add(moves: Moves, places: Any, values: Any) -> None:
 
 def _add_one(moves: Moves, places: Any, values: Any) -> None:
     """The usual move, which runs much faster without a list of changes."""
-    place, value, best = np.int64(places), np.int64(values), moves.best
+    place, value, best = widened(places), widened(values), moves.best
     old = moves.value_at(place)
     if value != old:
         gain = moves.change(place, value, True) + moves.finish()

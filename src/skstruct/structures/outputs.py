@@ -38,7 +38,7 @@ class Example:
         if not self.structure.is_valid(output, self.shape):
             raise ValueError(f"{name} is not valid: {describe(y)}")
         try:
-            self.space.count(output, 0)
+            self.space.tally(output, 0)
         except IndexError:
             method = "parts" if self.space.own.hook_has_parts() else "count_parts"
             raise ValueError(

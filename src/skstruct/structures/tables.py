@@ -149,7 +149,7 @@ class Encoded(NamedTuple):
     features: LabelledFeatures
 
 
-def is_tabled(structure: CompiledStructure, x: Any) -> bool:
+def is_tabled(structure: Any, x: Any) -> bool:
     """Whether such inputs need this module, which one array of features does not."""
     has_hooks = defines(structure, "read") or defines(structure, "output_features")
     return has_hooks or isinstance(x, Table | Mapping) or _depth(x) > 0
@@ -201,7 +201,7 @@ def _as_dict(structure: CompiledStructure, x: Any, example: int) -> Mapping[str,
     for key in x:
         if not _is_name(key):
             raise ValueError(
-                f"example {example} has the key {describe(key)}, but the keys of x become "
+                f"example {example} has the key {key!r:.60}, but the keys of x become "
                 "attributes, so each must be a Python name without a leading _; for features by "
                 "name, use Table([features, ...])"
             )
@@ -375,7 +375,7 @@ def read_data(name: str, given: list[Any], form: tuple[int, str] | None = None) 
         if order(kinds[example]) > order(kind) and (own != own.astype(_TYPES[kind])).any():
             expected = f"{np.dtype(_TYPES[kind])}, as in training"
             raise ValueError(f"example {example}: {name!r} is of type {own.dtype}, not {expected}")
-    values = np.concatenate(
+    values: Any = np.concatenate(
         [np.zeros(0, bool), *arrays], axis=None, dtype=_TYPES[kind], casting="unsafe"
     )
     values.flags.writeable = False  # so threads share it

@@ -1,5 +1,6 @@
 """A user's compiled structure on a batch of examples, and in the form of a built-in structure."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +55,8 @@ class Wrapped(BuiltIn):
     def __init__(self, structure: CompiledStructure, n_axes: int) -> None:
         check_complete(structure)
         require(options.count("the number of axes", n_axes) <= MAX_AXES, "too many axes")
+        fault = f"{type(structure).__name__} has output_features, which given scores cannot weigh"
+        require(not defines(structure, "output_features"), fault)
         self.structure, self._form = structure, Form((("", n_axes),))
         self._axes = tuple(f"axis {axis}" for axis in range(n_axes))  # type: ignore[misc]
 
@@ -85,6 +88,7 @@ class Wrapped(BuiltIn):
 
 def given(structure: CompiledStructure, scores: Any, lengths: Any, n_jobs: int | None) -> Scored:
     """`CompiledStructure.given`."""
+    require(not isinstance(scores, Mapping), "given takes one table of scores, not a dict of them")
     scores = scores if is_tensor(scores) else read_scores(scores, "scores")
     shape = tuple(scores.shape)
     require(len(shape) > 1, f"scores must have a batch axis and more, not the shape {shape}")

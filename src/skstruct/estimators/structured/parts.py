@@ -172,7 +172,7 @@ class OwnPartsTask(OwnTask, PartTask):
         for example in range(len(problem)):
             space: Any = problem.space_of(example)
             (tables,) = space.own.hook_tables(values[start:], space.shape)
-            confidences.append(tables._asdict() if isinstance(tables, tuple) else tables)
+            confidences.append(tables._asdict() if hasattr(tables, "_fields") else tables)
             start += space.n_parts
         return confidences
 
