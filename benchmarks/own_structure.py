@@ -12,7 +12,7 @@ from own_chain import Chain
 from skstruct import StructuredModel, Tagger
 from skstruct.structures import CompiledStructure
 
-N_TRAINING, N_TEST = 20, 20
+N_TRAINING, N_TEST = 10, 10
 SEEDS = 0, 1, 2
 SEARCH = {"search": "augmented", "n_restarts": 5, "max_iter": 5, "predict_restarts": 20}
 
