@@ -107,10 +107,11 @@ def _wrong_axes(structure: CompiledStructure, form: Form, data: tuple[Any, ...],
             tables = *form.tables[:index], (name, n_axes), *form.tables[index + 1 :]
             with suppress(ValueError, _CompileError):
                 _compile("", hook, *_as_tuple(structure, Form(tables, form.data), data))
+                where = f" in the table {name!r}" * bool(name)
                 return (
-                    f"x has the wrong form: the scores of {f'the table {name!r}' if name else 'x'} "
-                    f"are {given}-dimensional, but {hook} reads them as {n_axes}-dimensional. "
-                    "An array of features has the axes of the scores, and then one more.\n"
+                    f"x has the wrong form: one example's scores are {given}-dimensional{where}, "
+                    f"but {hook} reads them as {n_axes}-dimensional. An array of features has the "
+                    "axes of the scores, and then one more.\n"
                 )
     return ""
 
