@@ -229,6 +229,7 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
 
         First call `calibrate` on examples that training did not use. The estimate is the share of
         `n_draws` predictions with noisy weights (the Gibbs decoder) that agree with the entry.
+        A `CompiledStructure` gets a number for each part instead, in the shape of its tables.
         """
         return self._predictor().predict_confidence(X, n_draws=n_draws)
 
