@@ -150,9 +150,10 @@ class SpanTagging(Task):
     def defaults(self, problem: Any) -> Defaults:
         norm = problem.features.typical_norm()
         # Less data needs more passes for the same number of updates.
-        passes = min(max(round(3000 / math.sqrt(problem.features.bounds[-1])), 5), 30)
+        passes = min(max(round(2500 / math.sqrt(problem.features.bounds[-1])), 5), 30)
         l2 = 0.2 * norm**2 / len(problem)
-        return Defaults(l2, online_l2=0.0, learning_rate=0.2 / norm, passes=passes)
+        rate = 0.15 if self.is_tiling else 0.25
+        return Defaults(l2, online_l2=0.0, learning_rate=rate / norm, passes=passes)
 
     # True outputs
 
