@@ -1,6 +1,6 @@
 """Learning from partial labels, beside full supervision and beside what one would do otherwise."""
 
-import os
+from functools import partial
 
 import numpy as np
 from common import data_path, print_table, read_label_sets, read_tagging, run_parts
@@ -9,7 +9,7 @@ from skstruct import MultiLabel, Parser, Tagger
 from skstruct.formats import read_treebank
 
 SEEDS = range(3)
-SPLIT = os.environ.get("SPLIT", "test")
+SPLITS = "train", "test"
 
 
 def half_of(y, seed, hidden=lambda entry: None):
@@ -42,10 +42,8 @@ def median_score(make, annotate, train, test):
 
 
 def tags():
-    def conditional(**options):
-        return Tagger(objective="conditional", **options)
-
-    sets = [[read_tagging(name, own) for own in ("train", SPLIT)] for name in ("ewt", "hungarian")]
+    conditional = partial(Tagger, objective="conditional")
+    sets = [[read_tagging(name, own) for own in SPLITS] for name in ("ewt", "hungarian")]
     rows = (
         (title, *(median_score(make, annotate, *data) for data in sets))
         for title, make, annotate in [
@@ -60,16 +58,16 @@ def tags():
 
 
 def heads():
-    data = [read_treebank(data_path(f"ud-hungarian-szeged/{s}.conllu")) for s in ("train", SPLIT)]
+    data = [read_treebank(data_path(f"ud-hungarian-szeged/{s}.conllu")) for s in SPLITS]
     rows = (
-        (title, median_score(Parser, annotate, *data))
+        (title, median_score(partial(Parser, order=1), annotate, *data))
         for title, annotate in [
             ("Every arc", whole),
             ("Half of the arcs", half_unknown),
             ("Half of the sentences", half_the_examples),
         ]
     )
-    print_table("LAS with true tags", ["Known", "Hungarian"], rows)
+    print_table("LAS at order 1, with true tags", ["Known", "Hungarian"], rows)
 
 
 def label_sets():
@@ -79,7 +77,7 @@ def label_sets():
     def absent(X, y, seed):
         return X, np.nan_to_num(unknown(X, y, seed)[1])
 
-    sets = [[read_label_sets(name, s) for s in ("train", "test")] for name in ("scene", "enron")]
+    sets = [[read_label_sets(name, s) for s in SPLITS] for name in ("scene", "enron")]
     rows = (
         (title, *(median_score(MultiLabel, annotate, *data) for data in sets))
         for title, annotate in [
