@@ -10,7 +10,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
 
 
-def bounds_of(sizes: Ints | list[int]) -> Ints:
+def bounds_of(sizes: Ints | Bools | list[int]) -> Ints:
     """The offsets of consecutive pieces of these sizes: (n,) to (n + 1,), starting at 0."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=bounds[1:])

@@ -25,6 +25,8 @@ class BorrowingCompiler(compiler.Compiler):  # type: ignore[misc]
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         super()._optimize_final_module()
         text, name = str(self._final_module), self._final_module.name

@@ -4,6 +4,7 @@ Numba builds the globals that a function reads into its machine code, and with t
 functions that it calls. So the description covers those, at any depth.
 """
 
+import builtins
 import dis
 import functools
 import hashlib
@@ -105,7 +106,7 @@ def frozen(function: FunctionType, module: str, name: str) -> FunctionType:
     scope = {key: copy(key, value) for key, value in _used_globals(function).items()}
     cells = copy("cell", tuple(cell.cell_contents for cell in function.__closure__ or ()))
     closure, defaults = tuple(map(CellType, cells)), function.__defaults__
-    scope |= {"__name__": module, "__builtins__": function.__builtins__}
+    scope |= {"__name__": module, "__builtins__": vars(builtins)}
     twin = FunctionType(function.__code__, scope, name, defaults, closure)
     twin.__qualname__, twin.__kwdefaults__ = name, function.__kwdefaults__
     return twin

@@ -122,7 +122,7 @@ class Masks(NamedTuple):
 
     def are_partial(self, bounds: Ints) -> Bools:
         """(example,), given where each one's places start."""
-        n_open = bounds_of(self.is_open.astype(np.int64))[bounds]
+        n_open = bounds_of(self.is_open)[bounds]
         return n_open[1:] > n_open[:-1]
 
     def worst_losses(self, bounds: Ints) -> Floats:

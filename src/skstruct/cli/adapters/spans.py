@@ -45,7 +45,7 @@ class SpanTaggerAdapter(FileAdapter):
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)
         found = self.model.predict(X)
-        return span_report(y, [[(str(label), *ends) for label, *ends in own] for own in found])
+        return span_report(y, [[(str(label), a, b) for label, a, b in own] for own in found])
 
     def _read(self, path: str, has_spans: bool) -> Iterator[Record]:
         columns = self.column or self._layout.column

@@ -78,9 +78,9 @@ class Aligner:
         windows = sliding_window_view(self._outputs.padded(examples, width + longest), longest, 1)
         chunks = windows[:, None, :width, None] * np.tri(longest + 1, longest, -1, np.int32)
         table = graphone_keys(sources, chunks)
-        keys, steps = np.unique(table, return_inverse=True)
+        keys, inverse = np.unique(table, return_inverse=True)
         penalties = _LENGTH_PENALTY * np.abs(np.arange(longest + 1) - (sources[0] != END))
-        steps = steps.astype(np.int32).reshape(table.shape)
+        steps = inverse.astype(np.int32).reshape(table.shape)
         return _Group(examples, lengths[examples], steps, keys, penalties)
 
     def learn(self, copies: Ints) -> Floats:

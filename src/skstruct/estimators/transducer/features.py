@@ -36,7 +36,7 @@ class Hashing(NamedTuple):
         vowels = np.uint64(history[1] & self.templates.masks[template, 1])
         return scramble(context + recent * _MULTIPLIER + vowels * _OTHER)
 
-    def index(self, template: int, digest: Hash, graphone: int) -> Hash:
+    def cell(self, template: int, digest: Hash, graphone: int) -> Hash:
         label = self.labels[self.templates.scored[template], np.uint64(graphone)]
         return (digest + label) & self.mask
 
@@ -59,7 +59,7 @@ class TransducerScores(NamedTuple):
     def after_history(self, graphone: int) -> float:
         score, reader = 0.0, Reader(self.weights)
         for template in range(self.hashing.templates.n_unary, len(self.digests)):
-            score += reader.take(self.hashing.index(template, self.digests[template], graphone))
+            score += reader.take(self.hashing.cell(template, self.digests[template], graphone))
         return score
 
 
@@ -99,14 +99,14 @@ class TransducerFeatures(NamedTuple):
                 context = hashing.context(template, self.properties[start + position])
                 memory.contexts[position, template] = context
                 if template < hashing.templates.n_unary:
-                    prefetch(weights, widened(hashing.index(template, context, first)) // LANES)
+                    prefetch(weights, widened(hashing.cell(template, context, first)) // LANES)
         for position in range(self.bounds[example + 1] - start):
             first = widened(self.choices[start + position, 0])
             for choice in range(self.choices[start + position, 1]):
                 score = 0.0
                 for template in range(hashing.templates.n_unary):
                     context = memory.contexts[position, template]
-                    score += reader.take(hashing.index(template, context, first + choice))
+                    score += reader.take(hashing.cell(template, context, first + choice))
                 memory.unary[position, choice] = score
         return TransducerScores(memory.unary, memory.contexts, memory.digests, hashing, weights)
 
@@ -115,7 +115,7 @@ class TransducerFeatures(NamedTuple):
     ) -> None:
         own, writer = self.properties[self.bounds[example] + position], Writer(gradient, amount)
         for template in range(self.hashing.templates.n_unary):
-            writer.take(self.hashing.index(template, self.hashing.context(template, own), graphone))
+            writer.take(self.hashing.cell(template, self.hashing.context(template, own), graphone))
 
     def add_part(
         self,
@@ -130,7 +130,7 @@ class TransducerFeatures(NamedTuple):
         for template in range(hashing.templates.n_unary, len(hashing.templates.salts)):
             context = hashing.context(template, own)
             digest = hashing.with_history(template, context, (recent, vowels))
-            writer.take(hashing.index(template, digest, graphone))
+            writer.take(hashing.cell(template, digest, graphone))
 
     def fingerprint(self, example: int) -> Hash:
         digest = np.uint64(0)
