@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytest
 
-from skstruct import MultiLabel, StructuredModel, Tagger, Transducer
+from skstruct import MultiLabel, SpanTagger, StructuredModel, Tagger, Transducer
+from skstruct.metrics import Span
 from skstruct.structures import Trees
 
 
@@ -32,6 +33,19 @@ def sentences(n):
     X = [rng.choice(list(lexicon), rng.integers(4, 12)).tolist() for _ in range(n)]
     pairs = (zip(["", *x], x, strict=False) for x in X)
     return X, [["N" if pair == ("the", "run") else lexicon[pair[1]] for pair in x] for x in pairs]
+
+
+def phrases(n):
+    """A town is a place, and "the mayor of" with a town is a person."""
+    rng = np.random.default_rng(0)
+    pieces = [["Oslo"], ["the", "mayor", "of", "Lima"], ["the", "dog"], ["sees"], ["of"], ["red"]]
+    X = [
+        [word for i in rng.integers(6, size=rng.integers(4, 8)) for word in pieces[i]]
+        for _ in range(n)
+    ]
+    found = {"mayor": ("person", -1, 3), "Oslo": ("place", 0, 1), "Lima": ("place", 0, 1)}
+    hits = ([(at, *found[word]) for at, word in enumerate(x) if word in found] for x in X)
+    return X, [[Span(label, at + a, at + b) for at, label, a, b in own] for own in hits]
 
 
 def label_sets(n):
@@ -75,6 +89,7 @@ CASES = {
     "StructuredModel": _case(functools.partial(StructuredModel, Trees()), trees),
     "Transducer": _case(Transducer, spellings),
 }
+SPANS = _case(SpanTagger, phrases)  # it takes neither a client nor partial labels
 
 
 def as_lists(outputs):

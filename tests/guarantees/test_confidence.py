@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -62,7 +63,7 @@ def test_no_noise_gives_the_predictions(case, fitted):
 
 def test_confidence_has_the_shape_of_the_predictions(case, calibrated):
     found, predicted = calibrated.predict_confidence(case.X), calibrated.predict(case.X)
-    assert list(map(np.shape, found)) == list(map(np.shape, predicted))
+    assert [own.shape for own in found] == [np.shape(y)[:1] for y in predicted]
     assert len(calibrated.predict_confidence(case.X[:0])) == 0
 
 
@@ -77,8 +78,10 @@ def test_confidence_of_each_edge():
 
 def test_batches_threads_and_saving_change_nothing(case, fitted, tmp_path):
     model = copy.deepcopy(fitted).calibrate(case.X_new, case.y_new)
+    # A model that makes no mistakes would have no doubts at its own scale.
+    model._evidence = replace(model._evidence, gibbs_scale=2 * model.gibbs_scale_)
     whole = as_lists(model.predict_confidence(case.X))
-    doubtful = [index for index, values in enumerate(whole) if min(values) < 1][:3]
+    doubtful = [index for index, values in enumerate(whole) if min(values, default=1) < 1][:3]
     assert doubtful
     model.save(tmp_path / "model")
     loaded = skstruct.load(tmp_path / "model").set_params(n_jobs=2)
