@@ -1,6 +1,7 @@
 """Adapts our pages and docstrings to the site: a hook of MkDocs and an extension of Griffe."""
 
 import re
+from contextlib import suppress
 
 import griffe
 
@@ -34,7 +35,9 @@ class Docstrings(griffe.Extension):
         """A default that is a private constant shows its value."""
         for parameter in func.parameters:
             if isinstance(parameter.default, griffe.ExprName) and parameter.default.name.isupper():
-                parameter.default = func.modules_collection[parameter.default.canonical_path].value
+                with suppress(KeyError):  # Griffe does not see constants that are unpacked
+                    constant = func.modules_collection[parameter.default.canonical_path]
+                    parameter.default = constant.value
 
     def on_class(self, *, cls: griffe.Class, **_: object) -> None:
         """Drop members that would only repeat the signature, or a method of a base class."""

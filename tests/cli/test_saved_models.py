@@ -1,5 +1,7 @@
 """`inspect`, and models that were saved from Python."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,3 +83,9 @@ def test_changed_metadata_is_refused(shell, change):
     model.metadata_["command_line"] |= change
     model.save("model")
     assert shell.error("predict", "model", "a.csv").startswith("model: metadata_")
+
+
+def test_a_transducer_can_only_be_inspected(shell):
+    path = Path(__file__).parents[1] / "saved_models" / "transducer" / "model"
+    assert ["model", "Transducer"] in tables(shell.ok("inspect", path))[0]
+    assert "use it from Python" in shell.error("evaluate", path, "a.csv")

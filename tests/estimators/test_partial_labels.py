@@ -154,7 +154,9 @@ def test_label_sets_with_unknown_labels():
     assert model.score(*new) > max(0.88, as_absent.score(*new) + 0.05)
     assert model.score(LABEL_SETS.X_new, np.array(hide(model.predict(new[0])), float)) == 1
     with refused("example 0 has 2 chosen", "at most 1"):
-        MultiLabel(cardinality=1).fit([[0.0]], [[1, 1, np.nan]])
+        MultiLabel(cardinality=1).fit([[0.0], [1.0]], [[1, 1, np.nan], [0, 0, 1]])
+    with pytest.warns(UserWarning, match="label 1 is unknown in every example"):
+        MultiLabel().fit([[0.0], [1.0]], [[1, np.nan], [0, np.nan]])
 
 
 @slow

@@ -134,6 +134,8 @@ def test_unseen_symbols_are_copied_if_most_symbols_are():
     assert model.predict(["zaßo"]) == [list("zaßoing")]
     assert model.predict_top_k(["to", "qo"], 1)[1][0].output == list("qoing")
     assert model.score(["zo", "zo"], ["zoing", "qoing"]) == 0.5
+    with pytest.warns(UserWarning, match="are copied, such as 'NOUN' in example 1"):
+        model.predict(["zo", [*"to", "NOUN"]])
 
 
 def test_otherwise_they_write_nothing_with_a_warning():

@@ -268,3 +268,9 @@ def test_the_report_counts_nested_spans():
     assert report["labels"]["a"]["precision"] == 0.5
     with refused("example 0", "'B-PER'"):
         span_report([["B-PER"]], [[]])
+
+
+@pytest.mark.parametrize("label", [..., None, {"LOC", "ORG"}])
+def test_a_partial_label_is_refused(label):
+    with refused("example 0: SpanTagger takes no partial labels"):
+        SpanTagger().fit(["the Bank of Peru"], [[(label, 0, 8), ("LOC", 12, 16)]])

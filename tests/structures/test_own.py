@@ -162,7 +162,7 @@ def test_guarantees(structure):
     certificate = model.certify(X[24:], Y[24:])
     assert certificate.distortion == pytest.approx(1 - model.score(X[24:], Y[24:]))
     (confidence,) = model.predict_confidence(X[:1], n_draws=5)
-    assert np.shape(confidence) == (() if isinstance(structure, Structure) else (3, 3))
+    assert np.shape(confidence) == (() if isinstance(structure, Structure) else (3,))
     assert model.analyze(X[:2], Y[:2]).n_weights == 3
     with refused("trained on 20 of these 20"):
         model.certify(X[:20], Y[:20])

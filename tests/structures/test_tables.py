@@ -193,6 +193,21 @@ def test_renumbering_clusters_changes_no_confidence():
     assert np.array(found[0])[:, upper].mean() == pytest.approx(is_right[:, upper].mean(), abs=0.04)
 
 
+def test_a_clustering_without_moves_is_compared_by_parts_too():
+    class Unmoved(CompiledStructure):
+        draw, parts, distortion = Groups.draw, Groups.parts, Groups.distortion
+
+        def improve(self, y, scores):
+            return 0.0
+
+    rng = np.random.default_rng(0)
+    y = list(rng.integers(3, size=(20, 4)))
+    inputs = [(own[:, None] == own)[..., None] - rng.normal(0.5, 0.3, (4, 4, 1)) for own in y]
+    model = StructuredModel(Unmoved(), max_iter=2).fit(inputs[:10], y[:10])
+    model.calibrate(inputs[10:], y[10:])
+    assert model.predict_confidence(inputs[:1], n_draws=3)[0].shape == (4, 4)
+
+
 def test_confidence_has_the_shape_of_each_table(tagger):
     model = pickle.loads(pickle.dumps(tagger)).calibrate(X[60:], Y[60:], allow_repeats=True)
     for found, y in zip(model.predict_confidence(X[:3], n_draws=3), Y, strict=False):
@@ -312,3 +327,8 @@ def test_older_structures_may_use_the_names_of_optional_methods():
             return self.moves(y) * len(y) * (len(y) - 1) / 2
 
     check_structure(Older(), *rankings([4]))
+
+
+def test_a_negative_label_does_not_pass_for_the_last():
+    with refused("example 0", "takes parts out of the shape"):
+        StructuredModel(Tags()).fit(X[:1], [[-1, *Y[0][1:]]])

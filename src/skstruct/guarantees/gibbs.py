@@ -36,10 +36,15 @@ class Decoder(Predictions):
     def shape(self) -> tuple[int, int]:
         return self.problem.features.weights_shape()
 
+    @functools.cached_property
+    def _compares_parts(self) -> bool:
+        return self.problem.compares_parts()
+
     def compared(self, outputs: Ints, examples: Ints) -> tuple[Any, Ints]:
         """What confidence compares of these outputs, end to end, and how much each one has."""
-        space, sizes = self.problem.space, self.problem.sizes[examples]
-        if not hasattr(space, "parts_of"):
+        space: Any = self.problem.space
+        sizes = self.problem.sizes[examples]
+        if not self._compares_parts:
             return outputs, sizes
         parts: tuple[Floats, Ints] = space.parts_of(examples, outputs, sizes)
         return parts

@@ -15,7 +15,8 @@ from skstruct.inference.scores import Scores
 from skstruct.inference.space import add_cost, added_cost
 from skstruct.validation.partial import annotate, has_open
 
-# Beyond the spread of the scores, a reward covers how many outputs share in a sum, and rounding.
+# The reward exceeds the spread of the scores by enough that the other outputs, whose number grows
+# with the size, add nothing to a sum.
 _REWARD_FOR_EACH_PLACE, _LEAST_REWARD = 10.0, 50.0
 _LARGEST_REWARD = 1e6  # one that outweighed a score such as -1e30 would round all others away
 
@@ -145,7 +146,7 @@ class Masks(NamedTuple):
         return Masks(self.is_open, self.rules, self.weights, *rules, *own)
 
     def sets_costs(self, truth: Ints) -> bool:
-        """Without a truth, a search is for allowed outputs, which the mask's costs tell apart."""
+        """Whether costs are the mask's. Against a truth with hidden parts, they are the space's."""
         return self.is_partial and not (self.is_latent and len(truth) > 0)
 
     def restrict(self, space: Any, size: int, scores: Scores) -> None:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -54,6 +54,12 @@ class Problem:
             keys[:] = list(map(_fingerprint, self.texts))
         training = self.truths, self.task_loss, self.patience, self.masks
         return Batch(self.space, self.sizes, keys, *training)
+
+    def compares_parts(self) -> bool:
+        """Whether confidence compares the parts of outputs, rather than their entries."""
+        space: Any = self.space
+        is_unique = hasattr(space, "has_unique_vectors") and space.has_unique_vectors(self.sizes)
+        return hasattr(space, "parts_of") and not is_unique
 
     def with_targets(self, truths: Ints, masks: Masks | None) -> Self:
         """With these truths. Where they are partial, some allowed output replaces them."""

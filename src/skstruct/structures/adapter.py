@@ -28,6 +28,8 @@ from skstruct.structures.outputs import read_vector
 from skstruct.structures.own import ROUNDING
 from skstruct.validation.checks import require
 
+_N_PROBES = 30
+
 
 @compiled_methods
 class Adapter(NamedTuple):
@@ -206,6 +208,30 @@ class Adapter(NamedTuple):
         if self.own.hook_has_moves() and not is_exact:
             return by_moves(self, lead, scores, relaxed)
         return by_parts(self, lead, scores, relaxed, is_exact)
+
+    def has_unique_vectors(self, sizes: Ints) -> bool:
+        """Whether confidence is over the entries of `y`, as released for one table and no `moves`.
+
+        It is not if renumbering, rotating or reversing a vector gives the same output.
+        """
+        if hasattr(self.shape, "_fields") or self.own.hook_has_moves() or not len(sizes):
+            return False
+        space, random = self.at(int(sizes.argmax())), Stream.create()
+        y, are_same = np.zeros(sizes.max(), np.int32), list[list[bool]]()
+        for _ in range(_N_PROBES):
+            space.draw(y, random)
+            least, most = y.min(), y.max()
+            if least < most:
+                renumbered = np.where(y == least, most, np.where(y == most, least, y))
+                others = renumbered, np.roll(y, 1), y[::-1].copy()
+                are_same.append([space.is_same(y, other) for other in others])
+        return not (are_same and np.all(are_same, axis=0).any())
+
+    def is_same(self, y: Ints, other: Ints) -> bool:
+        try:
+            return bool(self.own.hook_distortion(y, other) <= ROUNDING)
+        except IndexError:  # the other vector is no output
+            return False
 
     def parts_of(self, examples: Ints, outputs: Ints, sizes: Ints) -> tuple[Floats, Ints]:
         """From outputs end to end to their counts of parts end to end, and how many each has."""

@@ -45,7 +45,8 @@ _HINTS = {
     r"(of type|for) Random\(": "rng has only random(), integers(low, high) and shuffle(vector)",
     r"attribute '\w+' of type (Parts|array)\(": "x must be a dict for its tables to have names",
     r"getitem\(Record_": "x is a dict, so name a table, as in scores.NAME",
-    r"attribute '\w+' of type Record_": "x has no table or data of that name",
+    r"attribute '\w+' of type Record_": "x has no table or data of that name; an array is data "
+    "unless it is wrapped in Table",
     r"attribute 'x' of type": "x must be a dict, with data beside its tables",
     r"attribute '\w+' of type \w+_[0-9a-f]+\(": "attributes must be public numbers or arrays",
 }

@@ -268,16 +268,14 @@ def count_features(own: Any, y: Ints, features: Floats) -> None:
 
 @inline
 def _flat_index(index: tuple[int, ...], shape: tuple[int, ...]) -> int:
-    """As in an array, a negative index counts from the end."""
+    """A negative index is refused, since a label of -1 would pass for the last one."""
     if len(index) != len(shape):
         raise IndexError("parts.add needs an index for each axis of its table")
     cell = axis = 0
     for given in literal_unroll(index):
         own = np.int64(given)
         if np.uint64(own) >= np.uint64(shape[axis]):
-            if not -shape[axis] <= own < 0:
-                raise IndexError("parts.add was given an index that is out of bounds")
-            own += shape[axis]
+            raise IndexError("parts.add was given an index that is negative or out of bounds")
         cell, axis = cell * shape[axis] + int(own), axis + 1
     return cell
 

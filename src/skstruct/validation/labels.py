@@ -61,7 +61,12 @@ def distinct_labels(sequences: Sequence[Sequence[Any]], *, partial: bool = False
         for position, value in enumerate(values)
         if not _is_label(value)
     )
-    raise ValueError(f"example {index}, item {position}: {describe(value)} cannot be a label")
+    raise ValueError(f"example {index}, item {position}: {_no_label(value, partial)}")
+
+
+def _no_label(value: Any, partial: bool) -> str:
+    hint = "; None marks an unknown label, and a set lists candidates"
+    return f"{describe(value)} cannot be a label" + hint * partial
 
 
 def _named_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
@@ -70,7 +75,7 @@ def _named_labels(sequences: Sequence[Sequence[Any]]) -> list[Any]:
         for position, entry in enumerate(entries):
             for value in named_by(entry):
                 if not _is_label(value):
-                    raise ExampleError(f"{describe(value)} cannot be a label", index, position)
+                    raise ExampleError(_no_label(value, True), index, position)
                 labels[value] = None
             if type(entry) is set and not entry:
                 raise ExampleError("the set of candidates is empty", index, position)

@@ -9,7 +9,12 @@ from typing import Any
 from skstruct.cli.adapters.base import Adapter, FileAdapter
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
 from skstruct.cli.adapters.parser import ParserAdapter
-from skstruct.cli.adapters.python_only import GraphLabelerAdapter, MatcherAdapter, StructuredAdapter
+from skstruct.cli.adapters.python_only import (
+    GraphLabelerAdapter,
+    MatcherAdapter,
+    StructuredAdapter,
+    TransducerAdapter,
+)
 from skstruct.cli.adapters.spans import SpanTaggerAdapter
 from skstruct.cli.adapters.tagger import TaggerAdapter
 from skstruct.cli.adapters.texts import TextLabelAdapter
@@ -23,6 +28,7 @@ _ADAPTERS: dict[str, type[Adapter]] = {
     "Parser": ParserAdapter,
     "GraphLabeler": GraphLabelerAdapter,
     "Matcher": MatcherAdapter,
+    "Transducer": TransducerAdapter,
     "StructuredModel": StructuredAdapter,
 }
 

@@ -64,5 +64,13 @@ class StructuredAdapter(Adapter):
         }
 
 
+class TransducerAdapter(Adapter):
+    def weights(self) -> list[Weights]:
+        return []  # features are hashed, so they have no names to show
+
+    def _own_summary(self) -> dict[str, object]:
+        return {"graphones": len(self.model._fitted_task().graphones.sources)}
+
+
 def _names(n_weights: int) -> list[str]:
     return [*(f"x{column}" for column in range(n_weights - 1)), "bias"]

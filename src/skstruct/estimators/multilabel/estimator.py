@@ -1,5 +1,6 @@
 """The estimator of label sets."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +20,7 @@ from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
-from skstruct.validation.labels import check_set_size, read_indicator_rows
+from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size, read_indicator_rows
 from skstruct.validation.matrices import column_names
 
 _SOFT_PENALTY = 0.05  # good probabilities need a stronger penalty than good decisions
@@ -55,6 +56,8 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         matrix = read_features(X)
         check_some_examples(matrix.shape[0])
         truths = read_indicator_rows(y, matrix.shape[0])
+        for label in np.flatnonzero((truths == UNKNOWN_LABEL).all(axis=0)):
+            warnings.warn(f"label {label} is unknown in every example", stacklevel=2)
         task = Labelling(
             Scaler.learn(matrix),
             n_labels=truths.shape[1],

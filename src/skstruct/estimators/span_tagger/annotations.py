@@ -11,6 +11,7 @@ from skstruct.estimators.span_tagger.inputs import Text
 from skstruct.metrics import Span
 from skstruct.validation.checks import as_examples, check_same_count, describe
 from skstruct.validation.labels import ExampleError, distinct_labels
+from skstruct.validation.partial import is_open
 
 _SHOWN = 3  # spans in a warning
 
@@ -44,6 +45,8 @@ def _read_span(span: Any, text: Text, index: int) -> Span:
         hint = "; skstruct.metrics.entity_spans turns tags into spans" * isinstance(span, str)
         cause = f"a span must be (label, start, stop), not {describe(span)}{hint}"
         raise ExampleError(cause, index)
+    if span[0] is ... or is_open(span[0]):
+        raise ExampleError(f"SpanTagger takes no partial labels, such as in {tuple(span)}", index)
     checked, size = Span(span[0], int(span[1]), int(span[2])), len(text.source)
     if not 0 <= checked.start < checked.stop <= size:
         unit = "characters" if isinstance(text.source, str) else "tokens"

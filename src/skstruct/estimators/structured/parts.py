@@ -167,7 +167,9 @@ class OwnPartsTask(OwnTask, PartTask):
         return masks._replace(weights=1 / n_known.repeat(sizes))
 
     def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Any]:
-        """`values` has a number for each part."""
+        """`values` has a number for each part, or else for each entry."""
+        if not problem.compares_parts():
+            return np.split(values, bounds_of(problem.sizes)[1:])[:-1]
         confidences, start = [], 0
         for example in range(len(problem)):
             space: Any = problem.space_of(example)

@@ -85,7 +85,7 @@ class Transducing(Task):
     def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
         assert isinstance(problem, StringProblem)
         inputs = problem.inputs if examples is None else [problem.inputs[i] for i in examples]
-        self._warn_of_dropped(problem)
+        self._warn_of_unseen(problem)
         return self._with_copies(inputs, super().predictions(problem, decoded, examples))
 
     def _with_copies(self, inputs: list[list[Any]], outputs: list[list[Any]]) -> list[list[Any]]:
@@ -96,15 +96,18 @@ class Transducing(Task):
                 y[:] = [next(unseen) if symbol is None else symbol for symbol in y]
         return outputs
 
-    def _warn_of_dropped(self, problem: StringProblem) -> None:
+    def _warn_of_unseen(self, problem: StringProblem) -> None:
+        """Only a copied character is unremarkable. A longer symbol may well be a tag."""
         symbols, bounds = problem.strings
-        if UNSEEN in symbols and not self.graphones.written[self.graphones.choices[UNSEEN, 0]]:
-            place = int(np.argmax(symbols == UNSEEN))
+        are_copied = bool(self.graphones.written[self.graphones.choices[UNSEEN, 0]])
+        for place in np.flatnonzero(symbols == UNSEEN).tolist():
             example = int(np.searchsorted(bounds, place, "right")) - 1
-            first = f"{problem.inputs[example][place - bounds[example]]!r} in example {example}"
-            warnings.warn(
-                f"symbols unseen in training write nothing, such as {first}", stacklevel=5
-            )
+            symbol = problem.inputs[example][place - bounds[example]]
+            if not (are_copied and isinstance(symbol, str) and len(symbol) == 1):
+                fate = "are copied" if are_copied else "write nothing"
+                first = f"{symbol!r} in example {example}"
+                warnings.warn(f"symbols unseen in training {fate}, such as {first}", stacklevel=5)
+                return
 
     def check_truths(self, y: Any, problem: Problem) -> TrueStrings:
         assert isinstance(problem, StringProblem)

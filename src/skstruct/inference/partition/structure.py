@@ -77,7 +77,8 @@ class Partitions(BuiltIn):
             clusters = np.asarray(y)
         except ValueError:
             raise ValueError(f"{name} has rows of different lengths") from None
-        if clusters.shape != shape[:1] or (clusters.size and clusters.dtype.kind not in "iu"):
+        is_whole = clusters.dtype.kind in "iuf" and (clusters == clusters.round()).all()
+        if clusters.shape != shape[:1] or not is_whole:
             expected = f"a whole number, its cluster, for each of its {shape[0]} items"
             raise ValueError(f"{name} must have {expected}, but is {describe(y)}")
         return self._vector(clusters, shape)
