@@ -57,3 +57,10 @@ def test_a_wrong_line_is_named(shell, line, cause):
     fault = shell.error("train", "spans", shell.write("x", lines(RECORDS) + line), "-o", "model")
     assert fault.startswith("x:7: ")
     assert cause in fault
+
+
+@pytest.mark.parametrize(("name", "indent"), [("x", None), ("x.json", 2)])
+def test_an_array_is_not_taken_for_columns(shell, name, indent):
+    path = shell.write(name, json.dumps(RECORDS, indent=indent))
+    fault = shell.error("train", "spans", path, "-o", "model")
+    assert ("not JSON by itself" if indent else "expected an object") in fault

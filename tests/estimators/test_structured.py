@@ -86,7 +86,7 @@ def test_edges_and_pairs_may_be_flat_and_sparse():
         (Trees(), [-1, 0, 3], "node 2 is 3, which is no node"),
         (Trees(), [-1, 0, -2], "node 2 is -2, which is no node"),
         (Trees(), [-1, 0, 0.5], "node 2 is 0.5, which is no node"),
-        (Trees(), [None, 0, 0], "node 0 is None, which is no node"),
+        (Trees(), [None, 0, "a"], "at place 2"),
         (Trees(), [-1, 0, np.array([0, 1])], "which is no node"),
         (Trees(), [-1, 2, 1], "cycle"),
         (Trees(), [-1, 1, 0], "node 1 is on a cycle"),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from skstruct.formats.errors import FormatError, StrPath, quoted
@@ -27,7 +28,8 @@ def read_records(
 ) -> Iterator[Record]:
     """`columns` names those of a file of tags, with commas between them."""
     seen, lines = look_ahead(read_lines(path, encoding=encoding), lambda text: bool(text.strip()))
-    if seen and "".join(seen[-1].split()).startswith('{"'):
+    is_named_json = not {".json", ".jsonl"}.isdisjoint(Path(path).suffixes)
+    if is_named_json or (seen and "".join(seen[-1].split()).startswith(('{"', '[{"'))):
         return _json_records(path, lines, has_spans)
     name, lines = detect_format(path, lines, expected="columns")
     if name == "crfsuite":
@@ -54,7 +56,7 @@ def _json_records(path: StrPath, lines: Lines, has_spans: bool) -> Iterator[Reco
                 fields = json.loads(text)
             except (ValueError, RecursionError) as error:
                 cause = getattr(error, "msg", error)
-                raise FormatError(path, f"this is not JSON: {cause}", number) from None
+                raise FormatError(path, f"this line is not JSON by itself: {cause}", number) from None
             if fault := _fault(fields, has_spans):
                 raise FormatError(path, fault, number)
             yield Record(number, fields)
