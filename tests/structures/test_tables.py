@@ -330,5 +330,9 @@ def test_older_structures_may_use_the_names_of_optional_methods():
 
 
 def test_a_negative_label_does_not_pass_for_the_last():
+    class Unchecked(Tags):
+        def is_valid(self, y, shape):
+            return True
+
     with refused("example 0", "takes parts out of the shape"):
-        StructuredModel(Tags()).fit(X[:1], [[-1, *Y[0][1:]]])
+        StructuredModel(Unchecked()).fit(X[:1], [[-1, *Y[0][1:]]])
