@@ -21,8 +21,9 @@ test-slow: types docs
 	$(BIN)/python $(PYTEST) -m slow
 
 # The quick tests, and those of clusters and of the compiler, on the oldest dependencies that we declare.
+# The quick tests spend their time compiling, so LLVM optimises them less here.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/python $(PYTEST) -m "not slow"
+	NUMBA_OPT=1 $(OLDEST)/bin/python $(PYTEST) -m "not slow"
 	$(OLDEST)/bin/python $(PYTEST) tests/clusters tests/test_compiled.py
 
 lint: style types
