@@ -1,4 +1,4 @@
-"""Pictures of dependency trees: text for terminals, and SVG for notebooks."""
+"""Pictures of dependency trees, as text for terminals and SVG for notebooks; and of spans."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,8 +10,9 @@ from rich.cells import cell_len
 
 from skstruct.escaping import printable
 from skstruct.estimators.parser.inputs import read_sentence, read_tree
+from skstruct.highlighting import draw_spans
 
-__all__ = ["Drawing", "draw_tree"]
+__all__ = ["Drawing", "draw_spans", "draw_tree"]
 
 # At the top of a trunk, along it, and at its foot.
 _AT_HEAD, _AT_DEPENDENT = "┬┼┴", "╭├╰"

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from skstruct.cli import options
+from skstruct.cli.reports import print_report
 from skstruct.cli.terminal import print_data, print_table
 
 if TYPE_CHECKING:
     from skstruct.cli.adapters.base import FileAdapter
 
-_LABEL_MEASURES = ("precision", "recall", "f1", "support")
 _FORMS_ALONE = "Here the parser had the word forms alone, and tagged them itself."
 _OWN_TAGS = "Here the parser had any tags in the file; for untagged text, use --predicted-tags."
 
@@ -25,6 +25,9 @@ class _Shared:
 
     format: options.Format = None
     column: options.Column = None
+    token_column: options.TokenColumn = None
+    sentence_column: options.SentenceColumn = None
+    scheme: options.Scheme = None
     labels: options.Labels = None
     encoder: Annotated[
         str | None,
@@ -60,6 +63,9 @@ def predict(
         str,
         Option("--output", "-o", metavar="FILE", help="The file to write; - is standard output."),
     ] = "-",
+    text: Annotated[
+        bool, Option("--text", help="For tags and spans: the input is raw text, an example a line.")
+    ] = False,
     scores: Annotated[
         bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")
     ] = False,
@@ -75,7 +81,16 @@ def predict(
             "--confidence", help="Write JSON Lines with the probability that each choice is right."
         ),
     ] = False,
-    draw: Annotated[bool, Option("--draw", help="For parsers: draw each tree instead.")] = False,
+    least_certain: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Write JSON for the N examples that are least certain."),
+    ] = None,
+    draw: Annotated[
+        bool,
+        Option(
+            "--draw", help="Draw trees or highlight entities instead; as HTML with -o FILE.html."
+        ),
+    ] = False,
     constraint: options.Constraints = None,
     scheduler: options.Scheduler = None,
     *,
@@ -96,12 +111,14 @@ def predict(
         k_best=k_best,
         confidence=confidence,
         draw=draw,
+        text=text,
+        least_certain=least_certain,
     ) as adapter:
         if output == STANDARD_STREAM:
-            print_data(adapter.predictions(source))
+            print_data(adapter.predictions(source, output))
         else:
             with atomic_text(output) as stream:
-                stream.writelines(adapter.predictions(source))
+                stream.writelines(adapter.predictions(source, output))
 
 
 @options.grouped
@@ -111,6 +128,12 @@ def evaluate(
         str, Argument(metavar="GOLD", help="Annotated examples, or - for standard input.")
     ],
     as_json: options.Json = False,
+    errors: Annotated[
+        bool, Option("--errors", help="For tags and spans: list each mistake, with its line.")
+    ] = False,
+    confusion: Annotated[
+        bool, Option("--confusion", help="For tags and spans: show the confusion matrix.")
+    ] = False,
     predicted_tags: options.PredictedTags = False,
     constraint: options.Constraints = None,
     unknown: options.Unknown = None,
@@ -120,22 +143,12 @@ def evaluate(
 ) -> None:
     """Score a model on annotated examples."""
     flags = {"constraint": constraint, "predicted_tags": predicted_tags, "unknown": unknown}
-    with shared.load(model, scheduler, **flags) as adapter:
+    with shared.load(model, scheduler, errors=errors, confusion=confusion, **flags) as adapter:
         report = adapter.report(gold)
     if as_json:
         print(json.dumps(report))
     else:
-        _print_report(report)
-
-
-def _print_report(report: dict[str, Any]) -> None:
-    """The overall measures, then a table for each breakdown by label."""
-    breakdowns = {title: rows for title, rows in report.items() if isinstance(rows, dict)}
-    print_table([item for item in report.items() if item[0] not in breakdowns])
-    for title, by_label in sorted(breakdowns.items()):
-        rows = [(label, *map(figures.get, _LABEL_MEASURES)) for label, figures in by_label.items()]
-        print()
-        print_table([(title, *_LABEL_MEASURES), *rows])
+        print_report(report)
 
 
 @options.grouped
@@ -156,6 +169,9 @@ def certify(
             "--binary", help="Bound the share of examples with any mistake (parsers: in heads)."
         ),
     ] = False,
+    entities: Annotated[
+        bool, Option("--entities", help="Bound 1 minus the entity F1 of an example.")
+    ] = False,
     allow_repeats: Annotated[
         bool,
         Option("--allow-repeats", help="Accept repeated inputs, if they recur only by chance."),
@@ -167,12 +183,14 @@ def certify(
     shared: _Shared,
 ) -> None:
     """Bound a model's error rate on new examples."""
+    if binary and entities:
+        raise ValueError("--binary and --entities are different measures; give one")
     if held_out is None:
-        has_flags = binary or allow_repeats or predicted_tags or delta is not None
+        has_flags = binary or entities or allow_repeats or predicted_tags or delta is not None
         certificate = _saved_certificate(model, has_flags=has_flags)
     else:
         choices: dict[str, Any] = {} if delta is None else {"delta": delta}
-        measure = "binary" if binary else "part-wise"
+        measure = "binary" if binary else "entities" if entities else "part-wise"
         with shared.load(model, None, predicted_tags=predicted_tags, unknown=unknown) as adapter:
             certificate = adapter.model.certify(
                 *adapter.read_gold(held_out),
@@ -194,7 +212,7 @@ def _saved_certificate(path: str, *, has_flags: bool) -> Any:
     if certificate is None:
         raise ValueError(f"{path}: the model holds no bound; give HELD_OUT, or train --pac-bayes")
     if has_flags:
-        flags = "--predicted-tags, --allow-repeats, --delta and --binary"
+        flags = "--predicted-tags, --allow-repeats, --entities, --delta and --binary"
         raise ValueError(f"{flags} need HELD_OUT; a saved bound cannot be changed")
     return certificate
 

@@ -16,8 +16,29 @@ Column = Annotated[
     str | None,
     Option(
         metavar="NAME|N",
-        help="The column of tags, such as xpos or 3.  "
+        help="The column of tags, such as xpos, misc:KEY, 3 or a header's name.  "
         "[default: as in training, else upos in CoNLL-U and the last in a column file]",
+    ),
+]
+TokenColumn = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|N",
+        help="The column or JSON key of tokens or text.  [default: as in training, else the first]",
+    ),
+]
+SentenceColumn = Annotated[
+    str | None,
+    Option(
+        metavar="NAME|N",
+        help="A column whose value changes where a sentence begins.  [default: as in training]",
+    ),
+]
+Scheme = Annotated[
+    Literal["io"] | None,
+    Option(
+        metavar="NAME",
+        help="io: tags are O, or types of entity with no prefix.  [default: as in training]",
     ),
 ]
 Unknown = Annotated[
@@ -29,10 +50,11 @@ Unknown = Annotated[
     ),
 ]
 Format = Annotated[
-    Literal["conllu", "columns", "crfsuite"] | None,
+    Literal["conllu", "columns", "csv", "jsonl", "crfsuite"] | None,
     Option(
         metavar="NAME",
-        help="For tags: conllu, columns or crfsuite.  [default: detected, or as in training]",
+        help="For tags: conllu, columns, csv, jsonl or crfsuite.  "
+        "[default: detected, or as in training]",
     ),
 ]
 Labels = Annotated[

@@ -1,18 +1,20 @@
 """Showing text. Labels, tokens and paths come from users, so control characters are escaped."""
 
-import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
-from skstruct.escaping import CONTROL_CHARACTER, printable
+from skstruct.escaping import printable
 
 
-def json_line(value: object) -> str:
-    """One line of JSON, in which letters stay readable and no character can break the line."""
-    text = json.dumps(value, ensure_ascii=False)
-    return CONTROL_CHARACTER.sub(lambda match: json.dumps(match[0])[1:-1], text) + "\n"
+class Styled(str):
+    """Text whose only control characters are our own colours."""
+
+
+def shows_colours(output: str) -> bool:
+    return output == "-" and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
 def print_message(message: str) -> None:
@@ -23,7 +25,7 @@ def print_message(message: str) -> None:
 def print_data(pieces: Iterable[str]) -> None:
     """Write a file's text to standard output: exactly, unless that is a terminal."""
     if sys.stdout.isatty():
-        pieces = (printable(piece, keep="\t\n") for piece in pieces)
+        pieces = (own if isinstance(own, Styled) else printable(own, keep="\t\n") for own in pieces)
     sys.stdout.writelines(pieces)
 
 

@@ -122,6 +122,8 @@ class Training:
 
         started = time.perf_counter()
         adapter, X, y = read_training(adapter, self.train, client)
+        if y is not None:
+            self._report(f"Read {adapter.describe((X, y))}.")
         dev = None if self.dev is None else adapter.read_gold(self.dev)
         model, checkpoint = adapter.model, self._checkpoint()
         if self.encoder is not None:
@@ -203,15 +205,19 @@ def tag(
     training: Training,
     format: options.Format = None,
     column: options.Column = None,
+    token_column: options.TokenColumn = None,
+    sentence_column: options.SentenceColumn = None,
+    scheme: options.Scheme = None,
     unknown: options.Unknown = None,
     miss_cost: options.MissCost = None,
     constraint: options.Constraints = None,
 ) -> None:
-    """Learn to tag tokens, from CoNLL-U, a column file or CRFsuite's text format."""
+    """Learn to tag tokens, from CoNLL-U, columns, JSON Lines or CRFsuite's text format."""
     from skstruct import Tagger
     from skstruct.cli.adapters.tagger import TaggerAdapter
 
     flags: Any = {"format": format, "column": column, "unknown": unknown, "constraint": constraint}
+    flags |= {"token_column": token_column, "sentence_column": sentence_column, "scheme": scheme}
     adapter = TaggerAdapter(Tagger(), encoding=training.encoding, **flags)
     with adapter.locating_errors():
         training.run(adapter, miss_cost=miss_cost)
@@ -222,26 +228,32 @@ def tag(
 def spans(
     *,
     training: Training,
+    format: options.Format = None,
     column: Annotated[
         str | None,
         Option(
-            metavar="N[,N...]",
-            help="In a column file, the columns of entity tags: one for each layer of nesting.  "
-            "[default: the last]",
+            metavar="NAME|N[,...]",
+            help="The columns of entity tags: one for each layer of nesting.  [default: the last]",
         ),
     ] = None,
+    token_column: options.TokenColumn = None,
+    sentence_column: options.SentenceColumn = None,
+    scheme: options.Scheme = None,
     kind: Annotated[
         str | None, _choice("How spans may lie, if not as in TRAIN", "disjoint, nested, tiling")
     ] = None,
     max_width: Annotated[int | None, _count("The most tokens in a span.")] = None,
     miss_cost: options.MissCost = None,
 ) -> None:
-    """Learn to find flat or nested spans, from JSON Lines or columns of entity tags."""
+    """Learn to find flat or nested spans, from text with offsets in JSON, or from entity tags."""
     from skstruct import SpanTagger
     from skstruct.cli.adapters.spans import SpanTaggerAdapter
 
-    adapter = SpanTaggerAdapter(SpanTagger(), encoding=training.encoding, column=column)
-    training.run(adapter, kind=kind, max_width=max_width, miss_cost=miss_cost)
+    flags: Any = {"format": format, "column": column, "scheme": scheme}
+    flags |= {"token_column": token_column, "sentence_column": sentence_column}
+    adapter = SpanTaggerAdapter(SpanTagger(), encoding=training.encoding, **flags)
+    with adapter.locating_warnings():
+        training.run(adapter, kind=kind, max_width=max_width, miss_cost=miss_cost)
 
 
 @app.command()

@@ -17,7 +17,7 @@ from skstruct.estimators.tagger.constraints import check_constraints, read_const
 from skstruct.inference.chain.padded import PaddedChains
 from skstruct.inference.given import Ranked, Scored, scored
 from skstruct.inference.shapes import without_tensors
-from skstruct.metrics.entities import are_entity_tags, is_tag
+from skstruct.metrics.entities import are_entity_tags, standard_tag
 from skstruct.structures import Chains
 from skstruct.validation import options
 from skstruct.validation.checks import require
@@ -238,7 +238,7 @@ def _reordered(values: Tensor, order: Ints) -> Tensor:
 
 def _allowed(constraints: Any, labels: list[Any]) -> Bools | None:
     """In the shape of `PaddedChains.transitions`. Beside entity tags, "<pad>" counts as "O"."""
-    tags = [label if is_tag(label) else "O" for label in labels]
+    tags = [label if standard_tag(label) else "O" for label in labels]
     tables = []
     for entry in check_constraints(constraints):
         is_local = not callable(entry) and entry != "contiguous"

@@ -272,6 +272,8 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         Examples that the model was largely trained, stopped early or calibrated on are refused,
         and so are examples with many duplicates. Pass `allow_repeats` if these are a fresh sample,
         of inputs so few that they recur by chance. The certificate records it.
+
+        For entity tags and spans, `measure="entities"` makes an example's distortion 1 − its F1.
         """
         return guarantees.certify(self._predictor(), X, y, delta, measure, allow_repeats)
 

@@ -1,12 +1,14 @@
 """Calibration, bounds and analysis of a fitted model. `Estimator` documents these functions."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Ints
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators import entities
 from skstruct.estimators.predictor import GuaranteeState, Predictor
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.guarantees import gibbs
@@ -23,35 +25,63 @@ _IF_FEW = "If inputs are so few that they recur by chance, use allow_repeats"
 
 
 def calibrate(model: Predictor[Any], X: Any, y: Any, allow_repeats: bool) -> GuaranteeState:
-    problem, truths = held_out(model.task, X, y)
+    problem, outputs = check_held_out(model.task, X, y)
+    truths = _as_truths(model.task, problem, outputs, "part-wise")
     require(truths.masks is None, "calibration needs whole outputs, but some of these are partial")
     keys, state = problem.examples.keys[truths.examples], model.guarantees
     _refuse_seen(state.trained_on, keys, "trained", "calibration", allow_repeats)
     with model.options.threads() as threads:
         scale = gibbs.fit_scale(model.decoder(problem, threads), model.weights, truths)
-    return replace(state, gibbs_scale=scale, tuned_on=state.tuned_on.adding(keys))
+    curve = None
+    if entities.finds_entities(model.task):
+        with suppress(ValueError):  # some constraints allow no marginals
+            marginals = model.marginals_encoded(problem)
+            curve = entities.fit_curve(
+                model.task, outputs, model.predict_encoded(problem), marginals
+            )
+    tuned_on = state.tuned_on.adding(keys)
+    return replace(state, gibbs_scale=scale, entity_curve=curve, tuned_on=tuned_on)
 
 
 def certify(
     model: Predictor[Any], X: Any, y: Any, delta: float, measure: str, allow_repeats: bool
 ) -> HoldOutCertificate:
-    problem, truths = held_out(model.task, X, y, measure)
+    task, by_entities = model.task, isinstance(measure, str) and measure == "entities"
+    problem, outputs = check_held_out(task, X, y)
+    truths = _as_truths(task, problem, outputs, "part-wise" if by_entities else measure)
+    if by_entities:
+        require(entities.finds_entities(task), "the outputs of this model mark no entities")
+        require(truths.masks is None, "entities need whole outputs, but some of these are partial")
     delta, keys = check_delta(delta), problem.examples.keys[truths.examples]
     trained_on, tuned_on = model.guarantees.trained_on, model.guarantees.tuned_on
     _refuse_seen(trained_on, keys, "trained", "a bound", allow_repeats)
     _refuse_seen(tuned_on, keys, "tuned", "a bound", allow_repeats)
     if not allow_repeats:
         _refuse_duplicates(keys)
-    if n_impossible := int((~truths.is_possible[truths.examples]).sum()):
+    if (n_impossible := int((~truths.is_possible[truths.examples]).sum())) and not by_entities:
         cause = f"the model cannot give the outputs of {n_impossible:,} of these examples"
         warnings.warn(f"{cause}; each counts as wholly wrong", stacklevel=3)
+
+    def distortions(decoded: Ints) -> Floats:
+        if not by_entities:
+            return truths.distortions(decoded, truths.examples)
+        true = [outputs[example] for example in truths.examples]
+        predicted = task.predictions(problem, decoded, truths.examples)
+        return entities.entity_distortions(task, true, predicted)
+
     with model.options.threads() as threads:
         decoded = model.decoder(problem, threads).decode(model.weights, truths.examples)
+    trivial = {}
+    if found := task.trivial(problem, np.concatenate(truths.outputs)):
+        is_used = np.isin(np.arange(len(problem)), truths.examples).repeat(problem.sizes)
+        distortion = float(distortions(found[1][is_used]).mean())
+        trivial = {"trivial_predictor": found[0], "trivial_distortion": distortion}
     return HoldOutCertificate._from_distortions(
-        truths.distortions(decoded, truths.examples),
+        distortions(decoded),
         delta,
+        **trivial,
         measure=measure,
-        unit=truths.unit(model.task.certified_unit),
+        unit=truths.unit(task.certified_unit),
         n_repeats=int((trained_on.holds(keys) | tuned_on.holds(keys)).sum()),
         n_duplicates=count_duplicates(keys),
         allow_repeats=bool(allow_repeats),
@@ -77,9 +107,13 @@ def analyze(model: Predictor[Any], X: Any, y: Any, measure: str, random_state: A
 
 def held_out(task: Task, X: Any, y: Any, measure: str = "part-wise") -> tuple[Problem, Truths]:
     problem, outputs = check_held_out(task, X, y)
+    return problem, _as_truths(task, problem, outputs, measure)
+
+
+def _as_truths(task: Task, problem: Problem, outputs: Any, measure: str) -> Truths:
     truths = Truths(problem, *task.encode(outputs), measure, task.masks(outputs))
     require(len(truths.examples), "every true output is wholly unknown")
-    return problem, truths
+    return truths
 
 
 def _encode_possible(task: Task, outputs: Any) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
+from skstruct.estimators import entities
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.guarantees import gibbs
 from skstruct.guarantees.certificates import PacBayesCertificate
@@ -33,10 +34,15 @@ class GuaranteeState:
     tuned_on: Seen = field(default_factory=Seen)  # by early stopping or calibration
     gibbs_scale: float | None = None  # of the noise that gives calibrated confidences
     certificate: PacBayesCertificate | None = None
+    entity_curve: list[float] | None = None  # see `entities.fit_curve`
 
     def __post_init__(self) -> None:
         if self.gibbs_scale is not None:
             number("the scale", self.gibbs_scale, high=LARGEST_SCALE)
+        if self.entity_curve is not None:
+            slope, intercept = self.entity_curve
+            number("the slope of confidence", slope, high=LARGEST_SCALE)
+            number("the intercept of confidence", intercept, -LARGEST_SCALE, LARGEST_SCALE)
 
     def following(self, earlier: "GuaranteeState") -> "GuaranteeState":
         """After a warm start, earlier data still counts as seen, but no scale or bound holds."""
@@ -120,7 +126,9 @@ class Predictor(Generic[T]):
 
     def predict_marginals(self, X: Any) -> Any:
         self.task.check_has_probabilities()
-        problem = self.task.problem(X)
+        return self.marginals_encoded(self.task.problem(X))
+
+    def marginals_encoded(self, problem: Problem) -> Any:
         with self.options.threads() as threads:
             _, cells, bounds = marginals(problem, self.weights, threads)
         return self.task.marginals(problem, cells, bounds)
@@ -150,6 +158,20 @@ class Predictor(Generic[T]):
             predicted = decoder.decode(self.weights, everything)
             shares = gibbs.agreement(decoder, self.weights, scale, everything, n_draws)
         return self.task.confidences(problem, predicted, shares)
+
+    def predict_span_confidence(self, X: Any) -> list[Floats]:
+        require(entities.finds_entities(self.task), "the labels of this model mark no entities")
+        fault = "the model is not calibrated for spans; call calibrate on development data"
+        require(self.guarantees.entity_curve is not None, fault)
+        return self.entity_confidences(X)[1]
+
+    def entity_confidences(self, X: Any) -> tuple[Any, list[Floats]]:
+        """Predictions, and the confidence in their entities: plain marginals, until calibrated."""
+        assert isinstance(self.task, entities.EntityTask)
+        problem, curve = self.task.problem(X), self.guarantees.entity_curve or [1.0, 0.0]
+        outputs = self.predict_encoded(problem)
+        found = map(self.task.entity_marginals, outputs, self.marginals_encoded(problem))
+        return outputs, [entities.on_curve(curve, own) for own in found]
 
     def sample_gibbs(
         self, X: Any, n_draws: int, *, scale: float | None = None, random_state: Any = 0

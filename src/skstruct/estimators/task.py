@@ -98,6 +98,10 @@ class Task(Protocol):
         """If whole outputs have hidden parts, masks that allow any values of those."""
         return None
 
+    def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints] | None:
+        """A predictor that ignores its input, to set beside a bound: its name and its outputs."""
+        return None
+
     def check_has_probabilities(self) -> None:
         """Raise if the sum over all outputs cannot be taken for any input."""
         return

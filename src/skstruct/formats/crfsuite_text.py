@@ -18,6 +18,8 @@ _ESCAPE = re.compile(r"\\([:\\])")  # a backslash before anything else stands fo
 class CrfsuiteFile(SentenceFile):
     """A sentence's tokens are the text of each item's attributes, which `items` parses."""
 
+    name = "CRFsuite's format"
+
     def column_index(self, column: str | int | None) -> int:
         if column is not None:
             raise FormatError(self.path, "CRFsuite's format has no columns to choose from")
@@ -26,12 +28,15 @@ class CrfsuiteFile(SentenceFile):
     def items(self, sentence: Sentence) -> list[Item]:
         return list(map(self._item, sentence.tokens, sentence.line_numbers))
 
-    def _example(self, sentence: Sentence, index: int) -> tuple[list[Item], list[str]]:
+    def _inputs(self, sentence: Sentence) -> list[Item]:
+        return self.items(sentence)
+
+    def _tags(self, sentence: Sentence, index: int) -> list[str]:
         labels = [label for (label,) in sentence.rows]
         if "" in labels:
             number = sentence.line_numbers[labels.index("")]
             raise FormatError(self.path, "the line must begin with a label", number)
-        return self.items(sentence), labels
+        return labels
 
     def _check_annotated(self, X: list[list[Item]], *_: object) -> None:
         if not any(map(any, X)):
@@ -66,9 +71,6 @@ class CrfsuiteFile(SentenceFile):
 
     def _with_cell(self, text: str, index: int, cell: str) -> str:
         return super()._with_cell(text, index, re.sub(r"[:\\]", r"\\\g<0>", cell))
-
-    def _check(self, sentence: Sentence) -> None:
-        """Any list of items is a valid sequence."""
 
 
 def _unescaped(text: str) -> str:

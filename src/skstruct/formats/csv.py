@@ -28,14 +28,14 @@ class CsvFile(TableFile):
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
-        self._hint, self._delimiter, lines = _find_delimiter(lines)
+        self._hint, self._delimiter, lines = find_delimiter(lines)
         self._records = self._read_records(lines)
         header_line, header = next(self._records, None) or (1, [])
         self._header: list[str] = header
         if len(self._header) > MAX_COLUMNS:
             cause = f"there are more columns than the limit of {MAX_COLUMNS:,}"
             raise FormatError(path, cause, header_line)
-        self._names = [_unescaped(name) for name in self._header]
+        self._names = [unescaped(name) for name in self._header]
         self._check_names(header_line)
         self.columns = {name: Column(name) for name in self._names if name}
         self._spellings: list[tuple[str, str]] = []
@@ -106,7 +106,7 @@ class CsvFile(TableFile):
         fractions: dict[str, Column] = {}
         for name, written in zip(self._names, by_column, strict=False):
             if name:
-                cells = list(map(_unescaped if "'" in "".join(written) else str.strip, written))
+                cells = list(map(unescaped if "'" in "".join(written) else str.strip, written))
                 self.columns[name].extend(rows, cells)
                 if self.decimal_mark is None:
                     found = filter(_FRACTION.fullmatch, dict.fromkeys(cells))
@@ -142,7 +142,7 @@ def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def _find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
+def find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
     """The line of Excel's hint, if there is one; the delimiter; and the lines after the hint."""
     seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
     if seen and (hint := _EXCEL_HINT.fullmatch(seen[0])):
@@ -152,6 +152,6 @@ def _find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
     return "", next((mark for mark in "\t;" if mark in header), ","), lines
 
 
-def _unescaped(cell: str) -> str:
+def unescaped(cell: str) -> str:
     """The cell without padding, or the apostrophe that keeps it from being a formula."""
     return (cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell).strip()

@@ -1,76 +1,220 @@
-"""Texts with labelled spans: JSON Lines as doccano writes them, or columns of entity tags."""
+"""Texts with labelled spans, in JSON as doccano, Prodigy, spaCy and Label Studio write it."""
 
 import json
-from collections.abc import Iterator
-from pathlib import Path
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from skstruct.formats.errors import FormatError, StrPath, quoted
-from skstruct.formats.lines import Lines, look_ahead, read_lines
-from skstruct.formats.sentences import SentenceFile
-from skstruct.formats.tagged import FORMATS, detect_format
+from skstruct.formats.errors import FormatError, StrPath, quoted, warn
+from skstruct.formats.json_records import is_array, json_line, values_of_array, values_of_lines
+from skstruct.formats.lines import Lines
+from skstruct.metrics import Span
 
-SPANS_KEY = "label"
+_SPAN_KEYS = "label", "labels", "entities", "spans", "ents", "annotations"
+_FORM = "[start, stop, label], or an object with start, end and label"
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")  # two units each in UTF-16
+
+
+class Style(NamedTuple):
+    """How a record holds its spans."""
+
+    key: str = "label"
+    ends: str = ""  # the keys of a span's start and end. Without them, a span is a list
+    label_key: str = "label"  # under "labels", the label is in a list
+
+    def write(self, span: Span, source: Any) -> Any:
+        if not self.ends:
+            return [span.start, span.stop, span.label]
+        label = [span.label] if self.label_key == "labels" else span.label
+        ends = dict(zip(self.ends.split(), span[1:], strict=False))
+        text = {"text": source[span.start : span.stop]} if isinstance(source, str) else {}
+        return ends | text | {self.label_key: label}
+
+
+_LABEL_STUDIO = Style("predictions", "start end", "labels")
 
 
 class Record(NamedTuple):
     line: int
-    fields: dict[str, Any]  # as JSON Lines has them
-    layers: tuple[list[str], ...] = ()  # the columns of tags, if it came from those
+    value: Any  # as JSON gave it
+    input: str | list[str]
 
     @property
-    def input(self) -> Any:
-        return self.fields.get("tokens", self.fields.get("text"))
+    def fields(self) -> dict[str, Any]:
+        """Of the record, or of the second half of spaCy's pair `[text, {"entities": ...}]`."""
+        fields: dict[str, Any] = self.value[1] if isinstance(self.value, list) else self.value
+        return fields
+
+    @property
+    def is_task(self) -> bool:
+        """Whether it is Label Studio's, whose text is under "data"."""
+        return isinstance(self.fields.get("data"), dict) and "text" not in self.fields
+
+    @property
+    def key(self) -> str | None:
+        """Of its list of spans. Other such lists may be empty, or hold a text's categories."""
+        lists = {key: own for key in _SPAN_KEYS if isinstance(own := self.fields.get(key), list)}
+        ranks = {
+            key: bool(own) and (-1 if isinstance(own[0], str) else 1) for key, own in lists.items()
+        }
+        return max(ranks, key=ranks.__getitem__, default=None)
+
+    def style(self, default: Style) -> Style:
+        if self.is_task:
+            return _LABEL_STUDIO
+        key = self.key or ("entities" if isinstance(self.value, list) else default.key)
+        example = next(iter(self.fields[key]), None) if self.key else None
+        if isinstance(example, dict):
+            ends = "start_offset end_offset" if "start_offset" in example else "start end"
+            return Style(key, ends, "labels" if "labels" in example else "label")
+        if example is None and key == default.key:
+            return default
+        return Style(key, "start end" if example is None and key in ("spans", "ents") else "")
+
+    def with_spans(self, spans: list[Any], style: Style, others: dict[str, Any]) -> Any:
+        """The record with these spans, which `style` has written, and with further keys."""
+        if self.is_task:
+            regions = [region for region in _regions(self.fields) if "from_name" in region]
+            names = {"from_name": "label", "to_name": "text"}
+            names = (
+                {key: regions[0].get(key, name) for key, name in names.items()}
+                if regions
+                else names
+            )
+            spans = [{"result": [names | {"type": "labels", "value": span} for span in spans]}]
+        fields = self.fields | {style.key: spans} | others
+        return [self.input, fields] if isinstance(self.value, list) else fields
 
 
-def read_records(
-    path: StrPath, *, columns: str | None, has_spans: bool, encoding: str | None
-) -> Iterator[Record]:
-    """`columns` names those of a file of tags, with commas between them."""
-    seen, lines = look_ahead(read_lines(path, encoding=encoding), lambda text: bool(text.strip()))
-    is_named_json = not {".json", ".jsonl"}.isdisjoint(Path(path).suffixes)
-    if is_named_json or (seen and "".join(seen[-1].split()).startswith(('{"', '[{"'))):
-        return _json_records(path, lines, has_spans)
-    name, lines = detect_format(path, lines, expected="columns")
-    if name == "crfsuite":
-        raise FormatError(path, "spans are found in tokens, which CRFsuite's format lacks")
-    file = FORMATS[name](path, lines)
-    names = columns.split(",") if columns else [None]
-    return _tag_records(file, list(map(file.column_index, names)) if has_spans else [])
+class SpanFile:
+    """An open file of records, to be iterated once. `text_key` names a key other than "text"."""
+
+    def __init__(self, path: StrPath, lines: Lines, text_key: str | None = None) -> None:
+        self.path, self._text_key = path, text_key
+        self._is_array, self._lines = is_array(lines)
+        self._utf16_lines: list[int] = []
+
+    def __iter__(self) -> Iterator[Record]:
+        values = values_of_array if self._is_array else values_of_lines
+        for line, value in values(self.path, self._lines):
+            if (source := _input_of(value, self._text_key)) is None:
+                key = quoted(self._text_key or "text")
+                cause = f"expected an object with a string under {key}, or a list under 'tokens'"
+                raise FormatError(self.path, f"{cause}; see --token-column", line)
+            yield Record(line, value, source)
+
+    def render(self, values: Iterable[Any]) -> Iterator[str]:
+        """The text of a file like this one."""
+        if not self._is_array:
+            yield from map(json_line, values)
+            return
+        yield "["
+        for index, value in enumerate(values):
+            yield ("," if index else "") + "\n" + json_line(value).removesuffix("\n")
+        yield "\n]\n"
+
+    def read_annotated(self) -> tuple[list[Record], list[list[Span]]]:
+        """The records that an annotator accepted, and their spans."""
+        records, y, left_out = [], [], Counter[str]()
+        for record in self:
+            if reason := _reason_to_leave_out(record):
+                left_out[reason] += 1
+            else:
+                records.append(record)
+                y.append([self._span(span, record) for span in self._spans_of(record)])
+        if left_out:
+            counts = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+            warn(self.path, f"{left_out.total():,} record(s) are left out: {counts}")
+        if lines := self._utf16_lines:
+            cause = "count UTF-16 units, as a browser does, and were moved to their own text"
+            warn(self.path, f"the offsets of {len(lines):,} span(s) {cause}", lines[0])
+        return records, y
+
+    def _spans_of(self, record: Record) -> list[Any]:
+        if record.is_task:
+            return [region["value"] for region in _regions(record.fields)]
+        if record.key is not None:
+            return list(record.fields[record.key])
+        # Prodigy, and Label Studio's short form, omit an empty list.
+        if "answer" in record.fields or "annotation_id" in record.fields:
+            return []
+        cause = 'expected a list of spans under "label", "entities", "spans" or "ents"'
+        raise FormatError(self.path, cause, record.line)
+
+    def _span(self, given: Any, record: Record) -> Span:
+        start, stop, label = _parts_of(given)
+        if (type(start), type(stop)) != (int, int) or type(label) not in (str, int):
+            cause = f"a span must be {_FORM}, not {quoted(json.dumps(given, ensure_ascii=False))}"
+            raise FormatError(self.path, cause, record.line)
+        span, text = Span(str(label), start, stop), record.input
+        own = given.get("text") if isinstance(given, dict) else None
+        if not isinstance(own, str) or not isinstance(text, str) or _spells(text, span, own):
+            return span
+        if _spells(text, moved := _from_utf16(text, span), own):
+            self._utf16_lines.append(record.line)
+            return moved
+        cause = (
+            f"the offsets {start} to {stop} give {quoted(text[start:stop])}, but the span's own "
+            f"text is {quoted(own)}; offsets must count code points"
+        )
+        raise FormatError(self.path, cause, record.line)
 
 
-def _tag_records(file: SentenceFile, indices: list[int]) -> Iterator[Record]:
-    for sentence in file:
-        if sentence.tokens:
-            line, width = sentence.line_numbers[0], len(sentence.rows[0])
-            if max(indices, default=0) >= width:
-                raise FormatError(file.path, f"expected tags in column {max(indices) + 1}", line)
-            layers = tuple([cells[index] for cells in sentence.rows] for index in indices)
-            yield Record(line, {"tokens": sentence.tokens}, layers)
-
-
-def _json_records(path: StrPath, lines: Lines, has_spans: bool) -> Iterator[Record]:
-    for number, text in lines:
-        if text.strip():
-            try:
-                fields = json.loads(text)
-            except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                raise FormatError(path, f"this line is not JSON by itself: {cause}", number) from None
-            if fault := _fault(fields, has_spans):
-                raise FormatError(path, fault, number)
-            yield Record(number, fields)
-
-
-def _fault(fields: Any, has_spans: bool) -> str | None:
-    if not isinstance(fields, dict) or not isinstance(
-        Record(0, fields).input, list if "tokens" in fields else str
-    ):
-        return 'expected an object with a string under "text", or a list under "tokens"'
-    form = "[start, stop, label]"
-    if has_spans and not isinstance(fields.get(SPANS_KEY), list):
-        return f'expected a list of {form} under "{SPANS_KEY}"'
-    for span in fields[SPANS_KEY] if has_spans else ():
-        if not isinstance(span, list) or list(map(type, span)) != [int, int, str]:
-            return f"a span must be {form}, not {quoted(json.dumps(span))}"
+def _input_of(value: Any, text_key: str | None) -> str | list[str] | None:
+    if isinstance(value, list):
+        return value[0] if list(map(type, value)) == [str, dict] else None
+    if not isinstance(value, dict):
+        return None
+    if Record(0, value, "").is_task:
+        value = value["data"]
+        strings = [key for key, own in value.items() if isinstance(own, str)]
+        text_key = text_key or (strings[0] if len(strings) == 1 else None)
+    # doccano once called the text "data". Beside a text, spans count its characters.
+    for own in map(value.get, [text_key] if text_key else ["text", "tokens", "data"]):
+        if isinstance(own, str) or (isinstance(own, list) and all(type(x) is str for x in own)):
+            return own
     return None
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [own for own in value if isinstance(own, dict)] if isinstance(value, list) else []
+
+
+def _annotations(task: dict[str, Any]) -> list[dict[str, Any]]:
+    return [own for own in _objects(task.get("annotations")) if not own.get("was_cancelled")]
+
+
+def _regions(task: dict[str, Any]) -> list[dict[str, Any]]:
+    """The spans of a task's ground truth, or else of its last annotation."""
+    ranked = sorted(_annotations(task), key=lambda own: bool(own.get("ground_truth")))
+    results = _objects(ranked[-1].get("result")) if ranked else []
+    return [
+        own for own in results if isinstance(own.get("value"), dict) and "labels" in own["value"]
+    ]
+
+
+def _reason_to_leave_out(record: Record) -> str | None:
+    if record.is_task and not _annotations(record.fields):
+        return "skipped" if record.fields.get("annotations") else "not annotated"
+    answer = record.fields.get("answer")
+    return "rejected" if answer == "reject" else "ignored" if answer == "ignore" else None
+
+
+def _parts_of(span: Any) -> list[Any]:
+    if not isinstance(span, dict):
+        return span if isinstance(span, list) and len(span) == 3 else [None] * 3
+    labels = span.get("labels")
+    label = labels[0] if isinstance(labels, list) and len(labels) == 1 else span.get("label")
+    return [*(span.get(end, span.get(f"{end}_offset")) for end in ("start", "end")), label]
+
+
+def _spells(text: str, span: Span, own: str) -> bool:
+    """Label Studio escapes the line breaks of a span's text, and may trim it."""
+    return text[span.start : span.stop].split() in (own.split(), own.replace("\\n", " ").split())
+
+
+def _from_utf16(text: str, span: Span) -> Span:
+    seconds = [match.end() + count for count, match in enumerate(_ASTRAL.finditer(text))]
+    start, stop = (end - sum(second < end for second in seconds) for end in span[1:])
+    return Span(span.label, start, stop)

@@ -3,23 +3,29 @@
 import re
 from itertools import count, zip_longest
 
-from skstruct.formats.columns import ColumnFile, find_first_row
-from skstruct.formats.conllu import ConlluFile, looks_like_conllu
+from skstruct.formats.columns import ColumnFile, CsvColumnFile, find_first_row
+from skstruct.formats.conllu import COLUMNS, ConlluFile, declared_columns, looks_like_conllu
 from skstruct.formats.crfsuite_text import NUMBER, CrfsuiteFile
-from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.errors import FormatError, StrPath, quoted
+from skstruct.formats.json_records import looks_like_json
+from skstruct.formats.json_tags import JsonFile
 from skstruct.formats.lines import Lines, look_ahead, read_lines, uncompressed_name
-from skstruct.formats.sentences import BLANK, SentenceFile
+from skstruct.formats.sentences import BLANK, Columns, SentenceFile
 
 TaggedSentences = tuple[list[list[str]], list[list[str]]]
 
 FORMATS: dict[str, type[SentenceFile]] = {
     "conllu": ConlluFile,
     "columns": ColumnFile,
+    "csv": CsvColumnFile,
+    "jsonl": JsonFile,
     "crfsuite": CrfsuiteFile,
 }
 
 _SAMPLE_LINES, _SAMPLE_COLUMNS = 200, 10_000
 _FEATURES_PER_LABEL = 4  # a column with this many times the values of the first holds the words
+_DEFAULT_COLUMNS = Columns()
+_CSV_ROW = re.compile(r"\S[,;]|^sep=")
 _TAG_AND_HEAD = slice(3, 7, 3)
 _ATTRIBUTE_SIGN = re.compile(rf"[^=]=|\\:|.:{NUMBER}$")
 
@@ -27,26 +33,37 @@ _ATTRIBUTE_SIGN = re.compile(rf"[^=]=|\\:|.:{NUMBER}$")
 def read_conllu(
     path: StrPath, *, column: str | int = "upos", encoding: str | None = None
 ) -> TaggedSentences:
-    """Read a CoNLL-U or CoNLL-X file as ``(X, y)``: the words and the tags of each sentence.
+    """Read CoNLL-U, CoNLL-U Plus or CoNLL-X as ``(X, y)``: the words and tags of each sentence.
 
-    `column` holds the tags: a name such as ``"xpos"``, or a number from 1. `path` may be
-    compressed, or ``"-"`` for standard input. A malformed file raises `FormatError`.
+    `column` holds the tags: a name such as ``"xpos"``, a number from 1, or ``"misc:KEY"``. `path`
+    may be compressed, or ``"-"`` for standard input. A malformed file raises `FormatError`.
     """
     return open_sentences(path, format="conllu", encoding=encoding).read_annotated(column)
 
 
 def read_columns(
-    path: StrPath, *, column: int | None = None, encoding: str | None = None
+    path: StrPath,
+    *,
+    column: str | int | None = None,
+    token_column: str | int | None = None,
+    sentence_column: str | int | None = None,
+    encoding: str | None = None,
 ) -> TaggedSentences:
     """Read a file of one token a line as ``(X, y)``: the tokens and the tags of each sentence.
 
-    Tokens are in column 1, and tags in `column`, by default the last. `path` may be compressed,
-    or ``"-"`` for standard input. A malformed file raises `FormatError`.
+    Columns are given by number from 1, or by their name in a header row. By default, tokens are in
+    the first and tags in the last. A sentence ends at a blank line, or where `sentence_column`
+    changes. `path` may be compressed, or ``"-"``. A malformed file raises `FormatError`.
     """
-    name, lines = detect_format(path, read_lines(path, encoding=encoding), expected="columns")
+    given = column, token_column, sentence_column
+    columns = Columns(*(None if each is None else str(each) for each in given))
+    lines = read_lines(path, encoding=encoding)
+    name, lines = detect_format(path, lines, expected="columns", columns=columns)
     if name == "conllu":
         raise FormatError(path, "this is CoNLL-U; read it with read_conllu")
-    return ColumnFile(path, lines).read_annotated(column)
+    file = FORMATS["columns" if name == "crfsuite" else name](path, lines)
+    file.select(columns)
+    return file.read_annotated(column)
 
 
 def open_sentences(
@@ -54,34 +71,53 @@ def open_sentences(
     *,
     format: str | None = None,
     expected: str | None = None,
+    columns: Columns = _DEFAULT_COLUMNS,
     encoding: str | None = None,
 ) -> SentenceFile:
     """Open a file in one of the `FORMATS`: `format` if it is given, or else the detected one."""
     lines = read_lines(path, encoding=encoding)
-    name, lines = (format, lines) if format else detect_format(path, lines, expected=expected)
-    return FORMATS[name](path, lines)
+    if format is None:
+        format, lines = detect_format(path, lines, expected=expected, columns=columns)
+    return FORMATS[format](path, lines)
 
 
-def detect_format(path: StrPath, lines: Lines, *, expected: str | None) -> tuple[str, Lines]:
+def detect_format(
+    path: StrPath, lines: Lines, *, expected: str | None, columns: Columns = _DEFAULT_COLUMNS
+) -> tuple[str, Lines]:
     """The format that a file's name or first lines show, and all its lines from the start.
 
-    `expected` settles the choice between a column file and CRFsuite's format.
+    `expected` settles the choice between a column file and CRFsuite's format. So does a token or
+    sentence column in `columns`, which also rules out CoNLL-U with a wrong number of columns.
     """
     name = uncompressed_name(path).name.lower()
     if name.endswith((".crfsuite", ".crfsuite.txt")):
         return "crfsuite", lines
-    if name.endswith(".conllu"):
+    declared, lines = declared_columns(lines)
+    if declared or name.endswith(".conllu"):
         return "conllu", lines
     first_row, lines = find_first_row(lines)
+    if looks_like_json(path, first_row):
+        return "jsonl", lines
+    cells, is_described = first_row.split("\t"), bool(columns.token or columns.sentence)
     # 1 may also be a label. Then attributes stand where CoNLL-U has a tag and a head.
-    if looks_like_conllu(first_row) and not _has_attribute(first_row.split("\t")[_TAG_AND_HEAD]):
+    may_be_conllu = looks_like_conllu(first_row) and not _has_attribute(cells[_TAG_AND_HEAD])
+    if may_be_conllu and (len(cells) == len(COLUMNS) or not is_described):
         return "conllu", lines
-    if expected in ("columns", "crfsuite"):
+    if name.endswith(".csv") and len(cells) == 1 and _is_csv(first_row, expected):
+        return "csv", lines
+    if is_described or expected in ("columns", "csv"):
+        return "columns", lines
+    if expected == "crfsuite":
         return expected, lines
     numbers = count(1)
     sample, lines = look_ahead(lines, lambda _: next(numbers) == _SAMPLE_LINES)
     rows = [text.rstrip(BLANK).split("\t", _SAMPLE_COLUMNS) for text in sample]
     return _columns_or_crfsuite(path, [row for row in rows if len(row) > 1]), lines
+
+
+def _is_csv(first_row: str, expected: str | None) -> bool:
+    """Some column files are named .csv too. One column alone is CSV only to a model of CSV."""
+    return bool(_CSV_ROW.search(first_row)) or (expected == "csv" and " " not in first_row)
 
 
 def _columns_or_crfsuite(path: StrPath, rows: list[list[str]]) -> str:
@@ -100,8 +136,9 @@ def _columns_or_crfsuite(path: StrPath, rows: list[list[str]]) -> str:
         return "crfsuite"
     if has_attributes or has_labels_first:
         cause = (
-            "the first column may hold tokens or labels; "
-            "give --format columns for tokens, or --format crfsuite for labels"
+            f"in rows such as {quoted(' '.join(rows[0]))}, the first column may not hold tokens; "
+            "name the columns with --token-column, --column and --sentence-column, or give "
+            "--format columns if it does, or --format crfsuite for labels and attributes"
         )
         raise FormatError(path, cause)
     return "columns"

@@ -3,16 +3,16 @@
 import functools
 import itertools
 import operator
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from skstruct.formats.columns import ColumnFile
 from skstruct.formats.conllu import COLUMNS, SECOND_ROOT, UNSPECIFIED, ConlluFile
 from skstruct.formats.errors import FormatError, StrPath, quoted
-from skstruct.formats.lines import read_lines
+from skstruct.formats.lines import Lines, read_lines
 from skstruct.formats.sentences import BLANK, Sentence
 from skstruct.formats.tagged import detect_format
+from skstruct.formats.token_lists import as_conllu
 
 MAX_WORDS = 2000  # in one sentence
 
@@ -36,7 +36,6 @@ class Arc(NamedTuple):
 
 _UPOS, _HEAD, _DEPREL, _DEPS = map(COLUMNS.index, ("upos", "head", "deprel", "deps"))
 _WORD_CELLS = operator.itemgetter(*map(COLUMNS.index, Word._fields))
-_METADATA = re.compile(r"# *(\w+) *= *(.*)")
 
 
 def read_treebank(
@@ -62,7 +61,7 @@ def read_treebank(
 def read_unparsed(path: StrPath, *, encoding: str | None = None) -> Iterable[Sentence]:
     """Stream sentences to be parsed, from CoNLL-U or from a file of tokens, as CoNLL-U."""
     name, lines = detect_format(path, read_lines(path, encoding=encoding), expected="columns")
-    return _UnparsedFile(path, lines) if name == "conllu" else _as_conllu(_TokenFile(path, lines))
+    return _UnparsedFile(path, lines) if name == "conllu" else as_conllu(_TokenFile(path, lines))
 
 
 def words_of(sentence: Sentence) -> list[Word]:
@@ -92,7 +91,7 @@ def check_writable(labels: Iterable[str], path: StrPath) -> None:
     """Refuse labels that would break a row, as a model trained in Python may have."""
     for label in labels:
         if any(character in label for character in "\t\r\n"):
-            cause = f"the label {quoted(label)} cannot be written as one column of CoNLL-U"
+            cause = f"the label {quoted(label)} cannot be written as one column"
             raise FormatError(path, cause)
 
 
@@ -114,6 +113,12 @@ def _known(cell: str) -> str:
 
 class _UnparsedFile(ConlluFile):
     """CoNLL-U whose sentences are short enough to parse."""
+
+    def __init__(self, path: StrPath, lines: Lines) -> None:
+        super().__init__(path, lines)
+        if self.names[:_DEPS] != COLUMNS[:_DEPS] or len(self.names) < len(COLUMNS):
+            cause = "this is CoNLL-U Plus with other columns; trees need the usual ten first"
+            raise FormatError(path, cause, 1)
 
     def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
         super()._read_line(sentence, number, text)
@@ -143,6 +148,9 @@ class _PartialFile(_UnparsedFile):
 
 
 class _TokenFile(ColumnFile):
+    def _check_layout(self) -> None:
+        """There is only one layout, and `_read_line` checks it."""
+
     def _read_line(self, sentence: Sentence, number: int, text: str) -> None:
         super()._read_line(sentence, number, text)
         if sentence.tokens and self.width > 1:
@@ -161,41 +169,3 @@ def _check_length(sentence: Sentence, path: StrPath) -> None:
             "a blank line ends a sentence"
         )
         raise FormatError(path, cause, sentence.line_numbers[0])
-
-
-def _as_conllu(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-    """Convert sentences of tokens. Comments move to the start of a sentence, as CoNLL-U asks."""
-    comments: list[str] = []
-    count = 0
-    for sentence in sentences:
-        rows = set(sentence.line_numbers)
-        lines = enumerate(sentence.lines, sentence.first_line)
-        comments += (text for number, text in lines if number not in rows and text.startswith("#"))
-        if sentence.tokens:
-            count += 1
-            yield _converted(sentence, comments, count)
-            comments = []
-
-
-def _converted(sentence: Sentence, comments: list[str], count: int) -> Sentence:
-    given = {match[1]: match[2] for match in map(_METADATA.match, comments) if match}
-    required = {"sent_id": str(count), "text": " ".join(sentence.tokens)}
-    added = [f"# {key} = {value}" for key, value in required.items() if key not in given]
-    spacing = _spacing(sentence.tokens, given.get("text", ""))
-    rows = [
-        [str(word), token, *[UNSPECIFIED] * 7, misc]
-        for word, (token, misc) in enumerate(zip(sentence.tokens, spacing, strict=True), start=1)
-    ]
-    lines = [*comments, *added, *map("\t".join, rows)]
-    start = sentence.line_numbers[0]  # the first word keeps its line, for messages and records
-    numbers = list(range(start, start + len(rows)))
-    return Sentence(start + len(rows) - len(lines), lines, sentence.tokens, rows, numbers)
-
-
-def _spacing(tokens: list[str], text: str) -> Iterator[str]:
-    """Each token's MISC, which must say where the text has no space."""
-    end = 0
-    for token in tokens:
-        start = text.find(token, end)
-        end = len(text) if start < 0 else start + len(token)
-        yield "SpaceAfter=No" if text[end : end + 1].strip() else UNSPECIFIED

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from skstruct.compiled.arrays import Floats
-from skstruct.guarantees.distortion import check_measure
 from skstruct.guarantees.gibbs import LARGEST_SCALE
 from skstruct.guarantees.kl import kl_upper_bound
 from skstruct.inference.search import SEARCHES
@@ -20,6 +19,7 @@ _MEANINGS = {
     "outputs": {
         "part-wise": "the share of an output that is wrong",
         "binary": "the share of outputs with any mistake",
+        "entities": "1 minus an example's entity F1, or 0 if it has none and none is found",
     },
     "heads": {
         "part-wise": "the share of a sentence's heads that are wrong; relations are not counted",
@@ -50,8 +50,8 @@ class _Certificate:
 
     def __post_init__(self) -> None:
         number("the bound", self.bound, number("the distortion", self.distortion, high=1), 1)
-        check_measure(self.measure)
         require(self.unit in list(_MEANINGS), f"unknown unit {self.unit!r}")
+        require(self.measure in list(_MEANINGS[self.unit]), f"unknown measure {self.measure!r}")
         check_delta(self.delta)
         options.count("the number of examples", self.n_examples)
 
@@ -81,12 +81,16 @@ class HoldOutCertificate(_Certificate):
     """With probability 1 − `delta`, the expected distortion of `predict` is at most `bound`.
 
     `distortion` is the mean over `n_examples`, of which `n_repeats` have an input that the model
-    had seen, and `n_duplicates` that of an earlier example. `str` says it all in plain words.
+    had seen, and `n_duplicates` that of an earlier example. For tags and spans,
+    `trivial_distortion` is the same mean for a `trivial_predictor` that ignores its input.
+    `str` says it all in plain words.
     """
 
     n_repeats: int
     n_duplicates: int
     allow_repeats: bool
+    trivial_predictor: str | None = None
+    trivial_distortion: float | None = None
 
     @classmethod
     def _from_distortions(
@@ -100,9 +104,14 @@ class HoldOutCertificate(_Certificate):
         return (
             f"{self._claim('predictions')}\n"
             f"It was {self.distortion:.2%} on {self.n_examples:,} held-out examples."
-            f"{self._repeats()}\n"
+            f"{self._trivial()}{self._repeats()}\n"
             f"{self._assumptions('these played no part in training or choosing the model')}"
         )
+
+    def _trivial(self) -> str:
+        if self.trivial_distortion is None:
+            return ""
+        return f" {self.trivial_predictor} gets {self.trivial_distortion:.2%}."
 
     def _repeats(self) -> str:
         counts = (

@@ -1,12 +1,15 @@
-"""Entities, as the IOB1, IOB2, BIOES and BILOU schemes spell them in tags."""
+"""Entities, as the IOB1, IOB2, BIOES, BILOU and BMES schemes spell them in tags."""
 
+import functools
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_OUTSIDE = "O"
-_PREFIXES = frozenset("BIESLU")
+OUTSIDE = "O"
 _CONTINUES = frozenset("IEL")
 _CLOSES = frozenset("ESLU")
+_SYNONYMS = {"M": "I", "W": "S"}
+_TAG = re.compile(r"([BIESLUMW])(?:[-_](.*))?|(.+)[-_]([BIESLUMW])", re.DOTALL)
 
 
 class Span(NamedTuple):
@@ -21,19 +24,21 @@ def entity_spans(tags: Iterable[str]) -> list[Span]:
     """Return the entities that one sequence of tags marks, in order.
 
     As in the CoNLL scorer and seqeval's default mode, a tag such as ``I-PER`` that has nothing
-    to continue begins an entity. A bare prefix, such as ``B``, has the empty label.
+    to continue begins an entity. A bare prefix, such as ``B``, has the empty label. ``B_PER``
+    and ``PER-B`` mean ``B-PER``, and the ``M`` of BMES means ``I``.
 
     >>> entity_spans(["B-PER", "I-PER", "O", "I-LOC"])
     [Span(label='PER', start=0, stop=2), Span(label='LOC', start=3, stop=4)]
     """
     spans: list[Span] = []
     open_label = None
-    for position, tag in enumerate(tags):
-        if tag == _OUTSIDE:
+    for position, given in enumerate(tags):
+        if (tag := standard_tag(given)) is None:
+            expected = "an entity tag such as 'B-PER' or 'O'"
+            raise ValueError(f"tag {position} is {given!r}, not {expected}")
+        if tag == OUTSIDE:
             open_label = None
             continue
-        if not _marks_entity(tag):
-            raise ValueError(f"tag {position} is {tag!r}, not an entity tag such as 'B-PER' or 'O'")
         prefix, label = tag[0], tag[2:]
         start = spans.pop().start if prefix in _CONTINUES and label == open_label else position
         spans.append(Span(label, start, position + 1))
@@ -41,21 +46,52 @@ def entity_spans(tags: Iterable[str]) -> list[Span]:
     return spans
 
 
-def are_entity_tags(labels: Iterable[object]) -> bool:
-    """Whether all labels are entity tags, and at least one names a type.
+def entity_tags(spans: Iterable[Span], length: int) -> list[str]:
+    """The IOB2 tags of spans that do not overlap."""
+    tags = [OUTSIDE] * length
+    for label, start, stop in spans:
+        suffix = "" if label == "" else f"-{label}"
+        tags[start:stop] = [f"B{suffix}"] + [f"I{suffix}"] * (stop - start - 1)
+    return tags
 
-    Bare letters alone do not count: they are as likely to be the labels of another task.
+
+def standard_tag(label: object) -> str | None:
+    """An entity tag in the usual spelling, as in "I-PER", "B" or "O". Other labels give `None`."""
+    return _standard_tag(label) if isinstance(label, str) else None
+
+
+@functools.lru_cache(maxsize=2**14)
+def _standard_tag(label: str) -> str | None:
+    if not (match := _TAG.fullmatch(label)):
+        return OUTSIDE if label == OUTSIDE else None
+    prefix, name = (match[1], match[2]) if match[1] else (match[4], match[3])
+    return _SYNONYMS.get(prefix, prefix) + ("" if name is None else f"-{name}")
+
+
+def are_entity_tags(labels: Iterable[object]) -> bool:
+    """Whether the labels are those of a scheme of entity tags.
+
+    Labels such as "S", "M" and "L", or "NOUN_S", also belong to other tasks. So unless some tag is
+    spelled like "B-PER", a set needs tags that begin and continue an entity, or types and an "O".
     """
-    marks = set(labels) - {_OUTSIDE}
-    return all(map(_marks_entity, marks)) and not marks <= _PREFIXES
+    tags = {label: standard_tag(label) or "" for label in set(labels)}
+    if "" in tags.values():
+        return False
+    typed = {label: tag for label, tag in tags.items() if len(tag) > 1}
+    prefixes = {tag[0] for tag in tags.values()}
+    return (
+        any(label == tag for label, tag in typed.items())
+        or ("B" in prefixes and not prefixes.isdisjoint(_CONTINUES))
+        or (bool(typed) and OUTSIDE in prefixes)
+    )
 
 
 def may_follow(previous: str, tag: str, scheme: str) -> bool:
-    """Whether two tags can be neighbours. "O" also stands for the start and for the end.
+    """Whether two standard tags can be neighbours. "O" also stands for the start and for the end.
 
     The scheme is "IOB1", "IOB2", "IOE" or "BIOES", which includes BILOU.
     """
-    is_joined = previous[0] in "BI" and previous[2:] == tag[2:] and tag != _OUTSIDE
+    is_joined = previous[0] in "BI" and previous[2:] == tag[2:] and tag != OUTSIDE
     if scheme == "IOB1":
         return is_joined or tag[0] != "B"
     if scheme == "IOE":
@@ -66,16 +102,8 @@ def may_follow(previous: str, tag: str, scheme: str) -> bool:
 
 
 def scheme_of(tags: Iterable[str]) -> str:
-    """The scheme that a set of tags belongs to. IOB1 has the same tags as IOB2, and gives that."""
+    """The scheme of a set of standard tags. IOB1 has the same tags as IOB2, and gives that."""
     prefixes = {tag[0] for tag in tags}
     if prefixes.isdisjoint(_CLOSES):
         return "IOB2"
     return "IOE" if prefixes <= set("IOE") else "BIOES"
-
-
-def is_tag(label: object) -> bool:
-    return label == _OUTSIDE or _marks_entity(label)
-
-
-def _marks_entity(tag: object) -> bool:
-    return isinstance(tag, str) and tag[:1] in _PREFIXES and tag[1:2] in ("", "-")

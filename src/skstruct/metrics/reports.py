@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skstruct.metrics.entities import Span, are_entity_tags, entity_spans
+from skstruct.metrics.entities import OUTSIDE, Span, are_entity_tags, entity_spans
 from skstruct.validation.partial import allows
 
 _Bools = NDArray[np.bool_]
@@ -41,6 +41,14 @@ def tagging_report(
     if are_entity_tags(chain(true_tags, predicted_tags)):
         report |= _entity_report(_entities(true), _entities(predicted))
     return report
+
+
+def entity_f1_scorer(estimator: Any, X: Any, y: Any) -> float:
+    """The entity F1 of a tagger's predictions. Pass it as `scoring=` to scikit-learn's searches."""
+    report = tagging_report(y, estimator.predict(X))
+    if "entity_f1" not in report and report["labels"].keys() != {OUTSIDE}:
+        raise ValueError("entity F1 needs entity tags, such as 'B-PER' and 'O'")
+    return float(report.get("entity_f1", 0.0))
 
 
 def _report_on_known(true: list[list[Any]], predicted: list[list[Any]]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The interface that the commands use for every estimator."""
 
+import heapq
+import operator
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,9 +10,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from skstruct.cli.terminal import json_line
 from skstruct.compiled.arrays import Floats
 from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.json_records import json_line
 from skstruct.inference.objectives import OBJECTIVES
 
 Examples = tuple[Any, Any]  # X and y, as the estimator takes them
@@ -89,6 +91,7 @@ class FileAdapter(Adapter):
     marginals: bool = False
     k_best: int | None = None
     confidence: bool = False
+    least_certain: int | None = None
     # A named tuple of what the training file showed and later files need, such as column names.
     _layout: Any = field(default=None, init=False)
 
@@ -112,6 +115,12 @@ class FileAdapter(Adapter):
         """Another file that reading `path` may open."""
         return None
 
+    def describe(self, examples: Examples) -> str:
+        """What was read, in a phrase."""
+        X, y = examples
+        features = f"{X.shape[1]:,} features and " if X.ndim > 1 else ""
+        return f"{len(y):,} examples, with {features}{y.shape[1]:,} labels"
+
     def training_notice(self) -> str | None:
         """A message about the work before the first epoch, if that takes long."""
         return None
@@ -123,27 +132,52 @@ class FileAdapter(Adapter):
     def check_usable(self, path: str) -> None:
         """Raise `FormatError` if the model at `path` needs inputs that no file can give."""
 
-    def predictions(self, path: str) -> Iterator[str]:
+    def predictions(self, path: str, output: str) -> Iterator[str]:
         """Yield the text that `predict` writes: JSON Lines, if flags ask for more than labels."""
         if self.confidence and self.model.gibbs_scale_ is None:
             raise ValueError("--confidence needs a calibrated model; train it with held-out --dev")
-        return self._records(path) if self._wants_records else self._annotated_text(path)
+        if not self._wants_records:
+            return self._annotated_text(path)
+        if self.least_certain:
+            key = operator.itemgetter("probability")
+            return map(json_line, heapq.nsmallest(self.least_certain, self._records(path), key))
+        return map(json_line, self._records(path))
+
+    @property
+    def _asks_for_more(self) -> bool:
+        return bool(self.marginals or self.k_best or self.confidence or self.least_certain)
 
     @property
     def _wants_records(self) -> bool:
-        return bool(self.marginals or self.k_best or self.confidence)
+        return self._asks_for_more
 
-    def _records(self, path: str) -> Iterator[str]:
+    def _records(self, path: str) -> Iterator[dict[str, Any]]:
         for index, (X, fields) in enumerate(self._record_batches(path)):
             fields |= self._predicted_fields(X)
             if index == 0 and self.marginals:
                 self._warn_if_uncalibrated()
-            for values in zip(*fields.values(), strict=True):
-                yield json_line(dict(zip(fields, values, strict=True)))
+            yield from self._with_fields([{} for _ in fields["line"]], fields)
+
+    @staticmethod
+    def _with_fields(records: list[dict[str, Any]], fields: Fields) -> list[dict[str, Any]]:
+        return [
+            record | {key: values[index] for key, values in fields.items()}
+            for index, record in enumerate(records)
+        ]
 
     def _predicted_fields(self, X: Any) -> Fields:
+        outputs = self.model.predict(X)
+        fields = {self._OUTPUT_KEY: list(map(self._output_as_json, outputs))}
+        return fields | self._further_fields(X, outputs)
+
+    def _certainty_fields(self, X: Any, outputs: Any) -> Fields:
+        if not self.least_certain:
+            return {}
+        return {"probability": rounded(np.exp(self.model.log_probability(X, outputs))[None])[0]}
+
+    def _further_fields(self, X: Any, outputs: Any) -> Fields:
         key, as_json = self._OUTPUT_KEY, self._output_as_json
-        fields = {key: list(map(as_json, self.model.predict(X)))}
+        fields = self._certainty_fields(X, outputs)
         if self.confidence:
             confidences = self.model.predict_confidence(X)
             fields["confidence"] = list(map(self._confidence_as_json, confidences))

@@ -7,7 +7,7 @@ from typing import Any
 from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights, rounded
 from skstruct.compiled.arrays import Floats
 from skstruct.drawing import draw_tree
-from skstruct.formats.errors import warn
+from skstruct.formats.errors import quoted, warn
 from skstruct.formats.sentences import Sentence, sentence_batches
 from skstruct.formats.treebank import (
     Word,
@@ -55,12 +55,23 @@ class ParserAdapter(FileAdapter):
             report |= _tag_accuracy(gold, X)
         return report | {"pruning_recall": self.model.pruning_recall(X, y)}
 
-    def predictions(self, path: str) -> Iterator[str]:
+    def describe(self, examples: Examples) -> str:
+        X, y = examples
+        relations = {arc.relation for arcs in y for arc in arcs} - {None}
+        sizes = f"{len(X):,} examples, {sum(map(len, X)):,} words and {len(relations):,} relations"
+        first, arc = quoted(X[0][0].form), y[0][0]
+        return (
+            f"{sizes}; the first word is {first}, with the relation {quoted(arc.relation or '_')}"
+        )
+
+    def predictions(self, path: str, output: str) -> Iterator[str]:
         fault = "--marginals needs a parser of --order 1; --confidence works at every order"
         require(self._order == 1 or not self.marginals, fault)
+        fault = "--least-certain needs a parser of --order 1"
+        require(self._order == 1 or not self.least_certain, fault)
         fault = "--draw cannot be combined with --confidence, --marginals or --k-best"
         require(not (self.draw and self._wants_records), fault)
-        return self._drawings(path) if self.draw else super().predictions(path)
+        return self._drawings(path) if self.draw else super().predictions(path, output)
 
     def weights(self) -> list[Weights]:
         return []  # features are hashed, so they have no names to show

@@ -1,75 +1,208 @@
-"""Span taggers, on JSON Lines and on columns of entity tags. Predictions are JSON Lines."""
+"""Span taggers, on JSON with offsets and on any file of entity tags."""
 
+import heapq
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
-from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights
-from skstruct.cli.terminal import json_line
-from skstruct.estimators.span_tagger.annotations import read_spans
-from skstruct.estimators.span_tagger.inputs import read_texts
-from skstruct.formats.errors import FormatError
+from skstruct.cli.adapters.base import Examples, Fields, Weights
+from skstruct.cli.adapters.entities import EntityAdapter, Numbered
+from skstruct.cli.adapters.sentences import BATCH_SIZE
+from skstruct.estimators.span_tagger.annotations import ChangedSpans, read_spans
+from skstruct.estimators.span_tagger.inputs import Text, read_texts
+from skstruct.formats.errors import FormatError, location, quoted
+from skstruct.formats.json_tags import JsonFile
 from skstruct.formats.limits import in_batches
-from skstruct.formats.spans import SPANS_KEY, Record, read_records
+from skstruct.formats.lines import read_lines
+from skstruct.formats.sentences import SentenceFile, sentence_batches
+from skstruct.formats.spans import Record, SpanFile, Style
+from skstruct.formats.tagged import FORMATS, detect_format
 from skstruct.metrics import Span, entity_spans, span_report
-from skstruct.validation.checks import require
+from skstruct.metrics.entities import entity_tags, standard_tag
 from skstruct.validation.labels import ExampleError
-
-_BATCH_SIZE = 20_000  # tokens or characters
-
-
-class _Layout(NamedTuple):
-    column: str | None = None  # as --column gave it
 
 
 @dataclass(kw_only=True)
-class SpanTaggerAdapter(FileAdapter):
-    _OUTPUT_KEY = SPANS_KEY
+class SpanTaggerAdapter(EntityAdapter):
+    _OUTPUT_KEY = "label"
 
-    column: str | None = None
-    _layout: _Layout = field(default=_Layout(), init=False)
+    # The file and line of the examples that were read last, and of all training examples.
+    _latest: list[tuple[str, int]] = field(default_factory=list, init=False)
+    _training: list[tuple[str, int]] = field(default_factory=list, init=False)
+
+    @contextmanager
+    def locating_warnings(self) -> Iterator[None]:
+        """Name training examples by file and line."""
+        show = warnings.showwarning
+
+        def located(message: Any, *rest: Any, **options: Any) -> None:
+            if isinstance(message, ChangedSpans):
+                message = message.describe(lambda index: location(*self._training[index]))
+            show(message, *rest, **options)
+
+        with warnings.catch_warnings():
+            warnings.showwarning = located
+            yield
+
+    @contextmanager
+    def _locating_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ExampleError as error:
+            path, line = self._latest[error.example]
+            raise FormatError(path, error.cause, line) from error
 
     def read_training(self, path: str) -> Examples:
-        self._layout = _Layout(self.column)
-        return self.read_gold(path)
+        file = self._open(path)
+        if isinstance(file, SentenceFile):
+            self._remember(file)
+        examples = self._annotated(file, is_first=True)
+        self._training = self._latest.copy()
+        return examples
+
+    def read_more(self, path: str) -> Examples:
+        examples = self.read_gold(path)
+        self._training += self._latest
+        return examples
 
     def read_gold(self, path: str) -> Examples:
-        if not (records := list(self._read(path, has_spans=True))):
-            raise FormatError(path, "there are no examples")
-        X, y = [record.input for record in records], [_spans_of(path, own) for own in records]
-        with _locating_errors(path, records):
+        return self._annotated(self._open(path))
+
+    def _open(self, path: str) -> SentenceFile | SpanFile:
+        name, lines = self.format, read_lines(path, encoding=self.encoding)
+        if name is None:
+            expected = "csv" if self._layout.format == "csv" else "columns"
+            name, lines = detect_format(path, lines, expected=expected, columns=self._flags)
+        if name == "crfsuite":
+            raise FormatError(path, "spans are found in tokens, which CRFsuite's format lacks")
+        file = FORMATS[name](path, lines)
+        if not isinstance(file, JsonFile):
+            return file
+        is_tagged = self.column or file.default_key() or self._layout.format == "jsonl"
+        text_key = self.token_column or (self._layout.style and self._layout.token_column) or None
+        if is_tagged and file.has_tokens(self.token_column or self._layout.token_column):
+            return file
+        return SpanFile(path, file.lines, text_key)
+
+    def _annotated(self, file: SentenceFile | SpanFile, is_first: bool = False) -> Examples:
+        if isinstance(file, SentenceFile):
+            X, y, lines = self._tagged(file)
+        else:
+            records, y = file.read_annotated()
+            X, lines = [own.input for own in records], [own.line for own in records]
+            if not records:
+                raise FormatError(file.path, "there are no examples")
+            if is_first:
+                shown = next((own for own, spans in zip(records, y, strict=True) if spans), None)
+                style = shown and not shown.is_task and list(shown.style(Style()))
+                self._layout = self._layout._replace(
+                    style=style or list(Style()), token_column=self.token_column
+                )
+        self._latest = [(str(file.path), line) for line in lines]
+        with self._locating_errors():
             read_spans(y, read_texts(X, "words"))
         return X, y
 
+    def _tagged(self, file: SentenceFile) -> tuple[list[Any], list[list[Span]], list[int]]:
+        lines: list[list[int]] = []
+        column = self._select(file)
+        X, layers = file.read_layers(
+            column.split(",") if column else [None], None, self._scheme, lines
+        )
+        for tags, numbers in (pair for y in layers for pair in zip(y, lines, strict=True)):
+            for tag, line in zip(tags, numbers, strict=True):
+                if standard_tag(tag) is None:
+                    cause = f"{quoted(tag)} is not an entity tag such as 'B-PER' or 'O'"
+                    raise FormatError(file.path, f"{cause}; see --column and --scheme", line)
+        y = [list(chain(*map(entity_spans, own))) for own in zip(*layers, strict=True)]
+        return X, y, [numbers[0] for numbers in lines]
+
+    def _labelled(self, x: Any, y: Any) -> Iterator[tuple[Any, str]]:
+        for label, start, stop in y:
+            yield x[start:stop] if isinstance(x, str) else " ".join(x[start:stop]), label
+
+    @property
+    def _takes_strings(self) -> bool:
+        return self.model._fitted_task().tokens is not None
+
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)
-        found = self.model.predict(X)
-        return span_report(y, [[(str(label), a, b) for label, a, b in own] for own in found])
+        texts = read_texts(X, "words")
+        with self._locating_errors():
+            found = list(map(self._located, texts, self.model.predict(self._inputs(texts))))
+        report = span_report(y, found)
+        report |= {f"entity_{name}": report[name] for name in ("precision", "recall", "f1")}
+        return report | self._mistakes([line for _, line in self._latest], X, y, found)
 
-    def _read(self, path: str, has_spans: bool) -> Iterator[Record]:
-        columns = self.column or self._layout.column
-        return read_records(path, columns=columns, has_spans=has_spans, encoding=self.encoding)
+    def _examples(self, path: str) -> Iterator[Numbered]:
+        file = self._open(path)
+        if isinstance(file, SentenceFile):
+            self._select(file)
+        return ((own.line, _text_of(own)) for own in _as_records(file))
 
-    def _annotated_text(self, path: str) -> Iterator[str]:
-        """Each record again, with its spans and whatever else the flags ask for."""
-        records = self._read(path, has_spans=False)
-        for index, batch in enumerate(
-            in_batches(records, lambda own: len(own.input) + 1, _BATCH_SIZE)
-        ):
-            with _locating_errors(path, batch):
-                fields = self._predicted_fields([record.input for record in batch])
-            if index == 0 and self.marginals:
-                self._warn_if_uncalibrated()
-            for record, *values in zip(batch, *fields.values(), strict=True):
-                yield json_line(record.fields | dict(zip(fields, values, strict=True)))
+    def _batches(self, path: str) -> Iterator[list[Numbered]]:
+        for batch in super()._batches(path):
+            self._latest = [(path, line) for line, _ in batch]
+            yield batch
+
+    def predictions(self, path: str, output: str) -> Iterator[str]:
+        with self._locating_errors():
+            yield from super().predictions(path, output)
 
     @property
     def _wants_records(self) -> bool:
-        return False  # the input's own records hold everything
+        return self.text  # otherwise the input's own records hold everything
+
+    def _annotated_text(self, path: str) -> Iterator[str]:
+        file = self._open(path)
+        if isinstance(file, SpanFile):
+            return file.render(self._filled(file))
+        column = self._select(file)
+        is_flat = self.model._fitted_task().kind != "nested" and "," not in (column or "")
+        if is_flat and not self._asks_for_more:
+            return self._with_tags(file, self._index_to_fill(file, column))
+        return SpanFile(path, iter(())).render(self._filled(file))
+
+    def _with_tags(self, file: SentenceFile, index: int) -> Iterator[str]:
+        for number, batch in enumerate(sentence_batches(file)):
+            if number == 0:
+                self._warn_if_replacing_words(file, batch, index, self._label_names())
+            self._latest = [(str(file.path), sentence.first_line) for sentence in batch]
+            found = self.model.predict([sentence.tokens for sentence in batch])
+            for sentence, spans in zip(batch, found, strict=True):
+                yield self._render(file, sentence, index, entity_tags(spans, len(sentence.tokens)))
+
+    def _filled(self, file: SentenceFile | SpanFile) -> Iterator[Any]:
+        """Each record again, with its spans and whatever else the flags ask for."""
+        filled = self._with_spans(str(file.path), _as_records(file))
+        if self.least_certain:
+            least = heapq.nsmallest(self.least_certain, filled, lambda own: own[0]["probability"])
+            filled = iter(least)
+        return (value for _, value in filled)
+
+    def _with_spans(self, path: str, records: Iterator[Record]) -> Iterator[tuple[Any, Any]]:
+        usual = Style(*self._layout.style or ())
+        batches = in_batches(records, lambda own: len(own.input) + 1, BATCH_SIZE)
+        for index, batch in enumerate(batches):
+            self._latest, texts = [(path, own.line) for own in batch], list(map(_text_of, batch))
+            if (self.marginals or self.k_best) and isinstance(texts[0].source, str):
+                X = [text.source for text in texts]  # their offsets must count characters
+            else:
+                X = self._inputs(texts)
+            outputs = self.model.predict(X)
+            extras = self._with_fields([{} for _ in batch], self._further_fields(X, outputs))
+            if index == 0 and self.marginals:
+                self._warn_if_uncalibrated()
+            for record, text, output, own in zip(batch, texts, outputs, extras, strict=True):
+                style = record.style(usual)
+                spans = [style.write(span, text.source) for span in self._located(text, output)]
+                yield own, record.with_spans(spans, style, own)
 
     def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
-        raise NotImplementedError
+        raise NotImplementedError  # `_records` needs none for entities
 
     def _output_as_json(self, output: Any) -> list[list[Any]]:
         return [[start, stop, str(label)] for label, start, stop in output]
@@ -86,25 +219,16 @@ class SpanTaggerAdapter(FileAdapter):
 
     def _own_summary(self) -> dict[str, object]:
         task = self.model._fitted_task()
-        return {"labels": len(task.labels), "phrases": len(task.lexicon.keys)}
-
-    def _set_layout(self, saved: Any) -> None:
-        self._layout = _Layout(**saved or {})
-        require(isinstance(self._layout.column, str | None), "the column is not text")
+        sizes = {"labels": len(task.labels), "phrases": len(task.lexicon.keys)}
+        return self._layout_summary() | sizes
 
 
-def _spans_of(path: str, record: Record) -> list[Span]:
-    if not record.layers:
-        return [Span(label, start, stop) for start, stop, label in record.fields[SPANS_KEY]]
-    try:
-        return [span for tags in record.layers for span in entity_spans(tags)]
-    except ValueError as error:
-        raise FormatError(path, f"in this sentence, {error}; see --column", record.line) from None
+def _as_records(file: SentenceFile | SpanFile) -> Iterator[Record]:
+    if isinstance(file, SpanFile):
+        return iter(file)
+    sentences = (sentence for sentence in file if sentence.tokens)
+    return (Record(own.line_numbers[0], {"tokens": own.tokens}, own.tokens) for own in sentences)
 
 
-@contextmanager
-def _locating_errors(path: str, records: list[Record]) -> Iterator[None]:
-    try:
-        yield
-    except ExampleError as error:
-        raise FormatError(path, error.cause, records[error.example].line) from error
+def _text_of(record: Record) -> Text:
+    return read_texts([record.input], "words")[0]

@@ -1,40 +1,33 @@
-"""Taggers, on CoNLL-U, column files and CRFsuite's text format."""
+"""Taggers, on CoNLL-U, column files, JSON Lines and CRFsuite's text format."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights
+from skstruct.cli.adapters.base import Examples, Fields, Weights
+from skstruct.cli.adapters.entities import EntityAdapter, Numbered
+from skstruct.estimators.span_tagger.inputs import Text
 from skstruct.estimators.tagger.constraints import check_constraints, entries_of, name_of
-from skstruct.formats.columns import ColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
-from skstruct.formats.errors import FormatError, StrPath, warn
+from skstruct.formats.errors import FormatError, StrPath, quoted, warn
 from skstruct.formats.sentences import Sentence, SentenceFile, sentence_batches
 from skstruct.formats.tagged import open_sentences
-from skstruct.metrics import tagging_report
+from skstruct.formats.treebank import check_writable
+from skstruct.metrics import Span, entity_spans, tagging_report
+from skstruct.metrics.entities import OUTSIDE
+from skstruct.validation.checks import require
 from skstruct.validation.labels import ExampleError
 
 _CRFSUITE = "crfsuite"
 _Locations = list[tuple[StrPath, list[int]]]  # for each example, its file and its tokens' lines
 
 
-class _Layout(NamedTuple):
-    column: str | None = None  # as --column gave it
-    width: int | None = None  # of a column file; other formats have `None`
-    format: str | None = None  # as --format gave it; CRFsuite's, even if it was detected
-    unknown: str | None = None  # as --unknown gave it
-
-
 @dataclass(kw_only=True)
-class TaggerAdapter(FileAdapter):
+class TaggerAdapter(EntityAdapter):
     _OUTPUT_KEY = "tags"
 
-    format: str | None = None
-    column: str | None = None
-    unknown: str | None = None
     constraint: list[str] | None = None
-    _layout: _Layout = field(default=_Layout(), init=False)
     # Of the examples that were read last, and of all training examples.
     _latest: _Locations = field(default_factory=list, init=False)
     _training: _Locations = field(default_factory=list, init=False)
@@ -53,18 +46,23 @@ class TaggerAdapter(FileAdapter):
             path, lines = locations[fault.example]
             raise FormatError(path, fault.cause, lines[fault.item or 0]) from error
 
-    def predictions(self, path: str) -> Iterator[str]:
+    def predictions(self, path: str, output: str) -> Iterator[str]:
+        fault = "--text and --draw need a model that was trained on tokens"
+        require(self._layout.format != _CRFSUITE or not (self.text or self.draw), fault)
+        self._add_constraints()
         with self.locating_errors():
-            yield from super().predictions(path)
+            yield from super().predictions(path, output)
 
     def read_training(self, path: str) -> Examples:
         self._add_constraints()
-        file = open_sentences(path, format=self.format, encoding=self.encoding)
-        remembered = _CRFSUITE if isinstance(file, CrfsuiteFile) else self.format
-        self._layout = _Layout(self.column, _width(file), remembered, self.unknown)
-        examples = self._annotated(file, self.column)
-        if self.unknown is not None and not any(None in tags for tags in examples[1]):
+        file = open_sentences(path, format=self.format, columns=self._flags, encoding=self.encoding)
+        self._remember(file)
+        examples = self._annotated(file)
+        tags = {tag for own in examples[1] for tag in own}
+        if self.unknown is not None and None not in tags:
             warn(path, f"no token has the tag {self.unknown!r} that --unknown names")
+        if len(tags) == 1 and None not in tags and self.column is None:
+            warn(path, f"every token has the tag {quoted(tags.pop())}; see --column")
         self._training = self._latest.copy()
         return examples
 
@@ -74,20 +72,25 @@ class TaggerAdapter(FileAdapter):
         return examples
 
     def read_gold(self, path: str) -> Examples:
-        file = self._open(path)
-        X, y = self._annotated(file, self._column_of(file))
+        X, y = self._annotated(self._open(path))
         if self._latest and hasattr(self.model, "settings_"):
             with self.locating_errors():
                 self.model._fitted_task().problem(X)  # raises if the constraints allow no output
         return X, y
 
-    def _annotated(self, file: SentenceFile, column: str | None) -> Examples:
-        lines: list[list[int]] = []  # they cost memory, and only constraints need them
-        X, y = file.read_annotated(column, line_numbers=lines if self.model.constraints else None)
+    def _annotated(self, file: SentenceFile) -> Examples:
+        lines: list[list[int]] = []  # they cost memory, and are seldom needed
+        examples = file.read_annotated(
+            self._select(file),
+            unknown=self.unknown or self._layout.unknown,
+            scheme=self._scheme,
+            line_numbers=lines if self.model.constraints or self.errors else None,
+        )
         self._latest = [(file.path, numbers) for numbers in lines]
-        if (unknown := self.unknown or self._layout.unknown) is None:
-            return X, y
-        return X, [[None if tag == unknown else tag for tag in tags] for tags in y]
+        return examples
+
+    def _labelled(self, x: Any, y: Any) -> Iterator[tuple[Any, str]]:
+        return (pair for pair in zip(x, y, strict=True) if pair[1] is not None)
 
     def _add_constraints(self) -> None:
         if self.constraint:
@@ -101,7 +104,16 @@ class TaggerAdapter(FileAdapter):
         if set(self._label_names()).isdisjoint(tag for tags in y for tag in tags):
             flag = "--format" if self._layout.format == _CRFSUITE else "--column"
             warn(path, f"the model knows none of these tags; see {flag}")
-        return tagging_report(y, [map(str, tags) for tags in self.model.predict(X)])
+        predicted = [list(map(str, tags)) for tags in self.model.predict(X)]
+        report = tagging_report(y, predicted)
+        if not (self.errors or self.confusion):
+            return report
+        has_entities = "entity_f1" in report
+        true, found = (
+            [_spans(*pair, has_entities) for pair in zip(side, y, strict=True)]
+            for side in (y, predicted)
+        )
+        return report | self._mistakes([lines[0] for _, lines in self._latest], X, true, found)
 
     def check_usable(self, path: str) -> None:
         items = self.model._fitted_task().items
@@ -117,17 +129,40 @@ class TaggerAdapter(FileAdapter):
         ]
 
     def _annotated_text(self, path: str) -> Iterator[str]:
-        file = self._open(path)
-        index = self._index_to_fill(file)
+        return self._tagged_lines(path) if self.text else self._tagged_file(self._open(path))
+
+    def _tagged_file(self, file: SentenceFile) -> Iterator[str]:
+        index = self._index_to_fill(file, self._select(file))
         for number, (batch, X) in enumerate(self._input_batches(file)):
-            if number == 0 and isinstance(file, ColumnFile) and self.column is None:
-                self._warn_if_replacing_words(path, batch, index)
-            self._latest = [(path, sentence.line_numbers) for sentence in batch]
+            if number == 0:
+                self._warn_if_replacing_words(file, batch, index, self._label_names())
+            self._latest = [(file.path, sentence.line_numbers) for sentence in batch]
             for sentence, tags in zip(batch, self.model.predict(X), strict=True):
-                yield file.render(sentence, index, tags)
+                yield self._render(file, sentence, index, tags)
+
+    def _tagged_lines(self, path: str) -> Iterator[str]:
+        """Raw text, as a column file."""
+        check_writable(self._label_names(), path)
+        for X, _ in self._record_batches(path):
+            for tokens, tags in zip(X, self.model.predict(X), strict=True):
+                yield "".join(map("{}\t{}\n".format, tokens, tags)) + "\n"
+
+    def _examples(self, path: str) -> Iterator[Numbered]:
+        self._select(file := self._open(path))
+        return ((own.line_numbers[0], Text.of_tokens(own.tokens)) for own in file if own.tokens)
+
+    def _batches(self, path: str) -> Iterator[list[Numbered]]:
+        for batch in super()._batches(path):
+            self._latest = [(path, [line] * len(text.tokens)) for line, text in batch]
+            yield batch
 
     def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
-        file = self._open(path)
+        if self.text:
+            for lines, texts in (zip(*own, strict=True) for own in self._batches(path)):
+                X = [text.tokens for text in texts]
+                yield X, {"line": list(lines), "tokens": X}
+            return
+        self._select(file := self._open(path))
         for batch, inputs in self._input_batches(file):
             if X := list(filter(None, inputs)):
                 self._latest = [(path, each.line_numbers) for each in batch if each.tokens]
@@ -141,7 +176,9 @@ class TaggerAdapter(FileAdapter):
         """Open a file, which must give the model the kind of input that it was trained on."""
         self._add_constraints()
         trained = self._layout.format
-        file = open_sentences(path, format=self.format, expected=trained, encoding=self.encoding)
+        file = open_sentences(
+            path, format=self.format, expected=trained, columns=self._flags, encoding=self.encoding
+        )
         if trained == _CRFSUITE and not isinstance(file, CrfsuiteFile):
             raise FormatError(path, "the model was trained on CRFsuite's format, not on tokens")
         if trained != _CRFSUITE and isinstance(file, CrfsuiteFile):
@@ -159,14 +196,6 @@ class TaggerAdapter(FileAdapter):
                 self._warn_of_unknown_attributes(file.path, X)
             yield batch, X
 
-    def _warn_if_replacing_words(self, path: str, batch: list[Sentence], index: int) -> None:
-        """Text with a sentence on each line can be mistaken for columns."""
-        old = {cell for each in batch for row in each.rows for cell in row[index : index + 1]}
-        words = sorted(cell for cell in old if any(map(str.isalpha, cell)))
-        if words and old.isdisjoint(self._label_names()):
-            cause = f"column {index + 1} is replaced, but holds no known tag (it has {words[0]!r})"
-            warn(path, f"{cause}; is there one token a line?")
-
     def _warn_of_unknown_attributes(self, path: StrPath, X: list[Any]) -> None:
         """A column file can be mistaken for CRFsuite's format."""
         names = (name for items in X for item in items for name in item)
@@ -180,25 +209,14 @@ class TaggerAdapter(FileAdapter):
             **({"constraints": names} if names else {}),
             "format": self._layout.format or "detected",
             "column": self._layout.column or "default",
-            **({"unknown tag": self._layout.unknown} if self._layout.unknown else {}),
+            **self._layout_summary(),
             "labels": len(task.labels),
             "features": task.items.n_columns,
         }
 
-    def _set_layout(self, saved: Any) -> None:
-        self._layout = _Layout(**saved or {})
 
-    def _column_of(self, file: SentenceFile) -> str | None:
-        """--column, or else the column of training if this file has the same format."""
-        is_same_format = (_width(file) is None) == (self._layout.width is None)
-        return self.column or (self._layout.column if is_same_format else None)
-
-    def _index_to_fill(self, file: SentenceFile) -> int:
-        column, width = self._column_of(file), _width(file)
-        if column is None and width is not None and width + 1 == self._layout.width:
-            return width  # the file lacks only the tags, so its last column must be kept
-        return file.column_index(column)
-
-
-def _width(file: SentenceFile) -> int | None:
-    return file.width if isinstance(file, ColumnFile) else None
+def _spans(tags: list[Any], true: list[Any], has_entities: bool) -> list[Span]:
+    """The entities of some tags, or else a span for each token. Unknown tokens have none."""
+    if has_entities:
+        return entity_spans(OUTSIDE if a is None else b for a, b in zip(true, tags, strict=True))
+    return [Span(tag, at, at + 1) for at, tag in enumerate(tags) if true[at] is not None]

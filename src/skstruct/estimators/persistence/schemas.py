@@ -23,6 +23,7 @@ class Field(NamedTuple):
     optional: bool = False  # whether `None` may stand for the record
     attribute: str | None = None
     is_list: bool = False  # of such records
+    is_later: bool = False  # than the format, so that files may lack the key
 
     def dump(self, value: Any) -> Any:
         if self.is_list:
@@ -70,7 +71,8 @@ class Complete(Record):
 
     def load(self, state: dict[str, Any]) -> Any:
         for key in sorted(self.fields.keys() - state.keys()):
-            raise KeyError(key)
+            if not self.fields[key].is_later:
+                raise KeyError(key)
         return super().load(state)
 
 
@@ -131,6 +133,7 @@ GUARANTEES = Complete(
     tuned_on=SEEN,
     scale=Field(attribute="gibbs_scale"),
     certificate=Field(CERTIFICATE, optional=True),
+    entity_curve=Field(is_later=True),
 )
 NETWORK = Record(
     "neural.network:Network",

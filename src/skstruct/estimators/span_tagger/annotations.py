@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Integral
 from typing import Any
 
@@ -107,13 +107,27 @@ def _fault(span: Span, around: list[Span], max_width: int, nested: bool) -> str 
     return None if nested else _INNER
 
 
+class ChangedSpans(UserWarning):
+    """One kind of change to training spans. `places` has each span and the index of its example."""
+
+    def __init__(self, change: str, places: list[tuple[int, Span]], total: int) -> None:
+        super().__init__(change, places, total)
+
+    def describe(self, name_of: Callable[[int], str]) -> str:
+        change, places, total = self.args
+        shown = "; ".join(f"{name_of(index)} has {tuple(span)}" for index, span in places[:_SHOWN])
+        more = "; and more" * (len(places) > _SHOWN)
+        return f"{len(places):,} of {total:,} training spans {change}: {shown}{more}"
+
+    def __str__(self) -> str:
+        return self.describe("example {}".format)
+
+
 def warn_of_changes(annotations: list[Annotation]) -> None:
-    """One warning for each kind of change, with its count and its first few spans."""
     places = defaultdict(list)
     for index, annotation in enumerate(annotations):
         for change, span in annotation.changes:
-            places[change].append(f"example {index} has {tuple(span)}")
+            places[change].append((index, span))
     total = sum(len(annotation.given) for annotation in annotations)
     for change, own in places.items():
-        shown = "; ".join(own[:_SHOWN]) + "; and more" * (len(own) > _SHOWN)
-        warnings.warn(f"{len(own):,} of {total:,} training spans {change}: {shown}", stacklevel=2)
+        warnings.warn(ChangedSpans(change, own, total), stacklevel=2)

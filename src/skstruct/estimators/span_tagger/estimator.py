@@ -17,6 +17,7 @@ from skstruct.estimators.span_tagger.task import HASH_BITS, KINDS, MAX_WIDTH, Sp
 from skstruct.estimators.span_tagger.tokens import Tokens
 from skstruct.estimators.tagger.words import WordFeatures
 from skstruct.estimators.task import check_label_count
+from skstruct.guarantees.gibbs import USUAL_DRAWS
 from skstruct.inference.search import either
 from skstruct.linear.problem import Problem
 from skstruct.metrics import Span
@@ -134,6 +135,13 @@ class SpanTagger(TextEstimator[SpanTagging]):
             "tokens": task.tokens,
             "miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual),
         }
+
+    def predict_confidence(self, X: Any, *, n_draws: int = USUAL_DRAWS) -> Any:
+        """The estimated chance that each predicted span is right. First call `calibrate`.
+
+        It comes from the span's marginal probability, so `n_draws` has no effect.
+        """
+        return self._predictor().predict_span_confidence(X)
 
     def score(self, X: Any, y: Any) -> float:
         """F1 over spans. A span is right if its label, start and stop all are."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import regex
 
-from skstruct.compiled.arrays import Bools
+from skstruct.compiled.arrays import Bools, bounds_of
 from skstruct.formats.limits import MAX_SENTENCE_LENGTH
 from skstruct.metrics import Span
 from skstruct.validation.checks import as_examples, describe
@@ -45,6 +45,12 @@ class Text(NamedTuple):
         found = list(TOKEN_PATTERNS[unit].finditer(string))
         starts, stops = [match.start() for match in found], [match.end() for match in found]
         return Text([match[0] for match in found], starts, stops, string)
+
+    def joined(self) -> "Text":
+        """As the string that has a space after each token but the last."""
+        bounds = bounds_of([len(token) + 1 for token in self.tokens])
+        stops = (bounds[1:] - 1).tolist()
+        return Text(self.tokens, bounds[:-1].tolist(), stops, " ".join(self.tokens))
 
     def to_tokens(self, span: Span) -> Span:
         """The tokens that a span touches, which are none if it covers only white space."""

@@ -10,13 +10,14 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import padded
+from skstruct.estimators.entities import EntityTask
 from skstruct.estimators.span_tagger.annotations import Annotation, read_spans, warn_of_changes
 from skstruct.estimators.span_tagger.features import N_ROLES, SpanFeatures
 from skstruct.estimators.span_tagger.inputs import TOKEN_PATTERNS, Text, read_texts
 from skstruct.estimators.span_tagger.lexicon import Corpus, Lexicon
 from skstruct.estimators.span_tagger.tokens import Tokens
 from skstruct.estimators.tagger.words import WordFeatures
-from skstruct.estimators.task import Task, check_labels
+from skstruct.estimators.task import check_labels
 from skstruct.inference.chart import spans as brackets
 from skstruct.inference.chart.segmentations import SemiMarkov, decode_segments, encode_segments
 from skstruct.inference.chart.space import ChartSpace
@@ -48,7 +49,7 @@ class TokenSpans(list[Span]):
 
 
 @dataclass(frozen=True)
-class SpanTagging(Task):
+class SpanTagging(EntityTask):
     words: WordFeatures
     lexicon: Lexicon
     labels: list[Any]
@@ -215,16 +216,19 @@ class SpanTagging(Task):
         outputs = super().predictions(problem, decoded, examples)
         return [list(map(text.from_tokens, own)) for text, own in zip(texts, outputs, strict=True)]
 
-    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
-        """A number for each predicted span."""
-        confidences, firsts = [], bounds_of(problem.sizes)
-        for first, spans in zip(firsts, self.outputs(decoded, problem.sizes), strict=False):
-            places = [
-                start if self.is_tiling else start * self.max_width + stop - start - 1
-                for _, start, stop in spans
-            ]
-            confidences.append(values[first:][np.array(places, np.int64)])
-        return confidences
+    @property
+    def has_entities(self) -> bool:
+        return True
+
+    def entities(self, output: Any) -> list[Span]:
+        return output.given if isinstance(output, Annotation) else list(output)
+
+    def entity_marginals(self, output: Any, marginals: Any) -> list[float]:
+        return [marginals.get(span, _LEAST_MARGINAL) for span in output]
+
+    def trivial(self, problem: Any, truths: Ints) -> tuple[str, Ints] | None:
+        empty = self._annotations([[]] * len(problem), problem.inputs)
+        return None if self.is_tiling else ("Finding no spans", self.encode(empty)[0])
 
     def marginals(self, problem: Any, cells: Floats, bounds: Ints) -> list[dict[Span, float]]:
         marginals = []

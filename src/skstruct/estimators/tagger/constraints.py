@@ -11,7 +11,7 @@ import numpy as np
 from skstruct.compiled.arrays import Bools, Ints, bounds_of
 from skstruct.constraints import Forbid, Restricted
 from skstruct.inference.chain.constrained import Rules
-from skstruct.metrics.entities import is_tag, may_follow, scheme_of
+from skstruct.metrics.entities import OUTSIDE, may_follow, scheme_of, standard_tag
 from skstruct.validation.checks import as_examples, describe, require
 from skstruct.validation.labels import ExampleError
 
@@ -80,17 +80,23 @@ def check_output_features(option: Any) -> list[Function]:
 
 def check_entities_can_begin(option: Any, labels: list[Any]) -> None:
     """On a model of IOB1 tags, "bio" would quietly forbid whole types of entity."""
-    if "bio" in entries_of(option) and scheme_of(labels) == "IOB2":
-        for tag in labels:
-            fault = f"constraint 'bio' forbids {tag!r}, for no tag begins it; for IOB1, use 'iob1'"
-            require(tag[0] != "I" or f"B{tag[1:]}" in labels, fault)
+    if "bio" in entries_of(option) and scheme_of(tags := _standard_tags("bio", labels)) == "IOB2":
+        for label, tag in zip(labels, tags, strict=True):
+            fault = f"constraint 'bio' forbids {label!r}, for no tag begins it"
+            require(tag[0] != "I" or f"B{tag[1:]}" in tags, f"{fault}; for IOB1, use 'iob1'")
+
+
+def _standard_tags(name: str, labels: list[Any]) -> list[str]:
+    tags = [standard_tag(label) or "" for label in labels]
+    for label, tag in zip(labels, tags, strict=True):
+        fault = f"constraint {name!r} needs tags such as 'B-PER' and 'O', not {describe(label)}"
+        require(tag, fault)
+    return tags
 
 
 def _entity_tags(name: str, labels: list[Any]) -> Neighbours:
-    for label in labels:
-        fault = f"constraint {name!r} needs tags such as 'B-PER' and 'O', not {describe(label)}"
-        require(is_tag(label), fault)
-    scheme, tags = scheme_of(labels), [*labels, "O"]
+    tags = [*_standard_tags(name, labels), OUTSIDE]
+    scheme = scheme_of(tags)
     if name == "iob1":
         require(scheme == "IOB2", f"constraint 'iob1' does not suit {scheme} tags; use 'bio'")
         scheme = "IOB1"

@@ -1,6 +1,7 @@
 """The estimator of label sequences."""
 
 import functools
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -42,6 +43,7 @@ from skstruct.validation.labels import (
 from skstruct.validation.partial import has_open, named_by
 
 _ENTITY_MISS_COST = 3.0
+_IGNORED = "-100"  # the label that PyTorch's losses leave out
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -105,6 +107,9 @@ class Tagger(TextEstimator[Tagging]):
         self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
     ) -> Tagging:
         require(labels, "no label is known")
+        if _IGNORED in map(str, labels):
+            advice = "if it marks tokens to ignore, use --unknown=-100, or None in Python"
+            warnings.warn(f"{_IGNORED} is learned as a label; {advice}", stacklevel=1)
         if not (functions := constraining.check_output_features(self.output_features)):
             return Tagging(items, labels, self.constraints)
         first = next(index for index, truth in enumerate(truths) if truth)
@@ -195,6 +200,13 @@ class Tagger(TextEstimator[Tagging]):
     def predict_spans(self, X: Any) -> list[list[Span]]:
         """The entities that the predicted tags of each sequence mark."""
         return [entity_spans(tags) for tags in self.predict(X)]
+
+    def predict_span_confidence(self, X: Any) -> list[Floats]:
+        """The estimated chance that each entity of `predict_spans` is wholly right.
+
+        First call `calibrate` on examples that training did not use.
+        """
+        return self._predictor().predict_span_confidence(X)
 
     def score(self, X: Any, y: Any) -> float:
         """The share of items whose label is right, among those whose label is not unknown."""

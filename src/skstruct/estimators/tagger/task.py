@@ -11,6 +11,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.constraints import Restricted
+from skstruct.estimators.entities import EntityTask
 from skstruct.estimators.tagger import constraints as constraining
 from skstruct.estimators.tagger.constraints import chain_rules, unwrap
 from skstruct.estimators.tagger.functions import Input
@@ -22,20 +23,21 @@ from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics import tagging_report
-from skstruct.metrics.entities import are_entity_tags
+from skstruct.metrics import Span, entity_spans, tagging_report
+from skstruct.metrics.entities import OUTSIDE, are_entity_tags, standard_tag
 from skstruct.validation import options
 from skstruct.validation.checks import require
 from skstruct.validation.labels import (
     distinct_labels,
     label_array,
+    number_labels,
     read_label_sequences,
 )
 from skstruct.validation.partial import has_open
 
 
 @dataclass(frozen=True)
-class Tagging(ItemLabelling):
+class Tagging(ItemLabelling, EntityTask):
     items: ItemFeatures
     labels: list[Any]
     constraints: Any = None  # this and the next are the options of those names
@@ -103,6 +105,24 @@ class Tagging(ItemLabelling):
             with suppress(KeyError):
                 return float(tagging_report(truths, predicted)["entity_f1"])
         return share_right(truths, predicted)
+
+    @property
+    def has_entities(self) -> bool:
+        return are_entity_tags(self.labels)
+
+    def entities(self, output: Any) -> list[Span]:
+        return entity_spans(standard_tag(tag) or OUTSIDE for tag in output)
+
+    def entity_marginals(self, output: Any, marginals: Any) -> list[float]:
+        """The least marginal among its tags."""
+        own = marginals[np.arange(len(output)), number_labels([output], self.labels)]
+        return [float(own[start:stop].min()) for _, start, stop in self.entities(output)]
+
+    def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints]:
+        usual = (
+            self.labels.index(OUTSIDE) if OUTSIDE in self.labels else np.bincount(truths).argmax()
+        )
+        return f"Always saying {self.labels[usual]!r}", np.full_like(truths, usual)
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()

@@ -1,0 +1,124 @@
+"""Entities from raw text, drawn or as records, and the lists of mistakes that `evaluate` gives."""
+
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from skstruct.cli.adapters.sentences import BATCH_SIZE, SentenceAdapter
+from skstruct.cli.terminal import Styled, shows_colours
+from skstruct.estimators.entities import finds_entities
+from skstruct.estimators.span_tagger.inputs import Text
+from skstruct.formats.limits import in_batches
+from skstruct.formats.lines import read_lines, uncompressed_name
+from skstruct.highlighting import as_page, draw_spans
+from skstruct.metrics import Span, mistakes
+from skstruct.validation.checks import require
+
+Numbered = tuple[int, Text]  # an example and its line
+
+
+@dataclass(kw_only=True)
+class EntityAdapter(SentenceAdapter):
+    text: bool = False
+    draw: bool = False
+    errors: bool = False
+    confusion: bool = False
+
+    @property
+    def _finds_entities(self) -> bool:
+        return finds_entities(self.model._fitted_task())
+
+    @property
+    def _takes_strings(self) -> bool:
+        return False
+
+    @abstractmethod
+    def _examples(self, path: str) -> Iterator[Numbered]:
+        """The inputs of a file that is not raw text."""
+
+    def _batches(self, path: str) -> Iterator[list[Numbered]]:
+        examples = self._lines(path) if self.text else self._examples(path)
+        return in_batches(examples, lambda own: len(own[1].source) + 1, BATCH_SIZE)
+
+    def _lines(self, path: str) -> Iterator[Numbered]:
+        for line, text in read_lines(path, encoding=self.encoding):
+            if text.strip():
+                yield line, Text.of_string(text, "words")
+
+    def _inputs(self, texts: list[Text]) -> list[Any]:
+        return [text.source if self._takes_strings else text.tokens for text in texts]
+
+    def _located(self, text: Text, output: Any) -> list[Span]:
+        """The entities of a prediction, counted in the units of the text's source."""
+        spans = self.model._fitted_task().entities(output)
+        placed = spans if self._takes_strings else map(text.from_tokens, spans)
+        return [Span(str(label), start, stop) for label, start, stop in placed]
+
+    def predictions(self, path: str, output: str) -> Iterator[str]:
+        if not self.draw:
+            return super().predictions(path, output)
+        require(self._finds_entities, "--draw shows entities, but this model's tags mark none")
+        require(not self._asks_for_more, "--draw cannot be combined with flags that write JSON")
+        drawings = (
+            draw_spans(text.source, self._located(text, found))
+            for texts in ([text for _, text in batch] for batch in self._batches(path))
+            for text, found in zip(texts, self.model.predict(self._inputs(texts)), strict=True)
+        )
+        if uncompressed_name(output).suffix.lower() in (".html", ".htm"):
+            return as_page(drawings)
+        is_coloured = shows_colours(output)
+        return (Styled(own.ansi + "\n") if is_coloured else f"{own}\n" for own in drawings)
+
+    @property
+    def _wants_records(self) -> bool:
+        return self._asks_for_more or (self.text and self._finds_entities)
+
+    def _records(self, path: str) -> Iterator[dict[str, Any]]:
+        if not (self.text and self._finds_entities):
+            yield from super()._records(path)
+            return
+        require(not (self.marginals or self.k_best), "--marginals and --k-best do not take --text")
+        predictor = self.model._predictor()
+        if predictor.guarantees.entity_curve is None:
+            warnings.warn("confidence is not calibrated; train with held-out --dev", stacklevel=1)
+        for batch in self._batches(path):
+            X = self._inputs([text for _, text in batch])
+            outputs, confidences = predictor.entity_confidences(X)
+            records = [
+                {"line": line, "text": text.source, "entities": self._described(text, *found)}
+                for (line, text), *found in zip(batch, outputs, confidences, strict=True)
+            ]
+            yield from self._with_fields(records, self._certainty_fields(X, outputs))
+
+    def _described(self, text: Text, output: Any, confidences: Any) -> list[dict[str, Any]]:
+        return [
+            {**_as_json(span, text.source), "confidence": float(f"{confidence:.4g}")}
+            for span, confidence in zip(self._located(text, output), confidences, strict=True)
+        ]
+
+    def _mistakes(
+        self, lines: list[int], sources: list[Any], true: list[list[Span]], found: list[list[Span]]
+    ) -> dict[str, Any]:
+        """What --confusion and --errors add to a report."""
+        report: dict[str, Any] = {}
+        if self.confusion:
+            report["confusion"] = mistakes.confusion(true, found)
+        if self.errors:
+            report["errors"] = [
+                {"line": line, "kind": mistake.kind}
+                | {
+                    side: span and _as_json(span, source)
+                    for side, span in mistake._asdict().items()
+                }
+                for line, source, *sides in zip(lines, sources, true, found, strict=True)
+                for mistake in mistakes.mistakes(*sides)
+            ]
+        return report
+
+
+def _as_json(span: Span, source: Any) -> dict[str, Any]:
+    own = source[span.start : span.stop]
+    text = own if isinstance(own, str) else " ".join(map(str, own))
+    return {"start": span.start, "end": span.stop, "label": span.label, "text": text}

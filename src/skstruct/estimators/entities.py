@@ -1,0 +1,65 @@
+"""Confidence and distortion by whole entities, for the tasks whose outputs mark them."""
+
+import itertools
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import optimize, special
+
+from skstruct.compiled.arrays import Floats
+from skstruct.estimators.task import Task
+from skstruct.metrics import Span
+
+_LEAST_DOUBT = 1e-7  # marginals are no more precise
+_PRIOR_STRENGTH = 0.5  # of the pull of a curve towards the identity, for few entities
+
+
+class EntityTask(Task):
+    @property
+    @abstractmethod
+    def has_entities(self) -> bool: ...
+
+    @abstractmethod
+    def entities(self, output: Any) -> list[Span]:
+        """Those of a prediction, or of a checked true output."""
+
+    @abstractmethod
+    def entity_marginals(self, output: Any, marginals: Any) -> list[float]:
+        """For each entity of a prediction, its probability under the model or a bound on that."""
+
+
+def finds_entities(task: Task) -> bool:
+    return isinstance(task, EntityTask) and task.has_entities
+
+
+def entity_distortions(task: EntityTask, truths: Any, predicted: Any) -> Floats:
+    """1 − F1 for each example, and 0 where neither side has an entity."""
+    sides = (map(set, map(task.entities, outputs)) for outputs in (truths, predicted))
+    return np.array([len(a ^ b) / max(len(a) + len(b), 1) for a, b in zip(*sides, strict=True)])
+
+
+def fit_curve(task: EntityTask, truths: Any, predicted: Any, marginals: Any) -> list[float]:
+    """Platt scaling: the slope and intercept that turn log-odds into those of being right."""
+    scores = itertools.chain.from_iterable(map(task.entity_marginals, predicted, marginals))
+    features = np.stack([log_odds := _log_odds(list(scores)), np.ones(len(log_odds))], axis=1)
+    pairs = zip(map(set, map(task.entities, truths)), map(task.entities, predicted), strict=True)
+    is_right = np.array([span in true for true, spans in pairs for span in spans], float)
+
+    def loss(curve: Floats) -> tuple[float, Floats]:
+        logits, pull = features @ curve, _PRIOR_STRENGTH * (curve - [1, 0])
+        value = np.sum(np.logaddexp(0, logits) - is_right * logits) + pull @ (curve - [1, 0]) / 2
+        return value, (special.expit(logits) - is_right) @ features + pull
+
+    found = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[(0, None), (None, None)])
+    return list(map(float, found.x))
+
+
+def on_curve(curve: list[float], probabilities: list[float]) -> Floats:
+    confidences: Floats = special.expit(curve[0] * _log_odds(probabilities) + curve[1])
+    return confidences
+
+
+def _log_odds(probabilities: list[float]) -> Floats:
+    log_odds: Floats = special.logit(np.clip(probabilities, _LEAST_DOUBT, 1 - _LEAST_DOUBT))
+    return log_odds
