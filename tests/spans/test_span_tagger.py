@@ -212,7 +212,7 @@ def test_spans_that_no_output_holds_are_named(spans, cause):
         ([["a"]], [[(0, 1, "PER")]], ["(label, start, stop)"]),
         ([["a"]], [[("PER", 0, 2)]], ["stop <= 1, the number of tokens"]),
         (["ab"], [[("PER", 1, 1)]], ["start < stop <= 2, the number of characters"]),
-        ([["a"]], [[(None, 0, 1)]], ["example 0", "cannot be a label"]),
+        ([["a"]], [[(None, 0, 1)]], ["example 0", "no partial labels"]),
         ([["a"]], [[]], ["no spans"]),
     ],
 )

@@ -55,8 +55,8 @@ def _json_records(path: StrPath, lines: Lines, has_spans: bool) -> Iterator[Reco
             try:
                 fields = json.loads(text)
             except (ValueError, RecursionError) as error:
-                cause = getattr(error, "msg", error)
-                raise FormatError(path, f"this line is not JSON by itself: {cause}", number) from None
+                cause = f"this line is not JSON by itself: {getattr(error, 'msg', error)}"
+                raise FormatError(path, cause, number) from None
             if fault := _fault(fields, has_spans):
                 raise FormatError(path, fault, number)
             yield Record(number, fields)
