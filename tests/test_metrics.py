@@ -27,6 +27,8 @@ def test_spans_agree_with_seqeval(tags):
     expected = [(label, first, last + 1) for label, first, last in seqeval.get_entities(tags)]
     assert entity_spans(tags) == expected
     assert entity_spans(tag.replace("E-", "L-").replace("S-", "U-") for tag in tags) == expected
+    assert entity_spans(tag.replace("I-", "M_").replace("S-", "W-") for tag in tags) == expected
+    assert entity_spans(f"{tag[2:]}-{tag[0]}".lstrip("-") for tag in tags) == expected
 
 
 def test_other_tags_have_no_spans():
@@ -34,7 +36,9 @@ def test_other_tags_have_no_spans():
         entity_spans(["O", "NOUN"])
 
 
-@pytest.mark.parametrize("labels", [[], ["O"], ["B", "I", "O"], ["B-X", "SYM"], [1, 2], ["B-X", 0]])
+@pytest.mark.parametrize(
+    "labels", [[], ["O"], ["S", "M", "L"], ["NN_S", "VB_S"], ["B-X", "SYM"], [1, 2], ["B-X", 0]]
+)
 def test_labels_that_are_not_entity_tags(labels):
     assert not are_entity_tags(labels)
 

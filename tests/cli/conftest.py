@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -58,12 +59,13 @@ class Shell:
         return result.out
 
     def error(self, *arguments, **options):
-        """The message of a command that must fail with one line."""
-        result = self.run(*arguments, **options)
-        assert result.status in (1, 2)
-        assert result.err.startswith("skstruct: error: ")
-        assert len(result.err.splitlines()) == 1
-        return result.err.removeprefix("skstruct: error: ").strip()
+        """The message of a command that must fail with one line, after any on what it read."""
+        status, _, err = self.run(*arguments, **options)
+        assert status in (1, 2)
+        err = re.sub(r"\ARead .*\n", "", err)
+        assert err.startswith("skstruct: error: ")
+        assert len(err.splitlines()) == 1
+        return err.removeprefix("skstruct: error: ").strip()
 
     def measures(self, *arguments):
         return json.loads(self.ok("evaluate", *arguments, "--json"))

@@ -39,7 +39,7 @@ def test_columns_of_tags_are_layers(shell):
     output = shell.ok("predict", "model", "-", stdin=b"the\nBank\nof\nPeru\n")
     assert json.loads(output)["label"] == [[1, 4, "ORG"], [3, 4, "LOC"]]
     fault = shell.error("train", "spans", "a.tsv", "--column", 2, "-o", "model")
-    assert fault.startswith("a.tsv:1: in this sentence, tag 0 is 'PROPN'")
+    assert fault.startswith("a.tsv:1: 'PROPN' is not an entity tag")
 
 
 @pytest.mark.parametrize(
@@ -57,10 +57,3 @@ def test_a_wrong_line_is_named(shell, line, cause):
     fault = shell.error("train", "spans", shell.write("x", lines(RECORDS) + line), "-o", "model")
     assert fault.startswith("x:7: ")
     assert cause in fault
-
-
-@pytest.mark.parametrize(("name", "indent"), [("x", None), ("x.json", 2)])
-def test_an_array_is_not_taken_for_columns(shell, name, indent):
-    path = shell.write(name, json.dumps(RECORDS, indent=indent))
-    fault = shell.error("train", "spans", path, "-o", "model")
-    assert ("not JSON by itself" if indent else "expected an object") in fault

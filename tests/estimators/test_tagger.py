@@ -195,3 +195,8 @@ def test_an_endless_sequence_is_refused():
     tagger = Tagger().fit([["a"]], [["A"]])
     with refused("example 1 has 1,000,001 items", "limit"):
         tagger.predict([["a"], ["a"] * 1_000_001])
+
+
+def test_the_label_that_pytorch_ignores_gives_a_warning():
+    with pytest.warns(UserWarning, match="-100 is learned as a label"):
+        Tagger().fit([["a", "##b"]], [[1, -100]])

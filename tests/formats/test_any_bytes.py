@@ -17,6 +17,8 @@ from skstruct.formats import (
     read_csv,
     read_treebank,
 )
+from skstruct.formats.lines import read_lines
+from skstruct.formats.spans import SpanFile, Style
 from skstruct.formats.tables import open_table
 from skstruct.formats.tagged import open_sentences
 from skstruct.formats.treebank import Arc, read_unparsed, with_tree, words_of
@@ -33,6 +35,15 @@ CONLLU = """\
 1|#|#|SYM|_|_|0|root|_|_
 """.replace("|", "\t")
 COLUMNS = "-DOCSTART- O\n\n# id = 1\nZoë N B-PER\n# SYM O\n\nsleeps V O\n"
+TAGS_CSV = 'n,word,tag\n1,Zoë,B-PER\n,",",O\n2,=,O\n'
+PLUS = "# global.columns = ID FORM MISC\n1\tZoë\tNE=B-PER|a=b\n2\tis\t_\n"
+JSON_TAGS = '{"tokens": ["Zoë", "is"], "tags": ["B-PER", 0]}\n\n{"tokens": []}\n'
+JSON_SPANS = """\
+{"text": "🙂 Zoë", "spans": [{"start": 3, "end": 6, "label": "P", "text": "Zoë"}]}
+["Zoë", {"entities": [[0, 3, "P"]]}]
+"""
+TASKS = """[{"data": {"text": "Zoë"}, "annotations": [{"result": [
+{"from_name": "a", "value": {"start": 0, "end": 3, "labels": ["P"]}}]}]}]"""
 CRFSUITE = "A\tw=a\\:b\tlength:2.5\t__BOS__\nB\\:\tw=ö\n\nA\tx:-1e3\n"
 ARFF = """\
 @relation 'r: -C -2' % note
@@ -63,6 +74,19 @@ def tagged_again(path):
     return [file.render(each, file.column_index(None), ["T"] * len(each.tokens)) for each in file]
 
 
+def spans(path):
+    return SpanFile(path, read_lines(path)).read_annotated()
+
+
+def spans_again(path):
+    file = SpanFile(path, read_lines(path))
+    return list(file.render(each.with_spans([], each.style(Style()), {}) for each in file))
+
+
+def csv_tags(path):
+    return read_columns(path.rename(path.with_suffix(".csv")), sentence_column=1)
+
+
 def parsed_again(path):
     sentences = read_unparsed(path)
     return [with_tree(each, words_of(each), [Arc(0, "r")] * len(each.rows)) for each in sentences]
@@ -80,6 +104,14 @@ READERS = {
     "CoNLL-U": (read_conllu, CONLLU),
     "treebank": (read_treebank, CONLLU),
     "columns": (read_columns, COLUMNS),
+    "columns as CSV": (csv_tags, TAGS_CSV),
+    "CoNLL-U Plus": (lambda path: read_conllu(path, column="misc:NE"), PLUS),
+    "tags in JSON": (read_columns, JSON_TAGS),
+    "spans in JSON": (spans, JSON_SPANS),
+    "Label Studio": (spans, TASKS),
+    "tagging JSON": (tagged_again, JSON_TAGS),
+    "filling spans": (spans_again, JSON_SPANS),
+    "filling Label Studio": (spans_again, TASKS),
     "CRFsuite": (attributes, CRFSUITE),
     "ARFF": (read_arff, ARFF),
     "XML": (with_xml, XML),

@@ -83,11 +83,12 @@ def test_unannotated_conllu_is_for_prediction_only(write):
         ("a O\nNew York O\n", "sample:2: .*found 3"),
         ("a\tO\n\tO\n", "sample:2: the token is empty"),
         ("\na\nb\n", "sample:2: expected tags in column 2"),
-        ("1 a O\n2 b O\n3 c O\n", "sample:1: the first column numbers"),
-        ("\n1 a O\n\n1 a O\n2 b O\n3 c O\n", "sample:4: the first column numbers"),
+        ("1 a O\n2 b O\n3 c O\n", "sample:1: .*column 1 numbers the tokens"),
+        ("\n1 a O\n\n1 a O\n2 b O\n3 c O\n", "sample:2: .*column 1 numbers the tokens"),
         ('"a" "O"\n"b" "O"\n', "the cells are in quotes"),
         (conllu(0).replace("w", ""), "sample:1: the form is empty"),
-        ("# global.columns = ID FORM UPOS LEMMA\n" + conllu(0), "sample:1: this is CoNLL-U Plus"),
+        ("# global.columns = ID FORM UPOS\n" + conllu(0), "sample:2: CoNLL-U has 3 tab-separated"),
+        (conllu(0) + "\n# global.columns = ID FORM\n", "sample:3: these columns differ"),
         ("# id = 1\n\n", "no sentences"),
         ("", "no sentences"),
     ],
@@ -153,16 +154,18 @@ def test_joined_files_may_each_have_a_byte_order_mark(write):
     assert read_columns(write("a\tO\n\ufeff\tO\n"))[0] == [["a", "\ufeff"]]
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("Word\tPOS\tTag\na\tX\tO\n", "looks like a header"),
-        ('a\tO\n""""\tO\n', ":2: a spreadsheet"),
-    ],
-)
-def test_traces_of_a_spreadsheet_give_a_warning(write, text, message):
-    with pytest.warns(UserWarning, match=message):
-        read_columns(write(text))
+def test_trees_need_the_usual_columns(write):
+    with pytest.raises(FormatError, match="sample:1: this is CoNLL-U Plus"):
+        read_treebank(write("# global.columns = ID FORM HEAD DEPREL\n1\ta\t0\troot\n"))
+
+
+def test_a_usual_header_is_not_a_token(write):
+    assert read_columns(write("Word\tPOS\tTag\nword\tX\tO\n")) == ([["word"]], [["O"]])
+
+
+def test_quotes_from_a_spreadsheet_give_a_warning(write):
+    with pytest.warns(UserWarning, match=":2: a spreadsheet"):
+        read_columns(write('a\tO\n""""\tO\n'))
 
 
 def test_real_files(data):

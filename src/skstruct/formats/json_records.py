@@ -1,5 +1,6 @@
 """JSON values from a file, one on each line or all in one array, and writing them as lines."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -10,14 +11,20 @@ from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.limits import SizeLimit
 from skstruct.formats.lines import Lines, look_ahead, uncompressed_name
 
-_RECORD = re.compile(r'\s*+(\[\s*+)?(\{\s*+"[^"]*+"\s*+:|\[?\s*+".*",\s*+\{\s*+")')
+# An object's first key, or the text of one of spaCy's pairs; either may be in an array.
+_RECORD = re.compile(r'(\[\s*+)?(\{\s*+"[^"]*+"\s*+:|\[\s*+"([^"\\]|\\.)*+",\s*+\{)')
+_SEEN_LENGTH = 100_000
 _ARRAY = re.compile(r"\s*+\[\s*+([\[\]{]|$)")
 _BETWEEN = re.compile(r"[\s,]*+")
 
 
-def looks_like_json(path: StrPath, first_row: str) -> bool:
+def looks_like_json(path: StrPath, lines: Lines) -> tuple[bool, Lines]:
+    """Whether a file begins as JSON records do, and all its lines again."""
+    counter = itertools.count(1)
+    seen, lines = look_ahead(lines, lambda text: bool(text.strip()) and next(counter) == 5)
+    start = "".join(text[:_SEEN_LENGTH] for text in seen).lstrip()
     is_named = uncompressed_name(path).suffix.lower() in (".json", ".jsonl", ".ndjson")
-    return bool(_RECORD.match(first_row)) or (is_named and first_row.lstrip()[:1] in ("{", "["))
+    return bool(_RECORD.match(start)) or (is_named and start[:1] in ("{", "[")), lines
 
 
 def is_array(lines: Lines) -> tuple[bool, Lines]:

@@ -4,7 +4,6 @@ They never choose a layout. They only keep a model from learning numbers as word
 """
 
 import itertools
-import operator
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -56,11 +55,17 @@ def _not_tokens(
     if are_numbers and may_be_numbered and len(tokens) > 2 and n_values > 1:
         return "numbers the tokens or the sentences"
     is_varied = n_values >= _WORDS_PER_TAG * len(set(tokens))
-    n_runs = 1 + sum(itertools.starmap(operator.ne, itertools.pairwise(tokens)))
-    if is_varied and (are_numbers or len(tokens) >= _LEAST_RUN * n_runs):
+    n_runs = _n_runs(list(filter(None, tokens)))
+    others_change = may_be_numbered and any(_n_runs(own) > 2 * n_runs for own in words)
+    is_steady = len(tokens) >= _LEAST_RUN * n_runs and (is_varied or others_change)
+    if is_steady or (is_varied and are_numbers):
         return "names the sentences or the documents"
     # A few characters can have many tags, such as their sounds.
     return "seems to hold tags" if is_varied and max(map(len, tokens)) > 1 else ""
+
+
+def _n_runs(cells: Sequence[str]) -> int:
+    return sum(1 for _ in itertools.groupby(cells))
 
 
 def _are_tags(cells: Sequence[str]) -> bool:

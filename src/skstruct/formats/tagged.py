@@ -95,9 +95,10 @@ def detect_format(
     declared, lines = declared_columns(lines)
     if declared or name.endswith(".conllu"):
         return "conllu", lines
-    first_row, lines = find_first_row(lines)
-    if looks_like_json(path, first_row):
+    is_json, lines = looks_like_json(path, lines)
+    if is_json:
         return "jsonl", lines
+    first_row, lines = find_first_row(lines)
     cells, is_described = first_row.split("\t"), bool(columns.token or columns.sentence)
     # 1 may also be a label. Then attributes stand where CoNLL-U has a tag and a head.
     may_be_conllu = looks_like_conllu(first_row) and not _has_attribute(cells[_TAG_AND_HEAD])
@@ -135,8 +136,9 @@ def _columns_or_crfsuite(path: StrPath, rows: list[list[str]]) -> str:
     if has_attributes and (has_labels_first or is_ragged):
         return "crfsuite"
     if has_attributes or has_labels_first:
+        shown = next((row for row in rows if row[0] != "#"), rows[0])
         cause = (
-            f"in rows such as {quoted(' '.join(rows[0]))}, the first column may not hold tokens; "
+            f"in rows such as {quoted(' '.join(shown))}, the first column may not hold tokens; "
             "name the columns with --token-column, --column and --sentence-column, or give "
             "--format columns if it does, or --format crfsuite for labels and attributes"
         )

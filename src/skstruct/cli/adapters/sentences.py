@@ -104,7 +104,8 @@ class SentenceAdapter(FileAdapter):
         if not pairs:
             return counts
         (item, label), noun = pairs[0], "token" if self._OUTPUT_KEY == "tags" else "span"
-        return f"{counts}; the first {noun} is {quoted(str(item))}, with the label {quoted(label)}"
+        item = item if isinstance(item, str) else " ".join(item)  # CRFsuite's attributes
+        return f"{counts}; the first {noun} is {quoted(item)}, with the label {quoted(label)}"
 
     @abstractmethod
     def _labelled(self, x: Any, y: Any) -> Iterator[tuple[Any, str]]:

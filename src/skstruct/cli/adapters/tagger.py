@@ -175,7 +175,9 @@ class TaggerAdapter(EntityAdapter):
     def _open(self, path: str) -> SentenceFile:
         """Open a file, which must give the model the kind of input that it was trained on."""
         self._add_constraints()
-        trained = self._layout.format
+        layout = self._layout
+        is_described = layout.width and (layout.token_column or layout.sentence_column)
+        trained = layout.format or ("columns" if is_described else None)
         file = open_sentences(
             path, format=self.format, expected=trained, columns=self._flags, encoding=self.encoding
         )
