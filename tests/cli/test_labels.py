@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -9,6 +10,7 @@ from skstruct import load
 from skstruct.cli.adapters import multilabel
 from skstruct.formats import read_arff, read_csv
 
+TOPICS = {"sun": "1,0", "rain": "0,1"}
 XML = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name="wet"/></labels>'
 
 
@@ -107,3 +109,86 @@ def test_bibtex(shell, data):
     assert measures["exact_match"] == pytest.approx(accuracy_score(true.Y, predicted.Y))
     assert measures["example_f1"] == pytest.approx(f1_score(true.Y, predicted.Y, average="samples"))
     assert measures["example_f1"] > 0.44
+
+
+def test_a_row_of_empty_cells_gets_a_prediction_but_is_no_example(shell):
+    model = shell.train(shell.write("b.csv", ",,,\n" + shell.read("a.csv") + ",,,\n"))
+    shell.ok(
+        "predict", model, shell.write("in", "température,rain\n1,1\n,\n\n30,0\n,\n"), "-o", "o"
+    )
+    assert pd.read_csv("o")["rain"].fillna(-1).tolist() == [1, -1, 0, -1]
+    assert shell.measures(model, "b.csv") == shell.measures(model, "a.csv")
+
+
+@pytest.mark.parametrize("count", [2, -2, 1, -3])
+@pytest.mark.parametrize("rows", ["30,0\n1,1\n", "{0 30}\n{0 1,1 1}\n"])
+def test_absent_labels_go_where_meka_expects_them(shell, count, rows):
+    header = (
+        f"@relation 'w: -C {count}'\n@attribute température real\n@attribute rain real\n@data\n"
+    )
+    shell.ok("predict", shell.train("a.arff"), shell.write("in", header + rows), "-o", "out")
+    table = read_arff("out")
+    assert (table.label_names, table.Y.tolist()) == (["hot", "wet"], [[1, 0], [0, 1]])
+    assert (table.X @ np.eye(2)).tolist() == [[30, 0], [1, 1]]
+
+
+def test_free_text_needs_no_encoder(shell):
+    rows = "".join(f"{word} on day {n},{y}\n" for n in range(9) for word, y in TOPICS.items())
+    model = shell.train(shell.write("b.csv", "note,hot,wet\n" + rows))
+    given = shell.write("in", 'note\nRain tomorrow!\n"Sun, at last"\n')
+    expected = 'note,hot,wet\nRain tomorrow!,0,1\n"Sun, at last",1,0\n'
+    assert shell.run("predict", model, given) == (0, expected, "")
+
+
+@pytest.mark.parametrize(
+    "join", [str, json.dumps, "|".join, "; ".join, ",".join, lambda names: str(tuple(names))]
+)
+def test_a_list_of_labels_is_written_back_in_its_style(shell, join):
+    frame = pd.read_csv("a.csv")
+    names = frame[["hot", "wet"]].apply(lambda row: join(list(row.index[row == 1])), axis=1)
+    frame = frame.drop(columns=["hot", "wet"])
+    frame.to_csv("in", index=False)
+    frame.assign(tags=names).to_csv("b.csv", index=False)
+    shell.ok("train", "labels", "b.csv", "--labels", "tags", "--dev", "b.csv", "-o", "model")
+    for name in ("in", "b.csv"):
+        assert shell.ok("predict", "model", name) == shell.read("b.csv")
+    assert shell.measures("model", "b.csv")["exact_match"] == 1
+    gold = shell.write("gold", 'température,rain,tags\n30,0,"[""hot"",""new""]"\n')
+    assert shell.measures("model", gold)["labels"]["new"]["recall"] == 0
+    assert shell.ok("predict", "model", gold).endswith(',"[""hot""]"\n')
+    assert "no column for the labels, 'tags'" in shell.error("evaluate", "model", "in")
+
+
+def test_a_list_of_labels_in_arff(shell):
+    header = "@relation r\n@attribute x real\n@attribute tags string\n@data\n"
+    text = header + "1,'a|b'\n-1,''\n" * 9
+    shell.ok("train", "labels", shell.write("b", text), "--labels", "tags", "-o", "model")
+    given = shell.write("in", "@relation r\n@attribute x real\n@data\n" + "1\n-1\n" * 9)
+    assert shell.ok("predict", "model", given) == text
+
+
+def test_libsvm(shell):
+    text = "0,2 1:1 # both\n1 2:1\n 3:1\n" * 9
+    shell.ok("train", "labels", shell.write("b", text), "-o", "model")
+    assert shell.ok("predict", "model", "b") == text
+    assert shell.ok("predict", "model", shell.write("in", "2:1 7:1\n")) == "1 2:1 7:1\n"
+    assert shell.measures("model", "b")["exact_match"] == 1
+
+
+def test_no_output_has_a_label_without_its_parent(shell):
+    nested = '<label name="a"><label name="b"><label name="c"/></label></label>'
+    shell.write("b.xml", f"<labels>{nested}</labels>")
+    # These rows teach the model to break the hierarchy.
+    shell.write("b.csv", "x,a,b,c\n" + "".join(f"{x},0,0,{int(x > 0)}\n" for x in range(-9, 9)))
+    shell.write("gold", "x,a,b,c\n8.5,1,1,1\n-8.5,0,0,0\n")
+    _, _, err = shell.run("train", "labels", "b.csv", "-o", "model", "--dev", "gold", "-q")
+    assert "b.csv:12: the row lacks 'a' but has a label under it" in err
+    assert shell.ok("predict", "model", "gold") == shell.read("gold")
+    assert shell.measures("model", "gold")["exact_match"] == 1
+    assert "-" not in shell.ok("predict", "model", "gold", "--scores").splitlines()[1]
+    flags = "--k-best", 8, "--marginals", "--confidence", "--scores"
+    record = json.loads(shell.ok("predict", "model", "gold", *flags).splitlines()[0])
+    assert record["labels"] == record["k_best"][0]["labels"] == ["a", "b", "c"]
+    assert sorted("".join(each["labels"]) for each in record["k_best"]) == ["", "a", "ab", "abc"]
+    for key in ("marginals", "confidence", "scores"):
+        assert record[key]["a"] >= record[key]["b"] >= record[key]["c"] > 0

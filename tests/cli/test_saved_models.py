@@ -77,7 +77,19 @@ def test_label_sets_from_arrays_are_matched_by_position_with_a_warning(shell):
     assert "the table has 3 and 1" in shell.error("evaluate", "model", "a.csv", "--labels", 1)
 
 
-@pytest.mark.parametrize("change", [{"labels": ["hot"]}, {"means": None}, {"unknown": 1}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"labels": ["hot"]},
+        {"means": None},
+        {"unknown": 1},
+        {"parents": {"hot": "dry"}},
+        {"parents": {"hot": "wet", "wet": "hot"}},
+        {"parents": ["hot"]},
+        {"list_column": 1},
+        {"list_column": "a", "list_style": [1]},
+    ],
+)
 def test_changed_metadata_is_refused(shell, change):
     model = load(shell.train("a.csv"))
     model.metadata_["command_line"] |= change

@@ -17,7 +17,7 @@ from skstruct.formats import (
     read_csv,
     read_treebank,
 )
-from skstruct.formats.tables import open_table
+from skstruct.formats.tables import open_table, to_table
 from skstruct.formats.tagged import open_sentences
 from skstruct.formats.treebank import Arc, read_unparsed, with_tree, words_of
 
@@ -45,6 +45,19 @@ ARFF = """\
 {0 ?,1 'v\\'w',3 false}
 """
 CSV = 'x;"c; d";a;b\n1,5;"u\nv";1;TRUE\n;=w;0;FALSE\n'
+LIBSVM = "3 9 3\n0,2 1:0.5 8:1 # note\n 2:-1e3\n1\n"
+LISTS = """\
+text,size,tags
+one short text,5 kg,"['a', 'b\\'; c']"
+and here is another,7 kg,[]
+"""
+DATES = """\
+@relation r
+@attribute d date "dd MMM yyyy 'at' HH:mm"
+@attribute tags string
+@data
+'31 Jan 2001 at 12:00',a;b
+"""
 XML = '<?xml version="1.0" encoding="utf-8"?><s><label name="a"><label name="b"/></label></s>'
 
 
@@ -76,6 +89,10 @@ def labelled_again(path):
     return text
 
 
+def with_lists(path):
+    return to_table(open_table(path), labels="tags")
+
+
 READERS = {
     "CoNLL-U": (read_conllu, CONLLU),
     "treebank": (read_treebank, CONLLU),
@@ -84,6 +101,9 @@ READERS = {
     "ARFF": (read_arff, ARFF),
     "XML": (with_xml, XML),
     "CSV": (lambda path: read_csv(path, labels=2), CSV),
+    "LIBSVM": (lambda path: to_table(open_table(path)), LIBSVM),
+    "lists and words": (with_lists, LISTS),
+    "lists and dates": (with_lists, DATES),
     "tagging CoNLL-U": (tagged_again, CONLLU),
     "tagging columns": (tagged_again, COLUMNS),
     "tagging CRFsuite": (tagged_again, CRFSUITE),
@@ -91,6 +111,7 @@ READERS = {
     "parsing tokens": (parsed_again, "# text = a b.\na\nb\n.\n\n#\n"),
     "labelling ARFF": (labelled_again, ARFF),
     "labelling CSV": (labelled_again, CSV),
+    "labelling LIBSVM": (labelled_again, LIBSVM),
 }
 
 

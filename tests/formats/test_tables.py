@@ -33,7 +33,7 @@ TABLES = {
     "sparse": SPARSE,
     "commas": CSV,
     "semicolons": SEMICOLONS,
-    "excel hint": "sep=;\n" + SEMICOLONS + ";;;;\n",
+    "excel hint": "sep=;\n" + SEMICOLONS + "\n",
     "excel hint of bars": "sep=|\n" + SEMICOLONS.replace(";", "|"),
     "tabs": SEMICOLONS.replace(";", "\t"),
 }

@@ -38,9 +38,9 @@ Format = Annotated[
 Labels = Annotated[
     str | None,
     Option(
-        metavar="XML|N",
-        help="The label columns: the last N, first:N, or those in a Mulan XML file. "
-        "A model that knows their names ignores this.  "
+        metavar="XML|N|NAME",
+        help="The label columns: the last N, first:N, those in a Mulan XML file, or the NAME "
+        "of one that lists labels. A model that knows their names ignores this.  "
         "[default: an XML file beside the table, or MEKA's -C]",
     ),
 ]

@@ -259,7 +259,7 @@ def labels(
     ] = False,
     miss_cost: options.MissCost = None,
 ) -> None:
-    """Learn to choose sets of labels, from ARFF or CSV. With --encoder, from a column of text."""
+    """Learn to choose sets of labels, from ARFF, CSV or LIBSVM. With --encoder, from one text."""
     from skstruct import MultiLabel
     from skstruct.cli.adapters.multilabel import MultiLabelAdapter
     from skstruct.cli.adapters.texts import TextLabelAdapter

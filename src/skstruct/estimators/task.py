@@ -7,15 +7,13 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.formats.limits import MAX_LABELS
 from skstruct.inference.targets import Masks
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import UNKNOWN_LABEL, distinct_labels, number_labels
 from skstruct.validation.partial import Annotation, annotate, has_open, share_allowed
-
-# Every pair of labels has a weight, so memory and time grow with the square of their number.
-MAX_LABELS = 5000
 
 
 class Task(Protocol):

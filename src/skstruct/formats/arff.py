@@ -37,27 +37,62 @@ class ArffFile(TableFile):
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
         self._header: list[str] = []
-        self._has_relation = False
+        self._relation_at: int | None = None  # its place in the header
+        self._attributes_at = -1  # that of the first attribute
         self._read_header(lines)
         self._records = lines
 
     def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
-        added = (name for name in label_names if name not in self.columns)
-        declarations = [f"@attribute {_quote(name)} {{0,1}}" for name in added]
-        return (text + "\n" for text in self._header[:-1] + declarations + self._header[-1:])
+        added, header = self._absent(label_names), self._header.copy()
+        kind = "{0,1}" if self.list_column is None else "string"
+        if added and self.meka_labels and self.list_column is None:
+            self._recount_labels(header, label_names)
+        at = self._attributes_at if self._adds_first else -1
+        header[at:at] = [f"@attribute {_quote(name)} {kind}" for name in added]
+        return (text + "\n" for text in header)
 
     def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
-        added = {name: Column(name) for name in label_names if name not in self.columns}
-        columns = self.columns | added
-        positions = {name: index for index, name in enumerate(columns)}
-        targets = [(positions[name], self._spelling(columns[name])) for name in label_names]
-        omitted = {positions[name]: _quote(columns[name].omitted) for name in label_names}
-        predictions = dict(zip(self.row_lines, Y, strict=True))
+        spellings = [self._spelling(self.find(name) or Column(name)) for name in label_names]
+        words = ([pair[int(y)] for pair, y in zip(spellings, row, strict=True)] for row in Y)
+        return self._render(label_names, words)
+
+    def render_lists(self, lists: Iterable[str]) -> Iterator[str]:
+        name = self.list_column or ""
+        if name in self.columns and not self.columns[name].is_string:
+            cause = f"the list of labels {quoted(name)} must be declared as string"
+            raise FormatError(self.path, cause)
+        return self._render([name], ([_quote(cell)] for cell in lists))
+
+    @property
+    def _adds_first(self) -> bool:
+        """Whether absent labels go before the other attributes, as MEKA's "-C n" may say."""
+        return (self.meka_labels or 0) > 0
+
+    def _positions(self, label_names: Sequence[str]) -> dict[str, int]:
+        """The place of each attribute in the output."""
+        added, own = self._absent(label_names), list(self.columns)
+        return {
+            name: at for at, name in enumerate(added + own if self._adds_first else own + added)
+        }
+
+    def _recount_labels(self, header: list[str], label_names: Sequence[str]) -> None:
+        """Make "-C n" count the labels that are written, if they stand together."""
+        names, n = list(self._positions(label_names)), len(label_names)
+        if set(names[:n] if self._adds_first else names[-n:]) == set(label_names):
+            at, count = self._relation_at or 0, str(n if self._adds_first else -n)
+            header[at] = _MEKA_OPTION.sub(lambda old: old[0].replace(old[1], count), header[at], 1)
+
+    def _render(self, names: Sequence[str], rows: Iterable[list[str]]) -> Iterator[str]:
+        positions = self._positions(names)
+        targets = [positions[name] for name in names]
+        shift = len(positions) - len(self.columns) if self._adds_first else 0
+        defaults = (_quote((self.find(name) or Column(name)).omitted) for name in names)
+        omitted = dict(zip(targets, defaults, strict=True)) if self.list_column is None else {}
+        predictions = dict(zip(self.row_lines, rows, strict=True))
         for number, text in self._chunk:
             if number in predictions:
-                pairs = zip(targets, predictions[number], strict=True)
-                labels = {index: spelling[int(label)] for (index, spelling), label in pairs}
-                text = self._with_labels(text, labels, omitted)
+                labels = dict(zip(targets, predictions[number], strict=True))
+                text = self._with_labels(text, labels, omitted, shift)
             yield text + "\n"
 
     def _read_header(self, lines: Lines) -> None:
@@ -67,10 +102,11 @@ class ArffFile(TableFile):
             self._header.append(text)
             try:
                 content = _split_comment(text)[0]
-                if self._has_relation and content.lower() == "@data":
+                has_relation = self._relation_at is not None
+                if has_relation and content.lower() == "@data":
                     return
                 if content:
-                    (self._read_attribute if self._has_relation else self._read_relation)(content)
+                    (self._read_attribute if has_relation else self._read_relation)(content)
             except ValueError as error:
                 raise FormatError(self.path, str(error), number) from None
         raise FormatError(self.path, "there is no @data line")
@@ -78,7 +114,7 @@ class ArffFile(TableFile):
     def _read_relation(self, content: str) -> None:
         if not content.lower().startswith("@relation"):
             raise ValueError(f"ARFF begins with @relation, not {quoted(content)}")
-        self._has_relation = True
+        self._relation_at = len(self._header) - 1
         if option := _MEKA_OPTION.search(content):
             self.meka_labels = int(option[1])
 
@@ -86,6 +122,8 @@ class ArffFile(TableFile):
         column = _parse_attribute(content)
         if column.name in self.columns:
             raise ValueError(f"two attributes are named {quoted(column.name)}")
+        if not self.columns:
+            self._attributes_at = len(self._header) - 1
         self.columns[column.name] = column
 
     def _size(self, record: Record) -> float:
@@ -126,9 +164,12 @@ class ArffFile(TableFile):
             raise FormatError(self.path, cause)
         return words[0], words[1]
 
-    def _with_labels(self, text: str, labels: dict[int, str], omitted: dict[int, str]) -> str:
+    def _with_labels(
+        self, text: str, labels: dict[int, str], omitted: dict[int, str], shift: int
+    ) -> str:
         content, comment = _split_comment(text)
-        values = sorted((_parse_row(content, len(self.columns)) | labels).items())
+        given = _parse_row(content, len(self.columns))
+        values = sorted(({index + shift: value for index, value in given.items()} | labels).items())
         if content.startswith("{"):
             kept = (f"{index} {value}" for index, value in values if value != omitted.get(index))
             content = "{" + ",".join(kept) + "}"
@@ -157,7 +198,9 @@ def _parse_attribute(content: str) -> Column:
     keyword = declared.split()[0].lower()
     if keyword not in ("numeric", "real", "integer", "string", "date"):
         raise ValueError(f"the attribute type {quoted(declared)} is not supported")
-    return Column(name, is_numeric=keyword not in ("string", "date"))
+    if keyword == "date":
+        return Column(name, date_format=_unquote(declared[len(keyword) :].strip()))
+    return Column(name, is_numeric=keyword != "string", is_string=keyword == "string")
 
 
 def _parse_row(content: str, width: int) -> dict[int, str]:

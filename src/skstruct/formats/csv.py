@@ -3,10 +3,9 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from typing import Any
+from itertools import chain, count, islice
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
@@ -21,6 +20,7 @@ _FRACTION = re.compile(r"[-+]?\d*+[,.]\d++([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[,.]\d{3}")
 # A spreadsheet runs a cell that begins so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"\s*+(?![-+][\d.,]*+([eE][-+]?\d++)?\s*+$)[-+=@－＋＝＠]")
+_SAMPLE_LINES = 50
 
 
 class CsvFile(TableFile):
@@ -28,38 +28,50 @@ class CsvFile(TableFile):
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
-        self._hint, self._delimiter, lines = _find_delimiter(lines)
+        self._hint, self._delimiter, lines = find_delimiter(lines)
         self._records = self._read_records(lines)
-        header_line, header = next(self._records, None) or (1, [])
+        header_line, header = next(filter(_has_text, self._records), None) or (1, [])
         self._header: list[str] = header
         if len(self._header) > MAX_COLUMNS:
             cause = f"there are more columns than the limit of {MAX_COLUMNS:,}"
             raise FormatError(path, cause, header_line)
-        self._names = [_unescaped(name) for name in self._header]
+        self._names = [unescaped(name) for name in self._header]
         self._check_names(header_line)
         self.columns = {name: Column(name) for name in self._names if name}
         self._spellings: list[tuple[str, str]] = []
+        # A row of empty cells is how pandas writes missing values, so it gets its prediction.
+        self._records = (
+            row for row in self._records if len(row[1]) == len(header) or _has_text(row)
+        )
+
+    def read_whole(self) -> Self:
+        """A row of empty cells has nothing to learn from or to score, so here it is skipped."""
+        self._records = filter(_has_text, self._records)
+        return super().read_whole()
 
     def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
         yield self._hint + csv_line(self._header + self._absent(label_names), self._delimiter)
 
     def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
-        added = self._absent(label_names)
+        # Once for the file, so that all chunks agree.
+        self._spellings = self._spellings or list(map(self._spelling, label_names))
+        words = ([pair[int(y)] for pair, y in zip(self._spellings, row, strict=True)] for row in Y)
+        return self._render(label_names, words)
+
+    def render_lists(self, lists: Iterable[str]) -> Iterator[str]:
+        return self._render([self.list_column or ""], ([cell] for cell in lists))
+
+    def _render(self, names: Sequence[str], rows: Iterable[list[str]]) -> Iterator[str]:
+        added = self._absent(names)
         positions = {name: index for index, name in enumerate(self._names + added)}
-        self._spellings = self._spellings or list(
-            map(self._spelling, label_names)
-        )  # once for the file
-        for (_, row), labels in zip(self._chunk, Y, strict=True):
+        for (_, row), new in zip(self._chunk, rows, strict=True):
             cells = row + [""] * len(added)
-            for name, spelling, label in zip(label_names, self._spellings, labels, strict=True):
-                cells[positions[name]] = spelling[int(label)]
+            for name, cell in zip(names, new, strict=True):
+                cells[positions[name]] = cell
             yield csv_line(cells, self._delimiter)
 
-    def _absent(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in self.columns]
-
     def _read_records(self, lines: Lines) -> Iterator[Record]:
-        """Yield each record that is not blank, with the line it begins on."""
+        """Yield each record but the empty lines, with the line it begins on."""
         first, limit = next(lines, (1, "")), SizeLimit(self.path, "row", "is a quote not closed?")
 
         def texts() -> Iterator[str]:
@@ -71,7 +83,7 @@ class CsvFile(TableFile):
         line = first[0]
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
+                if cells:
                     yield line, cells
                 line = first[0] + reader.line_num
                 limit.reset()
@@ -106,9 +118,9 @@ class CsvFile(TableFile):
         fractions: dict[str, Column] = {}
         for name, written in zip(self._names, by_column, strict=False):
             if name:
-                cells = list(map(_unescaped if "'" in "".join(written) else str.strip, written))
+                cells = list(map(unescaped if "'" in "".join(written) else str.strip, written))
                 self.columns[name].extend(rows, cells)
-                if self.decimal_mark is None:
+                if self.decimal_mark is None and name != self.list_column:
                     found = filter(_FRACTION.fullmatch, dict.fromkeys(cells))
                     fractions |= dict.fromkeys(found, self.columns[name])
         self.decimal_mark = self.decimal_mark or self._detect_decimal_mark(fractions)
@@ -122,7 +134,7 @@ class CsvFile(TableFile):
         if has_semicolons and fractions and not certain:
             cell, column = next(iter(fractions.items()))
             fault = "is read as a fraction; if the point separates thousands, remove it"
-            warnings.warn(str(self.cell_error(column, cell, fault)), stacklevel=2)
+            self.warn_of_cell(column, cell, fault)
         return "." if any("." in cell for cell in fractions) else None
 
     def _spelling(self, name: str) -> tuple[str, str]:
@@ -142,16 +154,29 @@ def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
     return line.getvalue().removesuffix("\r\n") + "\n"
 
 
-def _find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
+def find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
     """The line of Excel's hint, if there is one; the delimiter; and the lines after the hint."""
     seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
     if seen and (hint := _EXCEL_HINT.fullmatch(seen[0])):
         next(lines)
         return seen[0] + "\n", hint[1], lines
     header = _QUOTED.sub("", seen[-1].strip()) if seen else ""
-    return "", next((mark for mark in "\t;" if mark in header), ","), lines
+    marks = [mark for mark in "\t;," if mark in header] or [","]
+    if len(marks) == 1:
+        return "", marks[0], lines
+    # The others are part of a name, so the rows do not have as many of them as the header has.
+    first = list(islice(lines, len(seen) - 1))
+    counter = count(1)
+    sample, lines = look_ahead(lines, lambda _: next(counter) == _SAMPLE_LINES)
+    top, *rows = _QUOTED.sub("", "\n".join(sample)).split("\n")
+    best = max(marks, key=lambda mark: sum(row.count(mark) == top.count(mark) for row in rows))
+    return "", best, chain(first, lines)
 
 
-def _unescaped(cell: str) -> str:
+def _has_text(record: Record) -> bool:
+    return any(map(str.strip, record[1]))
+
+
+def unescaped(cell: str) -> str:
     """The cell without padding, or the apostrophe that keeps it from being a formula."""
     return (cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell).strip()

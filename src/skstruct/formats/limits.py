@@ -11,6 +11,8 @@ MAX_LINE_LENGTH = 10_000_000  # characters
 MAX_SENTENCE_LINES = 1_000_000  # also of an ARFF header and of a CSV row
 MAX_SENTENCE_LENGTH = 50_000_000  # characters
 MAX_COLUMNS = 1_000_000
+# Every pair of labels has a weight, so memory and time grow with the square of their number.
+MAX_LABELS = 5000
 # Gzip shrinks text 3 to 20 times, and a table of zeros with a few ones up to 300 times.
 MAX_EXPANSION = 500
 

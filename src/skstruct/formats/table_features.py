@@ -1,27 +1,32 @@
-"""The matrix of a table's features: one-hot encoding, and imputing missing values."""
+"""The matrix of a table's features: numbers, categories, words, times and missing values."""
 
-import unicodedata
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skstruct.formats import dates
+from skstruct.formats.categories import canonical, categories_of
 from skstruct.formats.errors import FormatError, quoted
+from skstruct.formats.free_text import is_free_text, rows_by_word
 from skstruct.formats.table_file import MISSING, Column, TableFile, Values, first_repeated
 
-MAX_CATEGORIES = 100  # of a column of text; values that ARFF declares have no limit
+# A feature's name says how its column is read, so a saved model always reads it the same way.
+_HAS = " has "
+_IN_SECONDS = " in seconds"
 
-_Source = tuple[Column, str | None]  # a feature's column, and the category that it stands for
+
+class _Source(NamedTuple):
+    column: Column
+    kind: Literal["number", "category", "word", "time"]
+    value: str = ""  # the category or the word
 
 
 def feature_names_of(file: TableFile, label_names: Sequence[str]) -> list[str]:
     """The names of the features that all columns but the labels give."""
-    labels = set(label_names)
-    columns = [column for name, column in file.columns.items() if name not in labels]
-    if not columns:
+    if not (columns := file.feature_columns(label_names)):
         raise FormatError(file.path, "every column is a label, so there are no features")
     names = [name for column in columns for name in _column_features(file, column)]
     if repeated := first_repeated(names):
@@ -30,12 +35,14 @@ def feature_names_of(file: TableFile, label_names: Sequence[str]) -> list[str]:
 
 
 def feature_matrix(file: TableFile, names: Sequence[str]) -> Any:
-    """The named features, in that order: CSR from a sparse file, and otherwise an array."""
+    """The named features, in that order: CSR from a sparse file or words, or else an array."""
     shape = (len(file.row_lines), len(names))
     sources = [_source(file, name) for name in names]
     _warn_of_new_categories(file, sources)
-    features = (_values(file, *source) for source in sources)
-    if file.is_sparse and names:
+    texts = {column.name: column for column, kind, _ in sources if kind == "word"}
+    words = {name: rows_by_word(column) for name, column in texts.items()}
+    features = (_values(file, source, words) for source in sources)
+    if (file.is_sparse or words) and names:
         return _sparse_matrix(features, shape)
     X = np.empty(shape)
     for index, (_, values) in enumerate(features):
@@ -64,72 +71,76 @@ def fill_missing(X: Any, means: NDArray[np.float64]) -> Any:
 
 
 def _column_features(file: TableFile, column: Column) -> list[str]:
-    """One feature for numbers or truth values; otherwise ``name=value`` for each category."""
+    """One feature for numbers, truth values or times; otherwise one for each category or word."""
     if column.is_numeric:
         return [column.name]
+    if column.date_format is not None:
+        return [column.name + _IN_SECONDS]
     if column.categories:
         is_binary = all(file.number(category) in (0, 1) for category in column.categories)
         categories = () if is_binary else column.categories
+    elif is_free_text(column):
+        return [column.name + _HAS + word for word in sorted(rows_by_word(column))]
     else:
-        categories = _text_categories(file, column)
+        categories = categories_of(file, column)
     return [f"{column.name}={category}" for category in categories] or [column.name]
 
 
-def _text_categories(file: TableFile, column: Column) -> tuple[str, ...]:
-    """The values of a column of text. A column with any number in it has none."""
-    cells = [cell for cell in dict.fromkeys(column.cells()) if cell not in MISSING]
-    if not all(map(_is_text, cells)) or all(file.number(cell) is not None for cell in cells):
-        return ()
-    if len(cells) > MAX_CATEGORIES:
-        fault = (
-            f"is past the limit of {MAX_CATEGORIES} different texts; remove or encode the column"
-        )
-        raise file.cell_error(column, cells[MAX_CATEGORIES], fault)
-    return tuple(sorted(set(map(_canonical, cells))))
-
-
-def _canonical(category: str) -> str:
-    """One spelling for texts that differ only in how accents and spaces are encoded."""
-    return unicodedata.normalize("NFC", category).replace("\N{NO-BREAK SPACE}", " ")
-
-
-def _is_text(cell: str) -> bool:
-    """Numbers in a form that is not read, such as 1,234, 5% or 1e999, must not be categories."""
-    has_letter = any(character.isalpha() and character not in "eE" for character in cell)
-    return has_letter or not any(map(str.isdigit, cell))
-
-
 def _source(file: TableFile, name: str) -> _Source:
-    if column := file.columns.get(name):
-        return column, None
+    if column := file.find(name):
+        return _Source(column, "number")
     for split in reversed(range(len(name))):  # either part may itself hold "="
-        if name[split] == "=" and (column := file.columns.get(name[:split])):
-            return column, _canonical(name[split + 1 :])
+        if name[split] == "=" and (column := file.find(name[:split])):
+            return _Source(column, "category", canonical(name[split + 1 :]))
+    if column := file.find(name.removesuffix(_IN_SECONDS)):
+        return _Source(column, "time")
+    text, _, word = name.rpartition(_HAS)
+    if text and (column := file.find(text)):
+        return _Source(column, "word", word)
     raise FormatError(file.path, f"there is no column for the feature {quoted(name)}")
 
 
 def _warn_of_new_categories(file: TableFile, sources: Sequence[_Source]) -> None:
     """A misspelt category would otherwise change predictions silently."""
-    known: dict[str, set[str]] = defaultdict(lambda: set(MISSING))
-    for column, category in sources:
-        if category is not None:
+    known: dict[str, set[str]] = defaultdict(set)
+    for column, kind, category in sources:
+        if kind == "category":
             known[column.name].add(category)
     for name, categories in known.items():
-        column = file.columns[name]
-        new = [cell for cell in dict.fromkeys(column.cells()) if _canonical(cell) not in categories]
+        column = file.find(name) or Column(name)
+        new = [cell for cell in column.distinct() if canonical(cell) not in categories]
         if new and name not in file.warned_of:
             file.warned_of.add(name)
             fault = "was not in the training data; it and other new values are ignored"
-            warnings.warn(str(file.cell_error(column, new[0], fault)), stacklevel=2)
+            file.warn_of_cell(column, new[0], fault)
 
 
-def _values(file: TableFile, column: Column, category: str | None) -> Values:
-    if category is None:
+def _values(file: TableFile, source: _Source, words: dict[str, dict[str, list[int]]]) -> Values:
+    column, kind, value = source
+    if kind == "number":
         return file.numbers(column)
-    missing = MISSING.difference(column.categories, [category])
-    return file.values(
-        column, lambda cell: np.nan if cell in missing else _canonical(cell) == category
-    )
+    if kind == "time":
+        return _times(file, column)
+    if kind == "word":
+        rows = np.array(words[column.name].get(value, ()), np.intc)
+        return rows, np.ones(len(rows))
+    missing = MISSING.difference(column.categories, [value])
+    return file.values(column, lambda cell: np.nan if cell in missing else canonical(cell) == value)
+
+
+def _times(file: TableFile, column: Column) -> Values:
+    try:
+        format = dates.strptime_format(column.date_format or "")
+    except ValueError as error:
+        raise FormatError(file.path, f"in column {quoted(column.name)}, {error}") from None
+
+    def parse(cell: str) -> float | None:
+        time = np.nan if cell in MISSING else dates.seconds(cell, format)
+        # To Weka, the date that a sparse row leaves out is the start of 1970.
+        return 0.0 if time is None and file.is_sparse and cell == column.omitted else time
+
+    expected = quoted(column.date_format) if column.date_format else "of ISO 8601"
+    return file.values(column, parse, f"is not a date in the format {expected}")
 
 
 def _sparse_matrix(features: Iterator[Values], shape: tuple[int, int]) -> Any:

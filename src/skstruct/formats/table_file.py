@@ -1,6 +1,7 @@
-"""The base of ARFF and CSV: named columns of text, and how a cell becomes a number."""
+"""The base of ARFF, CSV and LIBSVM: named columns of text, and how a cell becomes a number."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from array import array
 from collections import Counter
@@ -31,6 +32,8 @@ class Column:
     name: str
     is_numeric: bool = False  # declared so; otherwise the cells decide
     categories: tuple[str, ...] = ()  # the declared values of a nominal column
+    is_string: bool = False  # declared so; then digits are text too
+    date_format: str | None = None  # declared in Java's notation, or empty for ISO 8601
     rows: "array[int]" = field(default_factory=lambda: array("i"))
     # Cells are stored joined, since a string for each would take ten times the memory.
     _joined: list[str] = field(default_factory=list)
@@ -42,6 +45,10 @@ class Column:
 
     def cells(self) -> list[str]:
         return _SEPARATOR.join(self._joined).split(_SEPARATOR) if self._joined else []
+
+    def distinct(self) -> list[str]:
+        """The cells that are not missing, once each."""
+        return [cell for cell in dict.fromkeys(self.cells()) if cell not in MISSING]
 
     def extend(self, rows: Iterable[int], cells: Iterable[str]) -> None:
         """Add one or more cells."""
@@ -65,9 +72,18 @@ class TableFile(ABC):
         self.is_sparse = False
         self.decimal_mark: str | None = None  # detected from the first fraction
         self.meka_labels: int | None = None  # n of MEKA's "-C n"
+        self.list_column: str | None = None  # the column that lists each row's labels, if any
+        self.parents: dict[str, str] = {}  # of the labels that Mulan's XML nests in others
         self.warned_of: set[str] = set()  # the columns whose new categories have been reported
         self._records: Iterator[Record] = iter(())
         self._chunk: list[Record] = []
+
+    def find(self, name: str) -> Column | None:
+        return self.columns.get(name)
+
+    def feature_columns(self, label_names: Sequence[str]) -> list[Column]:
+        labels = set(label_names) if self.list_column is None else {self.list_column}
+        return [column for name, column in self.columns.items() if name not in labels]
 
     def read_whole(self) -> Self:
         for records in self._batches():
@@ -95,6 +111,10 @@ class TableFile(ABC):
     @abstractmethod
     def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         """Yield the text of the current chunk, with these labels filled in."""
+
+    @abstractmethod
+    def render_lists(self, lists: Iterable[str]) -> Iterator[str]:
+        """Yield the text of the current chunk, with these cells in `list_column`."""
 
     def number(self, cell: str) -> float | None:
         """The value of a cell: NaN if it is missing, None if it is not a finite number."""
@@ -138,6 +158,14 @@ class TableFile(ABC):
         line = self.row_lines[column.rows[column.cells().index(cell)] if row < 0 else row]
         cause = f"{quoted(cell)} in column {quoted(column.name)} {fault}"
         return FormatError(self.path, cause, line)
+
+    def warn_of_cell(self, column: Column, cell: str, fault: str) -> None:
+        warnings.warn(str(self.cell_error(column, cell, fault)), stacklevel=2)
+
+    def _absent(self, label_names: Sequence[str]) -> list[str]:
+        """The columns that writing these labels adds."""
+        names = label_names if self.list_column is None else [self.list_column]
+        return [name for name in names if name not in self.columns]
 
     def _batches(self) -> Iterator[list[Record]]:
         # Each chunk costs some time for every column, so a wide table needs longer ones.

@@ -1,14 +1,19 @@
-"""Multi-label models, on ARFF and CSV."""
+"""Multi-label models, on ARFF, CSV and LIBSVM."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights
+from skstruct.cli.adapters.hierarchy import Hierarchy
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.csv import csv_line
-from skstruct.formats.errors import FormatError, StrPath, location, warn
+from skstruct.formats.errors import FormatError, StrPath, location, quoted, warn
+from skstruct.formats.label_lists import ListStyle, listed_labels, style_of
+from skstruct.formats.libsvm import LibsvmFile
 from skstruct.formats.table_features import (
     column_means,
     feature_matrix,
@@ -16,7 +21,14 @@ from skstruct.formats.table_features import (
     fill_missing,
 )
 from skstruct.formats.table_file import TableFile
-from skstruct.formats.tables import Table, choose_labels, open_table, to_table, xml_beside
+from skstruct.formats.tables import (
+    Table,
+    choose_labels,
+    find_list_column,
+    open_table,
+    to_table,
+    xml_beside,
+)
 from skstruct.metrics import multilabel_report
 from skstruct.validation.checks import require, require_array, require_names
 from skstruct.validation.labels import check_set_size
@@ -32,6 +44,9 @@ class Layout(NamedTuple):
     features: list[str] | None = None
     labels: list[str] | None = None
     means: Any = None  # of the features in training; they replace missing values
+    parents: dict[str, str] | None = None  # of the labels that have one
+    list_column: str | None = None  # if one column lists the labels
+    list_style: list[str] | None = None  # the fields of its `ListStyle`
 
 
 @dataclass(kw_only=True)
@@ -44,13 +59,30 @@ class MultiLabelAdapter(FileAdapter):
 
     def read_training(self, path: str) -> Examples:
         file = open_table(path, encoding=self.encoding)
-        labels = choose_labels(file, self.labels) if file.columns else None
-        check_label_count(len(labels or ()))  # before any row is read
+        find_list_column(file, self.labels)
+        labels: Any = self.labels
+        if file.columns and file.list_column is None:
+            labels = choose_labels(file, labels)
+            check_label_count(len(labels))  # before any row is read
         table = to_table(file, labels=labels, feature_names=[])
         cardinality = size_range(self.model.cardinality)
         for line, size in zip(file.row_lines, table.Y.sum(axis=1).tolist(), strict=True):
             check_set_size(size, cardinality, f"{location(path, line)}: the set of labels")
-        return self._learn_layout(file, table.label_names), table.Y
+        X = self._learn_layout(file, table.label_names)
+        if file.list_column is not None:
+            style = style_of(file.columns[file.list_column]) or ListStyle("|", "", "")
+            self._layout = self._layout._replace(list_column=file.list_column, list_style=[*style])
+        if file.parents:
+            self._layout = self._layout._replace(parents=file.parents)
+            self._warn_of_hierarchy(file, table, is_capped=cardinality[1] is not None)
+        return X, table.Y
+
+    def _warn_of_hierarchy(self, file: TableFile, table: Table, is_capped: bool) -> None:
+        for row, index in np.argwhere(self._closed(table.Y) != table.Y)[:1]:
+            cause = f"the row lacks {quoted(table.label_names[index])} but has a label under it"
+            warn(file.path, f"{cause}; predictions will have both", file.row_lines[row])
+        if is_capped:
+            warn(file.path, "predictions gain the parents of their labels, even past --cardinality")
 
     def _learn_layout(self, file: TableFile, labels: list[str]) -> Any:
         """Set the layout from the training file, and return its inputs."""
@@ -62,12 +94,16 @@ class MultiLabelAdapter(FileAdapter):
         return self._imputed(file, feature_matrix(file, features), features)
 
     def read_gold(self, path: str) -> Examples:
-        X, table = self._read_table(path)
-        return X, table.Y
+        X, file, labels = self._read_table(path)
+        return X, to_table(file, labels=labels, feature_names=[]).Y
 
     def report(self, path: str) -> dict[str, Any]:
-        X, table = self._read_table(path)
-        return multilabel_report(table.Y, self.model.predict(X), label_names=table.label_names)
+        X, file, labels = self._read_table(path)
+        # A label that training never saw is missed wherever it is true.
+        new = [] if file.list_column is None else listed_labels(file, set(labels))
+        truths = to_table(file, labels=labels + new, feature_names=[]).Y
+        predicted = np.pad(self._predict(X), [(0, 0), (0, len(new))])
+        return multilabel_report(truths, predicted, label_names=labels + new)
 
     def companion_file(self, path: str) -> StrPath | None:
         return self.labels or xml_beside(path)
@@ -84,11 +120,35 @@ class MultiLabelAdapter(FileAdapter):
         for index, (file, X, labels) in enumerate(self._input_chunks(path)):
             if index == 0:
                 yield from [csv_line(labels)] if self.scores else file.render_header(labels)
+                style = None if self.scores else self._list_style(file, labels)
             if self.scores:
-                for row in _in_batches(self.model.decision_function, X):
+                for row in _in_batches(self._scores, X):
                     yield csv_line([f"{score:.6g}" for score in row])
+            elif style:
+                rows = _in_batches(self._predict, X)
+                yield from file.render_lists(style.join(compress(labels, row)) for row in rows)
             else:
-                yield from file.render_chunk(labels, _in_batches(self.model.predict, X))
+                yield from file.render_chunk(labels, _in_batches(self._predict, X))
+
+    def _list_style(self, file: TableFile, labels: list[str]) -> ListStyle | None:
+        """That of the table's own lists, or else of training's, if it can hold the labels."""
+        if file.list_column is None or isinstance(file, LibsvmFile):
+            return None
+        column = file.find(file.list_column)
+        styles = column and style_of(column, set(labels)), ListStyle(*self._layout.list_style or ())
+        return next((style for style in styles if style and style.can_hold(labels)), ListStyle())
+
+    def _closed(self, values: Any) -> Any:
+        return self._hierarchy().closed(values)
+
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy(self._layout.labels or [], self._layout.parents or {})
+
+    def _predict(self, X: Any) -> Any:
+        return self._closed(self.model.predict(X))
+
+    def _scores(self, X: Any) -> Any:
+        return self._closed(self.model.decision_function(X))
 
     def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         for file, X, labels in self._input_chunks(path):
@@ -98,16 +158,25 @@ class MultiLabelAdapter(FileAdapter):
                 yield X[rows], {"line": list(file.row_lines[rows])}
 
     def _predicted_fields(self, X: Any) -> Fields:
-        fields = super()._predicted_fields(X)
+        hierarchy, unclosed = self._hierarchy(), self.model.predict(X)
+        fields: Fields = {"labels": list(map(self._output_as_json, hierarchy.closed(unclosed)))}
+        tables = {}
+        if self.confidence:
+            tables["confidence"] = hierarchy.confidence(unclosed, self.model.predict_confidence(X))
+        if self.marginals:
+            tables["marginals"] = hierarchy.closed(self.model.predict_marginals(X))
+        fields |= {key: list(map(self._by_label, table)) for key, table in tables.items()}
+        if self.k_best:
+            fields["k_best"] = [
+                [{"labels": self._output_as_json(row), "score": score} for row, score in ranked]
+                for ranked in map(hierarchy.ranked, self.model.predict_top_k(X, self.k_best))
+            ]
         if self.scores:
-            fields["scores"] = list(map(self._by_label, self.model.decision_function(X)))
+            fields["scores"] = list(map(self._by_label, self._scores(X)))
         return fields
 
     def _output_as_json(self, output: Any) -> list[str]:
         return list(compress(self._label_names(), output))
-
-    def _confidence_as_json(self, confidence: Any) -> Any:
-        return self._by_label(confidence)
 
     def _own_summary(self) -> dict[str, object]:
         return {
@@ -122,11 +191,19 @@ class MultiLabelAdapter(FileAdapter):
         if saved is None:
             self._layout = Layout(task.feature_names, task.label_names)
             return
-        self._layout = features, labels, means = Layout(**saved)
-        for names, count in ((features, task.n_features), (labels, task.n_labels)):
+        self._restore(saved, task.n_features)
+        require_array(self._layout.means, "the list of means", "f", [task.n_features])
+
+    def _restore(self, saved: Any, n_features: int) -> None:
+        self._layout = layout = Layout(**saved)
+        n_labels = self.model._fitted_task().n_labels
+        for names, count in ((layout.features, n_features), (layout.labels, n_labels)):
             require_names(names, "a list of columns")
             require(names and len(names) == count, "the names do not match the weights")
-        require_array(means, "the list of means", "f", [task.n_features])
+        self._hierarchy()  # which checks the parents
+        if layout.list_column is not None or layout.list_style is not None:
+            texts = [layout.list_column, *ListStyle(*layout.list_style or ())]
+            require(all(isinstance(text, str) for text in texts), "the style of lists is not text")
 
     def _feature_names(self) -> list[str]:
         return self._layout.features or [f"x{i}" for i in range(self.model.n_features_in_)]
@@ -136,24 +213,34 @@ class MultiLabelAdapter(FileAdapter):
 
     def _input_chunks(self, path: str) -> Iterator[tuple[TableFile, Any, list[str]]]:
         """Each chunk of the table, its features, and the names of its labels."""
-        for index, file in enumerate(open_table(path, encoding=self.encoding).chunks()):
+        for index, file in enumerate(self._open(path).chunks()):
             if index == 0:
                 features, labels = self._columns_of(file)
             yield file, self._inputs(file, features), labels
 
-    def _read_table(self, path: str) -> tuple[Any, Table]:
-        file = open_table(path, encoding=self.encoding).read_whole()
+    def _open(self, path: str) -> TableFile:
+        """Open a table that is laid out like that of training."""
+        file = open_table(path, encoding=self.encoding)
+        file.list_column = file.list_column or self._layout.list_column
+        if self.labels not in (self._layout.labels or ()):  # else it is a column of 0 and 1
+            find_list_column(file, self.labels)
+        return file
+
+    def _read_table(self, path: str) -> tuple[Any, TableFile, list[str]]:
+        file = self._open(path).read_whole()
+        if not file.row_lines:
+            raise FormatError(path, "there are no rows of data")
         features, labels = self._columns_of(file)
-        table = to_table(file, labels=labels, feature_names=[])
-        return self._inputs(file, features), table
+        return self._inputs(file, features), file, labels
 
     def _columns_of(self, file: TableFile) -> tuple[list[str], list[str]]:
         """The names of the features and of the labels, in the model's order."""
-        features, labels, _ = self._layout
+        features, labels = self._layout.features, self._layout.labels
         if features and labels:
             return features, labels
         expected = self.model.n_features_in_, len(self.model.classes_)
-        if labels or (self.labels is None and len(file.columns) == expected[0]):
+        has_labels = self.labels is not None or file.list_column is not None
+        if labels or (not has_labels and len(file.columns) == expected[0]):
             labels = self._label_names()
         else:
             labels = choose_labels(file, self.labels)

@@ -9,7 +9,7 @@ from skstruct.cli.adapters.multilabel import Layout, MultiLabelAdapter
 from skstruct.formats.errors import FormatError, quoted
 from skstruct.formats.table_file import TableFile
 from skstruct.formats.tables import choose_labels
-from skstruct.validation.checks import require, require_names
+from skstruct.validation.checks import require
 
 
 @dataclass(kw_only=True)
@@ -31,7 +31,7 @@ class TextLabelAdapter(MultiLabelAdapter):
         return texts
 
     def _columns_of(self, file: TableFile) -> tuple[list[str], list[str]]:
-        features, labels, _ = self._layout
+        features, labels = self._layout.features, self._layout.labels
         if labels is None:
             labels = choose_labels(file, self.labels) if self.labels else self._label_names()
             fault = f"the model has {len(self.model.classes_)} labels, not {len(labels)}"
@@ -43,10 +43,7 @@ class TextLabelAdapter(MultiLabelAdapter):
         if saved is None:
             self._layout = Layout(None, task.label_names)
             return
-        self._layout = features, labels, _ = Layout(**saved)
-        for names, count in ((features, 1), (labels, task.n_labels)):
-            require_names(names, "a list of columns")
-            require(names and len(names) == count, "the names do not match the weights")
+        self._restore(saved, n_features=1)
 
     def _feature_names(self) -> list[str]:
         return list(self.model._fitted_task().feature_names)
@@ -54,7 +51,7 @@ class TextLabelAdapter(MultiLabelAdapter):
 
 def _text_column(file: TableFile, labels: list[str]) -> list[str]:
     """The column named "text", or else the only one that is no label."""
-    others = [name for name in file.columns if name not in labels]
+    others = [column.name for column in file.feature_columns(labels)]
     names = [name for name in others if name.lower() == "text"] or others
     if len(names) != 1:
         cause = f"an encoder reads one column, but {len(names)} are not labels; name it 'text'"
