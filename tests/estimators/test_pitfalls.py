@@ -1,14 +1,18 @@
 """Likely uses that could go wrong without a word."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 from estimators.samples import refused
+from scipy import sparse
 from sklearn.datasets import make_multilabel_classification
 
-from skstruct import MultiLabel, StructuredModel, Tagger
+from skstruct import MultiLabel, StructuredModel, Tagger, load
 from skstruct.cli import main
 from skstruct.compat import CRF
+from skstruct.formats import FormatError
 from skstruct.structures import Sets
 
 X, Y = make_multilabel_classification(n_samples=150, random_state=0)
@@ -76,3 +80,58 @@ def test_the_command_line_warns_before_replacing_words(tmp_path, capsys):
         (tmp_path / "text").write_text(text)
         assert main(["predict", str(tmp_path / "model"), str(tmp_path / "text")]) == 0
         assert ("one token a line" in capsys.readouterr().err) == is_suspect
+
+
+@pytest.mark.parametrize("container", [sparse.csc_array, sparse.csr_array, sparse.csc_matrix])
+def test_a_sparse_index_out_of_range_is_refused_before_any_conversion(container):
+    broken = container((np.ones(2), [0, 10**8], [0, 1, 2]), shape=(2, 2))
+    with refused("X is not a matrix of numbers"):
+        MultiLabel().fit(broken, np.eye(2))
+    with refused("y is not a valid sparse matrix"):
+        MultiLabel().fit(np.eye(2), broken)
+    with refused("X is not a valid sparse matrix"):
+        MultiLabel(pac_bayes=True).fit(broken, np.eye(2))
+    with refused("example 0 is not a matrix of numbers"):
+        Tagger().fit([broken], [["A", "B"]])
+
+
+def test_a_number_too_large_for_a_float_is_a_value_error():
+    huge = 10**400
+    with refused("too large"):
+        MultiLabel().fit([[huge], [1]], np.eye(2))
+    for items in ([[huge], [1]], [{"a": huge}, {"a": 1}]):
+        with refused("example 0"):
+            Tagger().fit([items], [["A", "B"]])
+    with refused("sample_weight"):
+        Tagger().fit(TOKENS, TAGS, sample_weight=[huge, 1])
+
+
+def test_weights_refuse_a_change_that_would_not_reach_the_model(fitted):
+    names = [name for name in dir(fitted) if name.endswith(("coef_", "transitions_", "intercept_"))]
+    for weights in (getattr(fitted, name) for name in names):
+        assert np.isscalar(weights) or not weights.flags.writeable
+
+
+def test_auto_restarts_are_the_default_ones(fitted):
+    auto, usual = (copy.copy(fitted), copy.copy(fitted))
+    auto.predict_restarts = "auto"
+    usual.predict_restarts = type(fitted).predict_restarts
+    assert auto._predictor().options.restarts() == usual._predictor().options.restarts()
+
+
+def test_a_file_cannot_ask_for_restarts_that_fill_the_memory(tmp_path):
+    Tagger().fit(TOKENS, TAGS).set_params(predict_restarts=2**31).save(tmp_path / "model")
+    with pytest.raises(FormatError, match="predict_restarts is 2,147,483,648, past the limit"):
+        load(tmp_path / "model")
+
+
+def test_one_long_sequence_trains_as_its_pieces_do():
+    tags = np.random.default_rng(0).integers(8, size=10_010)
+    items = [{"word": f"{tag}-{place % 9}"} for place, tag in enumerate(tags)]
+    X, y = [items, [], items[:7]], [tags.tolist(), [], tags[:7].tolist()]
+    tagger = Tagger(max_iter=1).fit(X, y, sample_weight=[1, 1, 2])
+    assert tagger.score(X, y) > 0.99
+    problem = tagger._task.training_problem(X, y)
+    assert tagger._for_training(tagger._task, problem).sizes.tolist() == [25] * 399 + [35, 7]
+    whole = Tagger(objective="slack")._for_training(tagger._task, problem)
+    assert whole.sizes.tolist() == [10_010, 7]

@@ -361,6 +361,13 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         return twin
 
 
+def read_only(weights: Floats) -> Floats:
+    """A copy that refuses changes, since they would not reach the model."""
+    weights = weights.copy()
+    weights.flags.writeable = False
+    return weights
+
+
 def _clusters() -> Any:
     from skstruct.clusters import load_remote
 

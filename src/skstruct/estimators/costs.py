@@ -21,7 +21,7 @@ def read_sample_weight(sample_weight: Any, n_examples: int) -> Floats | None:
         return None
     try:
         weights = np.array(sample_weight, np.float64)
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         raise ValueError(f"sample_weight must be numbers, not {describe(sample_weight)}") from None
     fits = weights.shape == (n_examples,)
     require(fits, f"sample_weight must have one number for each of {n_examples} examples")

@@ -11,6 +11,7 @@ from sklearn.utils import indexable
 
 from skstruct.formats.errors import StrPath
 from skstruct.validation.checks import as_examples, describe, require
+from skstruct.validation.matrices import well_formed
 
 
 class Data(NamedTuple):
@@ -50,6 +51,7 @@ def read_data(X: Any, y: Any = None) -> Data:
 
 
 def as_indexable(values: Any, name: str) -> Any:
+    values = well_formed(values, name)
     return indexable(values)[0] if hasattr(values, "shape") else as_examples(values, name)
 
 
@@ -58,7 +60,8 @@ def join(pieces: tuple[Any, ...]) -> Any:
     if len(pieces) == 1 or pieces[0] is None:
         return pieces[0]
     if any(map(sparse.issparse, pieces)):
-        return sparse.vstack(list(map(sparse.csr_array, pieces)), format="csr")
+        checked = (well_formed(piece, "what a file gave") for piece in pieces)
+        return sparse.vstack(list(map(sparse.csr_array, checked)), format="csr")
     if hasattr(pieces[0], "iloc"):
         import pandas  # type: ignore[import-untyped]
 

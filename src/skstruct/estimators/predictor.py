@@ -24,6 +24,8 @@ from skstruct.validation.options import number
 
 T = TypeVar("T", bound=Task)
 
+_MAX_RESTARTS = 10_000_000  # memory for their results is set aside beforehand
+
 
 @dataclass(frozen=True)
 class GuaranteeState:
@@ -65,7 +67,7 @@ class PredictionOptions(NamedTuple):
     predict_search: str
     predict_restarts: int | str
     n_jobs: int | None
-    auto_restarts: int | None  # as the task has it
+    auto_restarts: int  # as the task has it
 
     def check(self) -> None:
         options.n_threads(self.n_jobs)
@@ -74,7 +76,10 @@ class PredictionOptions(NamedTuple):
             require(options.is_auto(name) or name in SEARCHES, f"unknown search {name!r}")
 
     def restarts(self) -> int:
-        return options.count("predict_restarts", self.predict_restarts, auto=self.auto_restarts)
+        count = options.count("predict_restarts", self.predict_restarts, auto=self.auto_restarts)
+        fault = f"predict_restarts is {count:,}, past the limit of {_MAX_RESTARTS:,}"
+        require(count <= _MAX_RESTARTS, fault)
+        return count
 
     def proposer(self, problem: Problem) -> Proposer:
         search = choose_prediction_search(problem.space, self.predict_search, self.search)

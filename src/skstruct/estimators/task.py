@@ -27,7 +27,7 @@ class Task(Protocol):
     """
 
     certified_unit: ClassVar[str] = "outputs"  # what certificates compare with the truth
-    auto_restarts: ClassVar[int | None] = None  # what `predict_restarts="auto"` means, if allowed
+    auto_restarts: ClassVar[int] = 20  # what `predict_restarts="auto"` means
     network: Any = None  # a `neural.network.Network`, if the task reads texts through an encoder
 
     def problem(self, X: Any) -> Problem:

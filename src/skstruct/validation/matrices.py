@@ -12,21 +12,36 @@ _LARGEST = float(np.finfo(np.float32).max)
 def as_matrix(values: Any, name: str) -> sparse.csr_array:
     """A canonical sparse copy in double precision, so that the container makes no difference."""
     try:
-        if not sparse.issparse(values):
-            values = _as_array(values)
+        values = _checked_copy(values) if sparse.issparse(values) else _as_array(values)
         if values.dtype.kind not in "biufO":
             raise TypeError(f"its values are of type {values.dtype}")
-        values = values.astype(np.float64)
+        values = values.astype(np.float64, copy=False)
         matrix = sparse.csr_array(values) if values.ndim == 2 else None
         if matrix is not None:
             matrix.check_format(full_check=True)
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is not a matrix of numbers: {error}") from None
     if matrix is None:
         raise ValueError(f"{name} must be a matrix, but its shape is {values.shape}")
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
+
+
+def well_formed(values: Any, name: str) -> Any:
+    """The same values, once a sparse matrix is known to be safe to convert."""
+    try:
+        return _checked_copy(values) if sparse.issparse(values) else values
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
+
+
+def _checked_copy(matrix: Any) -> Any:
+    """SciPy's conversions trust the indices. Copying checks those of coordinates."""
+    copy = matrix.copy()
+    if hasattr(copy, "check_format"):
+        copy.check_format(full_check=True)
+    return copy
 
 
 def _as_array(values: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, bounds_of
-from skstruct.estimators.base import Estimator
+from skstruct.estimators.base import Estimator, read_only
 from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.graph_labeler.features import GraphFeatures
 from skstruct.estimators.graph_labeler.inputs import (
@@ -109,7 +109,7 @@ class GraphLabeler(Estimator[GraphLabelling]):
     def coef_(self) -> Floats:
         """(label, feature): the weights of the node features after scaling, and of a constant."""
         task = self._learned("coef_")
-        return self._weights[: task.widths[0] + 1, : len(task.labels)].T.copy()
+        return read_only(self._weights[: task.widths[0] + 1, : len(task.labels)].T)
 
     @property
     def edge_coef_(self) -> Floats:
@@ -117,4 +117,4 @@ class GraphLabeler(Estimator[GraphLabelling]):
         task = self._learned("edge_coef_")
         n_labels = len(task.labels)
         weights = self._weights[task.widths[0] + 1 :, :n_labels]
-        return weights.reshape(-1, n_labels, n_labels).transpose(1, 2, 0).copy()
+        return read_only(weights.reshape(-1, n_labels, n_labels).transpose(1, 2, 0))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Floats
-from skstruct.estimators.base import Estimator
+from skstruct.estimators.base import Estimator, read_only
 from skstruct.estimators.matcher.inputs import (
     check_widths,
     read_match_inputs,
@@ -33,7 +33,7 @@ class Matcher(Estimator[Matching]):
     """
 
     partial: bool = False
-    predict_restarts: int = 50
+    predict_restarts: int | str = 50
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Matching, Problem]:
         inputs = read_match_inputs(X)
@@ -60,7 +60,7 @@ class Matcher(Estimator[Matching]):
     def coef_(self) -> Floats:
         """The weights of the features of pairs, as they are after scaling."""
         n_features = self._learned("coef_").n_features
-        return self._weights[0, :n_features].copy()
+        return read_only(self._weights[0, :n_features])
 
     @property
     def intercept_(self) -> float:
@@ -79,7 +79,7 @@ class Matcher(Estimator[Matching]):
         """(edge feature, 2): the weights of |a − b| and a·b, for a kept edge's two values."""
         task = self._learned("edge_coef_")
         weights = self._weights[0, task.n_features + 2 : task.weights_shape()[1]]
-        return weights.reshape(-1, 2).copy()
+        return read_only(weights.reshape(-1, 2))
 
 
 def _learn_scaler(matrices: list[sparse.csr_array]) -> Scaler:

@@ -29,6 +29,8 @@ class Matching(Task):
     edge_scaler: Scaler  # of no features if there are no graphs
     partial: bool
 
+    auto_restarts = 50
+
     def __post_init__(self) -> None:
         is_flag = isinstance(self.partial, bool)
         require(is_flag, f"partial must be True or False, not {self.partial!r}")

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from skstruct.compiled.arrays import Floats, Ints
+from skstruct.estimators.base import read_only
 from skstruct.estimators.costs import costs_by_label, label_cost
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.multilabel import encoded
@@ -21,7 +22,7 @@ from skstruct.linear.solvers import Defaults
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size, read_indicator_rows
-from skstruct.validation.matrices import column_names
+from skstruct.validation.matrices import column_names, well_formed
 
 _SOFT_PENALTY = 0.05  # good probabilities need a stronger penalty than good decisions
 
@@ -55,7 +56,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
             require(not isinstance(X[0], str), fault)
         matrix = read_features(X)
         check_some_examples(matrix.shape[0])
-        truths = read_indicator_rows(y, matrix.shape[0])
+        truths = read_indicator_rows(well_formed(y, "y"), matrix.shape[0])
         for label in np.flatnonzero((truths == UNKNOWN_LABEL).all(axis=0)):
             warnings.warn(f"label {label} is unknown in every example", stacklevel=2)
         task = Labelling(
@@ -135,12 +136,12 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
     def coef_(self) -> Floats:
         """(label, feature): the weights of the features, as they are after scaling."""
         task = self._learned("coef_")
-        return self._weights[: task.n_features, : task.n_labels].T.copy()
+        return read_only(self._weights[: task.n_features, : task.n_labels].T)
 
     @property
     def intercept_(self) -> Floats:
         task = self._learned("intercept_")
-        return self._weights[task.n_features, : task.n_labels].copy()
+        return read_only(self._weights[task.n_features, : task.n_labels])
 
     @property
     def pair_coef_(self) -> Floats:
@@ -149,7 +150,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         upper = np.zeros((task.n_labels, task.n_labels))
         if task.pairs:
             upper = np.triu(self._weights[task.n_columns :, : task.n_labels], 1)
-        return upper + upper.T
+        return read_only(upper + upper.T)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -25,6 +25,7 @@ from skstruct.validation.matrices import (
     check_width,
     column_names,
     in_column_order,
+    well_formed,
 )
 
 
@@ -86,7 +87,8 @@ class Labelling(Task):
         return decoded.reshape(len(sizes), self.n_labels).astype(int)
 
     def check_truths(self, y: Any, problem: Problem) -> Ints:
-        truths = read_indicator_rows(in_column_order(y, self.label_names, "y"), len(problem))
+        y = in_column_order(well_formed(y, "y"), self.label_names, "y")
+        truths = read_indicator_rows(y, len(problem))
         fits = truths.shape[1] == self.n_labels
         require(fits, f"y has {truths.shape[1]} labels, but the model has {self.n_labels}")
         return truths

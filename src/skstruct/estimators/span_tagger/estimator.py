@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Floats
+from skstruct.estimators.base import read_only
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.span_tagger.annotations import Annotation, read_spans, warn_of_changes
 from skstruct.estimators.span_tagger.encoded import HEAD_SIZES, EncodedSpanTagging
@@ -152,7 +153,7 @@ class SpanTagger(TextEstimator[SpanTagging]):
     def coef_(self) -> Floats:
         """(label, feature): the weights of the features that have names."""
         task = self._learned("coef_")
-        return self._weights[: N_ROLES * Tokens.width(task.words), : len(task.labels)].T.copy()
+        return read_only(self._weights[: N_ROLES * Tokens.width(task.words), : len(task.labels)].T)
 
 
 def _are_words_cut(texts: list[Text], spans: list[list[Span]]) -> bool:

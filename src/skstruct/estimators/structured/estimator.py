@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from skstruct.compiled.arrays import Floats
-from skstruct.estimators.base import Estimator
+from skstruct.estimators.base import Estimator, read_only
 from skstruct.estimators.structured.own import PlainTask
 from skstruct.estimators.structured.parts import BuiltInTask, CompiledTask
 from skstruct.estimators.structured.tables import TablesTask
@@ -54,12 +54,12 @@ class StructuredModel(Estimator[Structuring]):
     @property
     def coef_(self) -> Floats:
         """The weights of the features; for our structures, of those of single parts."""
-        return self._learned("coef_").coefficients(self._weights)[0].copy()
+        return read_only(self._learned("coef_").coefficients(self._weights)[0])
 
     @property
     def pair_coef_(self) -> Floats:
         """The weights of the features of pairs, such as transitions or edges."""
-        return self._learned("pair_coef_").coefficients(self._weights)[1].copy()
+        return read_only(self._learned("pair_coef_").coefficients(self._weights)[1])
 
     @property
     def feature_names_(self) -> list[Any]:

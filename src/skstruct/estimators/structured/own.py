@@ -47,8 +47,6 @@ class StructureTask(Task):
 class OwnTask(StructureTask):
     structure: Any
 
-    auto_restarts = 20
-
     def own_code(self) -> dict[str, str]:
         return {"structure": repr(self.structure)}
 

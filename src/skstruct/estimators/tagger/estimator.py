@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Floats
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.constraints import Restricted
+from skstruct.estimators.base import read_only
 from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.tagger import constraints as constraining
@@ -42,6 +43,8 @@ from skstruct.validation.labels import (
 from skstruct.validation.partial import has_open, named_by
 
 _ENTITY_MISS_COST = 3.0
+_LONG_SEQUENCE = 10_000  # items; ten sequences of this length train as well as their pieces
+_PIECE = 25
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -121,17 +124,20 @@ class Tagger(TextEstimator[Tagging]):
         features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
         assert isinstance(features, NodeFeatures)
         kept, costs = problem.sizes > 0, self._costs(task)
+        sizes, examples = problem.sizes[kept], np.flatnonzero(kept)
+        if self._learns_from_pieces() and not isinstance(problem, ConstrainedProblem):
+            sizes, examples = _pieces(problem.sizes)
         plain = replace(
-            task.assemble(features.nodes, problem.sizes[kept], costs),
+            task.assemble(features.nodes, sizes, costs),
             truths=problem.truths,
             masks=None if problem.masks is None else problem.masks.with_costs(costs),
-            importances=None if problem.importances is None else problem.importances[kept],
+            importances=None if problem.importances is None else problem.importances[examples],
             task_loss=problem.task_loss,
             estimate=functools.partial(estimate_hmm, task.items),
         )
         if not isinstance(problem, ConstrainedProblem):
             return plain
-        requirements = problem.requirements.of_some(np.flatnonzero(kept))
+        requirements = problem.requirements.of_some(examples)
         constrained = requirements.impose(plain)  # which checks the truths against all constraints
         if self._wants_exact_sums() and not requirements.features:
             return requirements.first_order().impose(plain)
@@ -148,6 +154,15 @@ class Tagger(TextEstimator[Tagging]):
         norm = problem.features.typical_norm()
         l2 = 0.02 * norm**2 / len(problem)
         return replace(defaults, online_l2=l2, learning_rate=9 / norm, passes=3 * defaults.passes)
+
+    def _learns_from_pieces(self) -> bool:
+        """Online training takes one step for each sequence, which is too few if they are long.
+
+        They are cut only if the loss is a sum over items, with no penalty set against its mean.
+        """
+        is_sum = self.objective in ("margin", "perceptron") and self.loss is None
+        is_online = self.solver in ("auto", "online") and self.encoder is None
+        return is_sum and is_online and self.l1 in ("auto", 0) and self.l2 in ("auto", 0)
 
     def _tags_records(self) -> bool:
         return "contiguous" in constraining.entries_of(self.constraints)
@@ -212,19 +227,28 @@ class Tagger(TextEstimator[Tagging]):
     def coef_(self) -> Floats:
         """(label, feature): the weights of the features, as they are after scaling."""
         task = self._learned("coef_")
-        return self._weights[: task.items.n_columns, : len(task.labels)].T.copy()
+        return read_only(self._weights[: task.items.n_columns, : len(task.labels)].T)
 
     @property
     def transitions_(self) -> Floats:
         """(previous label, label)."""
         task = self._learned("transitions_")
-        return self._weights[task.n_columns :][: len(task.labels), : len(task.labels)].copy()
+        return read_only(self._weights[task.n_columns :][: len(task.labels), : len(task.labels)])
 
     @property
     def output_coef_(self) -> Floats:
         """The weight of each number that `output_features` gives."""
         task = self._learned("output_coef_")
-        return self._weights[task.n_columns + len(task.labels) :, 0].copy()
+        return read_only(self._weights[task.n_columns + len(task.labels) :, 0])
+
+
+def _pieces(sizes: Ints) -> tuple[Ints, Ints]:
+    """The sizes of the sequences once long ones are cut, and the sequence that each is from."""
+    counts = np.where(sizes > _LONG_SEQUENCE, sizes // _PIECE, sizes > 0)
+    examples = np.repeat(np.arange(len(sizes)), counts)
+    pieces = np.full(len(examples), _PIECE, sizes.dtype)
+    pieces[np.cumsum(counts)[counts > 0] - 1] += (sizes - counts * _PIECE)[counts > 0]
+    return pieces, examples
 
 
 def read_tagged(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skstruct.compiled.arrays import Floats
-from skstruct.estimators.base import Estimator
+from skstruct.estimators.base import Estimator, read_only
 from skstruct.estimators.transducer.task import Transducing
 from skstruct.linear.problem import Problem
 from skstruct.validation.checks import require
@@ -39,4 +39,4 @@ class Transducer(Estimator[Transducing]):
     def coef_(self) -> Floats:
         """The weights of the hashed features."""
         self._learned("coef_")
-        return self._weights.flatten()
+        return read_only(self._weights.ravel())
