@@ -186,7 +186,7 @@ def _as_numbers(values: Any) -> Floats:
         if values is None:
             raise TypeError
         return np.array(values, np.float64)
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         raise ValueError(f"{_KINDS}, not {describe(values)}") from None
 
 

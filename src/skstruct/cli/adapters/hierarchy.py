@@ -35,7 +35,8 @@ class Hierarchy:
         if not self._links:
             return confidence
         chances = self.closed(np.where(chosen, confidence, 1 - confidence))
-        return np.where(self.closed(chosen), chances, 1 - chances)
+        closed: Floats = np.where(self.closed(chosen), chances, 1 - chances)
+        return closed
 
     def ranked(self, ranked: Iterable[tuple[Ints, float]]) -> Iterable[tuple[Any, float]]:
         """Closed sets, best first. Those that become the same keep the best score."""

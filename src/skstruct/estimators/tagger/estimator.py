@@ -123,8 +123,9 @@ class Tagger(TextEstimator[Tagging]):
     def _for_training(self, task: Tagging, problem: Problem) -> Problem:
         features = problem.nodes if isinstance(problem, ConstrainedProblem) else problem.features
         assert isinstance(features, NodeFeatures)
-        kept, costs = problem.sizes > 0, self._costs(task)
-        sizes, examples = problem.sizes[kept], np.flatnonzero(kept)
+        costs = self._costs(task)
+        examples: Ints = np.flatnonzero(problem.sizes)
+        sizes = problem.sizes[examples]
         if self._learns_from_pieces() and not isinstance(problem, ConstrainedProblem):
             sizes, examples = _pieces(problem.sizes)
         plain = replace(
