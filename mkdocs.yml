@@ -18,6 +18,7 @@ nav:
   - Models:
       - Estimators: estimators.md
       - Constraints: constraints.md
+      - Entities from raw text: entities.md
       - Spans: spans.md
       - Parsing: parsing.md
       - Pretrained encoders: encoders.md

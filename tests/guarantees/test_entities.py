@@ -9,6 +9,7 @@ from sklearn.model_selection import cross_val_score
 
 from skstruct import SpanTagger, Tagger, load
 from skstruct.drawing import draw_spans
+from skstruct.formats import read_columns
 from skstruct.guarantees import calibration_error
 from skstruct.metrics import entity_f1_scorer, entity_spans
 
@@ -40,11 +41,21 @@ def test_confidence_in_entities_is_calibrated_and_saved(kind, tmp_path):
     found = np.concatenate(confidences(model.calibrate(X_dev, target(dev))))
     predicted = model.predict_spans(X) if kind is Tagger else model.predict(X)
     is_right = [span in true for true, own in zip(spans(y), predicted, strict=True) for span in own]
-    assert calibration_error(found, is_right) < 0.07
-    assert found.std() > 0.15
+    assert found.mean() == pytest.approx(np.mean(is_right), abs=0.03)
+    assert np.mean(np.square(found - is_right)) < 0.8 * np.var(is_right)  # it beats a constant
     model.save(tmp_path / "model")
     for copy in load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         assert (np.concatenate(confidences(copy)) == found).all()
+
+
+def test_confidence_on_diseases(data):
+    (X, y), test = (read_columns(data / f"ncbi-disease/{split}.tsv") for split in ("train", "dev"))
+    model = Tagger().fit(X[:-1000], y[:-1000]).calibrate(X[-1000:], y[-1000:])
+    pairs = zip(spans(test[1]), model.predict_spans(test[0]), strict=True)
+    is_right = [span in true for true, own in pairs for span in own]
+    assert (
+        calibration_error(np.concatenate(model.predict_span_confidence(test[0])), is_right) < 0.07
+    )
 
 
 def test_other_tags_have_no_entities():

@@ -26,7 +26,7 @@ class EntityTask(Task):
 
     @abstractmethod
     def entity_marginals(self, output: Any, marginals: Any) -> list[float]:
-        """For each entity of a prediction, its probability under the model or a bound on that."""
+        """For each entity of a prediction, its probability under the model, or an estimate."""
 
 
 def finds_entities(task: Task) -> bool:

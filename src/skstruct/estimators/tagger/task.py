@@ -114,9 +114,9 @@ class Tagging(ItemLabelling, EntityTask):
         return entity_spans(standard_tag(tag) or OUTSIDE for tag in output)
 
     def entity_marginals(self, output: Any, marginals: Any) -> list[float]:
-        """The least marginal among its tags."""
+        """The least marginal among its tags and the next one, which says that it ends."""
         own = marginals[np.arange(len(output)), number_labels([output], self.labels)]
-        return [float(own[start:stop].min()) for _, start, stop in self.entities(output)]
+        return [float(own[start : stop + 1].min()) for _, start, stop in self.entities(output)]
 
     def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints]:
         usual = (
