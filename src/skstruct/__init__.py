@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from skstruct.estimators.persistence.legacy import install_finder
 
 if TYPE_CHECKING:
+    from skstruct.estimators.annotator.estimator import Annotator
     from skstruct.estimators.graph_labeler.estimator import GraphLabeler
     from skstruct.estimators.matcher.estimator import Matcher
     from skstruct.estimators.multilabel.estimator import MultiLabel
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Annotator",
     "GraphLabeler",
     "Matcher",
     "MultiLabel",
@@ -32,6 +34,7 @@ __all__ = [
 
 # scikit-learn and Numba take seconds to import, which `skstruct --help` should not wait for.
 _MODULES = {
+    "Annotator": "annotator.estimator",
     "GraphLabeler": "graph_labeler.estimator",
     "Matcher": "matcher.estimator",
     "MultiLabel": "multilabel.estimator",

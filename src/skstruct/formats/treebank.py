@@ -34,7 +34,7 @@ class Arc(NamedTuple):
     relation: str
 
 
-_UPOS, _HEAD, _DEPREL, _DEPS = map(COLUMNS.index, ("upos", "head", "deprel", "deps"))
+_HEAD, _DEPREL, _DEPS = map(COLUMNS.index, ("head", "deprel", "deps"))
 _WORD_CELLS = operator.itemgetter(*map(COLUMNS.index, Word._fields))
 
 
@@ -47,12 +47,12 @@ def read_treebank(
     With `partial`, a HEAD or DEPREL may be `_`, which is read as `None`, for unknown.
     """
     sentences, trees = [], []
-    for sentence in (_PartialFile if partial else _TreebankFile)(
+    for sentence in (_PartialFile if partial else TreebankFile)(
         path, read_lines(path, encoding=encoding)
     ):
         if sentence.tokens:
             sentences.append(words_of(sentence))
-            trees.append(list(map(_arc, sentence.rows)))
+            trees.append(arcs_of(sentence))
     if not sentences:
         raise FormatError(path, "there are no sentences")
     return sentences, trees
@@ -61,25 +61,35 @@ def read_treebank(
 def read_unparsed(path: StrPath, *, encoding: str | None = None) -> Iterable[Sentence]:
     """Stream sentences to be parsed, from CoNLL-U or from a file of tokens, as CoNLL-U."""
     name, lines = detect_format(path, read_lines(path, encoding=encoding), expected="columns")
-    return _UnparsedFile(path, lines) if name == "conllu" else as_conllu(_TokenFile(path, lines))
+    return UnparsedFile(path, lines) if name == "conllu" else as_conllu(_TokenFile(path, lines))
 
 
 def words_of(sentence: Sentence) -> list[Word]:
     return list(itertools.starmap(_word, map(_WORD_CELLS, sentence.rows)))
 
 
+def arcs_of(sentence: Sentence) -> list[Arc]:
+    return list(map(_arc, sentence.rows))
+
+
 def has_enhanced_graph(sentence: Sentence) -> bool:
     return any(cells[_DEPS] != UNSPECIFIED for cells in sentence.rows)
 
 
-def with_tree(sentence: Sentence, words: Sequence[Word], arcs: Sequence[Arc]) -> str:
-    """The sentence's text with these tags and arcs, and one blank line after it."""
+def with_tree(
+    sentence: Sentence,
+    words: Sequence[Word],
+    arcs: Sequence[Arc],
+    fields: Sequence[str] = ("upos",),
+) -> str:
+    """The sentence's text with these arcs and fields of words, and one blank line after it."""
     lines = sentence.lines.copy()
     for cells, number, word, arc in zip(
         sentence.rows, sentence.line_numbers, words, arcs, strict=True
     ):
         row = cells.copy()
-        row[_UPOS] = word.upos or UNSPECIFIED
+        for name in fields:
+            row[COLUMNS.index(name)] = getattr(word, name) or UNSPECIFIED
         row[_HEAD], row[_DEPREL] = str(arc.head), arc.relation or UNSPECIFIED
         lines[number - sentence.first_line] = "\t".join(row)
     if not lines[-1].strip(BLANK):
@@ -111,7 +121,7 @@ def _known(cell: str) -> str:
     return "" if value == UNSPECIFIED else value
 
 
-class _UnparsedFile(ConlluFile):
+class UnparsedFile(ConlluFile):
     """CoNLL-U whose sentences are short enough to parse."""
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
@@ -128,7 +138,7 @@ class _UnparsedFile(ConlluFile):
         """HEAD and DEPREL are to be replaced, so they may hold anything."""
 
 
-class _TreebankFile(_UnparsedFile):
+class TreebankFile(UnparsedFile):
     def _check(self, sentence: Sentence) -> None:
         for cells, line in zip(sentence.rows, sentence.line_numbers, strict=True):
             if cells[_HEAD] == UNSPECIFIED or not _known(cells[_DEPREL]):
@@ -139,7 +149,7 @@ class _TreebankFile(_UnparsedFile):
         self._check_tree(sentence, root="single")
 
 
-class _PartialFile(_UnparsedFile):
+class _PartialFile(UnparsedFile):
     def _check(self, sentence: Sentence) -> None:
         self._check_tree(sentence, root="fixed")
         words = zip(sentence.rows, sentence.line_numbers, strict=True)

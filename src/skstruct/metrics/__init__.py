@@ -1,5 +1,6 @@
 """Measures of predicted tag sequences, spans, label sets and dependency trees."""
 
+from skstruct.metrics.annotation import annotation_report
 from skstruct.metrics.entities import Span, entity_spans
 from skstruct.metrics.reports import (
     entity_f1_scorer,
@@ -11,6 +12,7 @@ from skstruct.metrics.reports import (
 
 __all__ = [
     "Span",
+    "annotation_report",
     "entity_f1_scorer",
     "entity_spans",
     "multilabel_report",

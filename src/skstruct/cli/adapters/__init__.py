@@ -6,6 +6,7 @@ A new estimator needs an adapter, an entry in `_ADAPTERS`, and a `train` command
 from dataclasses import fields
 from typing import Any
 
+from skstruct.cli.adapters.annotator import AnnotatorAdapter
 from skstruct.cli.adapters.base import Adapter, FileAdapter
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
 from skstruct.cli.adapters.parser import ParserAdapter
@@ -18,7 +19,7 @@ from skstruct.cli.adapters.python_only import (
 from skstruct.cli.adapters.spans import SpanTaggerAdapter
 from skstruct.cli.adapters.tagger import TaggerAdapter
 from skstruct.cli.adapters.texts import TextLabelAdapter
-from skstruct.estimators.persistence import files, schemas
+from skstruct.estimators.persistence import files
 from skstruct.formats import FormatError
 
 _ADAPTERS: dict[str, type[Adapter]] = {
@@ -26,6 +27,7 @@ _ADAPTERS: dict[str, type[Adapter]] = {
     "SpanTagger": SpanTaggerAdapter,
     "MultiLabel": MultiLabelAdapter,
     "Parser": ParserAdapter,
+    "Annotator": AnnotatorAdapter,
     "GraphLabeler": GraphLabelerAdapter,
     "Matcher": MatcherAdapter,
     "Transducer": TransducerAdapter,
@@ -35,7 +37,7 @@ _ADAPTERS: dict[str, type[Adapter]] = {
 
 def load_adapter(path: str) -> Adapter:
     """Load a model to look at, which needs no encoder."""
-    return _adapt(files.load_one_of(schemas.TASKS, path, {}), path)
+    return _adapt(files.load_one_of(files.ESTIMATORS, path, {}), path)
 
 
 def _adapt(model: Any, path: str) -> Adapter:

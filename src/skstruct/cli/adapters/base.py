@@ -228,13 +228,15 @@ class FileAdapter(Adapter):
     def _annotated_text(self, path: str) -> Iterator[str]:
         """Yield the text of the file, with predictions filled in."""
 
-    @abstractmethod
+    # The next two are needed if `predictions` writes JSON records.
+
     def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         """Yield each batch of inputs, with the fields that begin their records."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _output_as_json(self, output: Any) -> Any:
         """One of the estimator's outputs, ready for JSON."""
+        raise NotImplementedError
 
     def _set_layout(self, saved: Any) -> None:
         """Check and set a saved layout. For a model made in Python, `saved` is `None`."""

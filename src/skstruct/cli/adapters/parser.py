@@ -81,7 +81,7 @@ class ParserAdapter(FileAdapter):
         has_warned = False
         for batch, X in self._input_batches(path):
             check_writable({word.upos for words in X for word in words}, path)
-            has_warned = has_warned or _warn_of_enhanced_graphs(batch, path)
+            has_warned = has_warned or warn_of_enhanced_graphs(batch, path)
             yield from map(with_tree, batch, X, self.model.predict(X))
 
     def _drawings(self, path: str) -> Iterator[str]:
@@ -143,7 +143,7 @@ def _tag_accuracy(gold: Sentences, tagged: Sentences) -> dict[str, float]:
     return {"tag_accuracy": sum(are_right) / len(are_right)} if are_right else {}
 
 
-def _warn_of_enhanced_graphs(batch: list[Sentence], path: str) -> bool:
+def warn_of_enhanced_graphs(batch: list[Sentence], path: str) -> bool:
     """DEPS is kept, since it is a separate graph, and empty nodes are invalid without it."""
     sentence = next(filter(has_enhanced_graph, batch), None)
     if sentence is not None:

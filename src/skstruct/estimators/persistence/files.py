@@ -16,6 +16,8 @@ from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.validation import options
 
+_COMPOSITES = {"Annotator"}
+ESTIMATORS = schemas.TASKS.keys() | _COMPOSITES
 # `compat.CRF` has none of the shared options, no code of the user's, and no guarantees.
 _CRF = "CRF"
 # A file must not name a class to run, or another file for a CRF's `fit` to overwrite.
@@ -24,6 +26,30 @@ _NETWORK_OPTIONS = "encoder", "fine_tune"
 
 
 def save(path: StrPath, model: Any, fitted: Fitted) -> None:
+    _write(path, _state(model, fitted))
+
+
+def save_composite(path: StrPath, model: Any, parts: Mapping[str, Any], data: Any) -> None:
+    """Save a model that is made of fitted estimators and plain data. It has `_set_parts`."""
+    cls, states = schemas.our_class(model), {}
+    params = {name: getattr(model, name) for name in cls._get_param_names()}
+    params |= {"encoder": None} | ({} if _has_plain_seed(model) else {"random_state": None})
+    for name, part in parts.items():
+        states[name] = _state(part, part._get_fitted())
+    state = {"parts": states, "data": data, "metadata": model.metadata_}
+    _write(path, {"estimator": cls.__name__, "params": params, **state})
+
+
+def _write(path: StrPath, state: dict[str, Any]) -> None:
+    arrays: dict[str, Any] = {}
+    write_model(path, to_plain(state, arrays), arrays)
+
+
+def _has_plain_seed(model: Any) -> bool:
+    return isinstance(model.random_state, Integral)
+
+
+def _state(model: Any, fitted: Fitted) -> dict[str, Any]:
     """Options that hold a user's code are only named in the file, and must be passed to `load`."""
     cls, given = schemas.our_class(model), model.get_params(deep=False)
     params = {name: given[name] for name in cls._get_param_names() if name in given}
@@ -44,7 +70,7 @@ def save(path: StrPath, model: Any, fitted: Fitted) -> None:
         state["code"] = fitted.task.own_code()
         for name in state["code"]:
             params[name], state["task"][name] = _without_code(getattr(model, name)), None
-        if not isinstance(model.random_state, Integral):
+        if not _has_plain_seed(model):
             params["random_state"] = None  # the seed that it gave is among the settings
         if model.loss is not None:
             params["loss"] = UNSAVED_LOSS
@@ -52,8 +78,7 @@ def save(path: StrPath, model: Any, fitted: Fitted) -> None:
             params["encoder"] = state["task"]["network"]["encoder"]
         else:  # so that earlier releases read the file too
             state["params"] = {key: params[key] for key in params if key not in _NETWORK_OPTIONS}
-    arrays: dict[str, Any] = {}
-    write_model(path, to_plain(state, arrays), arrays)
+    return state
 
 
 def load(path: StrPath, *, encoder: StrPath | None = None, **own_code: Any) -> Any:
@@ -65,35 +90,61 @@ def load(path: StrPath, *, encoder: StrPath | None = None, **own_code: Any) -> A
     A model with an encoder loads it by the name that it was trained with, or else from `encoder`,
     such as a folder on a machine without a network. It must be the same encoder.
     """
-    model = load_one_of(schemas.TASKS, path, own_code | {"encoder": encoder})
-    if getattr(model, "encoder", None) is not None:
-        model._task.network.encoder  # noqa: B018 (loading checks it)
+    model = load_one_of(ESTIMATORS, path, own_code | {"encoder": encoder})
+    for part in getattr(model, "_parts", {"": model}).values():
+        if getattr(part, "encoder", None) is not None:
+            part._task.network.encoder  # noqa: B018 (loading checks it)
     return model
 
 
 def load_one_of(names: Collection[str], path: StrPath, own_code: Mapping[str, Any]) -> Any:
     """As `load`, but refuse other estimators than those named, and load no encoder yet."""
     with _validating(path):
-        name, params, fitted = _read(path, names, own_code)
-        module = importlib.import_module("skstruct.compat" if name == _CRF else "skstruct")
-        model = getattr(module, name)(**params)
-        model._set_fitted(fitted)
-        return model
+        state = from_plain(*read_model(path))
+        is_composite = state["estimator"] in _COMPOSITES.intersection(names)
+        return (
+            _composite(path, state, own_code)
+            if is_composite
+            else _model(path, state, names, own_code)
+        )
+
+
+def _model(
+    path: StrPath, state: dict[str, Any], names: Collection[str], own_code: Mapping[str, Any]
+) -> Any:
+    name, params, fitted = _read(path, state, names, own_code)
+    module = importlib.import_module("skstruct.compat" if name == _CRF else "skstruct")
+    model = getattr(module, name)(**params)
+    model._set_fitted(fitted)
+    return model
+
+
+def _composite(path: StrPath, state: dict[str, Any], own_code: Mapping[str, Any]) -> Any:
+    """What was passed to `load` goes to the parts with a network, or else is refused by any."""
+    states, params, parts = state["parts"], state["params"], {}
+    takers = [name for name in states if "network" in states[name]["task"]] or states
+    for name, own in states.items():
+        parts[name] = _model(path, own, schemas.TASKS, own_code if name in takers else {})
+        params["encoder"] = params["encoder"] or parts[name].encoder
+    model = getattr(importlib.import_module("skstruct"), state["estimator"])(**params)
+    model._set_parts(parts, state["data"])
+    model.metadata_ = dict(state["metadata"])
+    return model
 
 
 def read_predictor(path: StrPath, **own_code: Any) -> Predictor[Any]:
     """As `load`, but give the fitted model alone, which needs no scikit-learn."""
     with _validating(path):
-        _, params, fitted = _read(path, schemas.TASKS.keys() - {_CRF}, own_code)
+        state = from_plain(*read_model(path))
+        _, params, fitted = _read(path, state, schemas.TASKS.keys() - {_CRF}, own_code)
     seed, prediction = fitted.settings["seed"], _prediction_options(params, fitted.task)
     return Predictor(fitted.task, fitted.weights, seed, fitted.guarantees, prediction)
 
 
 def _read(
-    path: StrPath, names: Collection[str], own_code: Mapping[str, Any]
+    path: StrPath, state: dict[str, Any], names: Collection[str], own_code: Mapping[str, Any]
 ) -> tuple[str, dict[str, Any], Fitted]:
     """The estimator's name, options and state, with all checked that compiled code will trust."""
-    state = from_plain(*read_model(path))
     name, params = state["estimator"], state["params"]
     if name not in names:
         raise KeyError(name)
@@ -185,4 +236,4 @@ def _with_code(path: StrPath, name: str, saved: Any, given: Any) -> Any:
 def _warn_of_other_code(saved: Mapping[str, str], given: Mapping[str, str]) -> None:
     for name, shown in given.items():
         if shown != saved.get(name, shown):
-            warnings.warn(f"the model was trained with {saved[name]}, not {shown}", stacklevel=5)
+            warnings.warn(f"the model was trained with {saved[name]}, not {shown}", stacklevel=6)

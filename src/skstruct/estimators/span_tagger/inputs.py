@@ -14,13 +14,13 @@ from skstruct.validation.checks import as_examples, describe
 from skstruct.validation.labels import ExampleError
 
 # Scripts that put no spaces between words. The last class has Thai, Lao, Khmer and Myanmar.
-_UNSPACED = (
+UNSPACED = (
     r"\p{Han}\p{Script_Extensions=Hiragana}\p{Script_Extensions=Katakana}\p{Bopomofo}\p{Yi}"
     r"\p{Tibetan}\p{Javanese}\p{Balinese}\p{Line_Break=Complex_Context}"
 )
 # \X is a character with its combining marks, or a whole emoji.
 _CHARACTER = r"(?=[^\s\u200b])\X"
-_WORD = rf"(?:(?![{_UNSPACED}])(?=[\p{{L}}\p{{N}}])\X)+"
+_WORD = rf"(?:(?![{UNSPACED}])(?=[\p{{L}}\p{{N}}])\X)+"
 TOKEN_PATTERNS = {
     "words": regex.compile(f"{_WORD}|{_CHARACTER}"),
     "characters": regex.compile(_CHARACTER),

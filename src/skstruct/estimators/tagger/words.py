@@ -183,9 +183,13 @@ def _views_of(words: Sequence[str]) -> Iterator[list[str]]:
     composed = [unicodedata.normalize("NFC", word) for word in words]
     lowered = [word.lower() for word in composed]
     yield lowered
-    yield [_without_repeats(word.translate(_CHARACTER_KINDS)) for word in composed]
+    yield list(map(shape_of, composed))
     yield from ([word[:length] for word in lowered] for length in _PREFIXES)
     yield from ([word[-length:] for word in lowered] for length in _SUFFIXES)
+
+
+def shape_of(word: str) -> str:
+    return _without_repeats(word.translate(_CHARACTER_KINDS))
 
 
 class _CharacterKinds(dict[int, str]):

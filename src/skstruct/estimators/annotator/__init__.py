@@ -1,0 +1,1 @@
+"""Annotating raw text as a treebank is annotated, with taggers and a parser."""
