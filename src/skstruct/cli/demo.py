@@ -18,7 +18,7 @@ from skstruct import MultiLabel
 from skstruct.cli.adapters import load_for_files
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
 from skstruct.cli.terminal import print_table
-from skstruct.cli.train import Training
+from skstruct.cli.training import Training
 from skstruct.escaping import printable
 from skstruct.metrics import multilabel_report
 

@@ -64,7 +64,7 @@ def predict(
         Option("--output", "-o", metavar="FILE", help="The file to write; - is standard output."),
     ] = "-",
     text: Annotated[
-        bool, Option("--text", help="For tags and spans: the input is raw text, an example a line.")
+        bool, Option("--text", help="The input is raw text; for tags and spans, an example a line.")
     ] = False,
     scores: Annotated[
         bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")
@@ -192,7 +192,7 @@ def certify(
         choices: dict[str, Any] = {} if delta is None else {"delta": delta}
         measure = "binary" if binary else "entities" if entities else "part-wise"
         with shared.load(model, None, predicted_tags=predicted_tags, unknown=unknown) as adapter:
-            certificate = adapter.model.certify(
+            certificate = _certifiable(adapter.model, model).certify(
                 *adapter.read_gold(held_out),
                 measure=measure,
                 allow_repeats=allow_repeats,
@@ -205,10 +205,16 @@ def certify(
     print(json.dumps(report) if as_json else report["statement"])
 
 
+def _certifiable(model: Any, path: str) -> Any:
+    if not hasattr(model, "certify"):
+        raise ValueError(f"{path}: certify does not apply to the estimator {type(model).__name__}")
+    return model
+
+
 def _saved_certificate(path: str, *, has_flags: bool) -> Any:
     from skstruct.cli.adapters import load_adapter
 
-    certificate = load_adapter(path).model.certificate_
+    certificate = _certifiable(load_adapter(path).model, path).certificate_
     if certificate is None:
         raise ValueError(f"{path}: the model holds no bound; give HELD_OUT, or train --pac-bayes")
     if has_flags:

@@ -1,201 +1,26 @@
 """`skstruct train`, with a subcommand for each estimator."""
 
-import os
 import re
-import time
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option, Typer
+from typer import BadParameter, Option, Typer
 
 from skstruct.cli import options
-from skstruct.cli.interrupts import if_interrupted
-from skstruct.cli.terminal import print_message
+from skstruct.cli.training import BasicTraining, Training, choice, count
 
-if TYPE_CHECKING:
-    from skstruct.cli.adapters.base import FileAdapter
-    from skstruct.estimators.checkpoints import Checkpoint
-
-# Spelled out, because importing the engine would make --help slow.
-_OBJECTIVES = "margin, slack, max-loss, conditional, generative, perceptron"
-_SEARCHES = "exact, augmented, greedy, uniform, exhaustive"
-_SOLVERS = "online, counting, lbfgs, subgradient, frank-wolfe, exponentiated"
 _CARDINALITY = re.compile(r"([0-9]+)|([0-9]*):([0-9]*)")
+_Order = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        min=1,
+        max=3,
+        help="1 scores arcs; 2 adds siblings and grandparents; "
+        "3 adds parts of three arcs, valency and crossings.",
+    ),
+]
 
 app = Typer(help="Learn a model from annotated examples.")
-
-
-def _choice(purpose: str, names: str) -> Any:
-    return Option(metavar="NAME", help=f"{purpose}: {names}.")
-
-
-def _count(help: str) -> Any:
-    return Option(metavar="N", min=1, help=help)
-
-
-def _amount(help: str) -> Any:
-    return Option(metavar="X", min=0, help=help)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Training:
-    """The options of every `train` command. `None` leaves the choice to the estimator."""
-
-    train: Annotated[
-        list[str], Argument(metavar="TRAIN...", help="Files of examples, or - for standard input.")
-    ]
-    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to write.")]
-    dev: Annotated[
-        str | None,
-        Option(
-            metavar="FILE", help="Examples to choose the best epoch and calibrate confidence on."
-        ),
-    ] = None
-    objective: Annotated[str | None, _choice("The training objective", _OBJECTIVES)] = None
-    search: Annotated[
-        str | None, _choice("How training searches for high-scoring wrong outputs", _SEARCHES)
-    ] = None
-    encoder: Annotated[
-        str | None,
-        Option(
-            metavar="NAME|FOLDER",
-            help="A Hugging Face model, over which a small network learns. Needs skstruct[neural].",
-        ),
-    ] = None
-    fine_tune: Annotated[bool, Option("--fine-tune", help="Train the encoder too.")] = False
-    solver: Annotated[str | None, _choice("The optimisation algorithm", _SOLVERS)] = None
-    epochs: Annotated[int | None, _count("The maximum number of passes over the data.")] = None
-    restarts: Annotated[int | None, _count("Random starting points of each search.")] = None
-    learning_rate: Annotated[float | None, _amount("The step size.")] = None
-    l1: Annotated[float | None, _amount("The strength of L1 regularisation.")] = None
-    l2: Annotated[float | None, _amount("The strength of L2 regularisation.")] = None
-    pac_bayes: Annotated[
-        bool,
-        Option("--pac-bayes", help="Also find a PAC-Bayes bound, at some cost in accuracy."),
-    ] = False
-    delta: options.Delta = None
-    resume: Annotated[
-        bool, Option("--resume", help="Continue an interrupted run from MODEL.checkpoint.")
-    ] = False
-    threads: options.Threads = 1
-    scheduler: options.Scheduler = None
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")] = 0
-    encoding: options.Encoding = None
-    quiet: options.Quiet = False
-
-    def _parameters(self, own: dict[str, Any]) -> dict[str, Any]:
-        """The options that were given, under the estimator's names for them."""
-        parameters = {
-            "objective": self.objective,
-            "search": self.search,
-            "encoder": self.encoder,
-            "fine_tune": self.fine_tune,
-            "solver": self.solver,
-            "max_iter": self.epochs,
-            "n_restarts": self.restarts,
-            "learning_rate": self.learning_rate,
-            "l1": self.l1,
-            "l2": self.l2,
-            "pac_bayes": self.pac_bayes,
-            "pac_bayes_delta": self.delta,
-            "n_jobs": self.threads,
-            "random_state": self.seed,
-            **own,
-        }
-        return {name: value for name, value in parameters.items() if value is not None}
-
-    def run(self, adapter: "FileAdapter", **own: Any) -> None:
-        """Train and save. `own` holds the options that only this estimator has."""
-        from skstruct.cli.cluster import connected
-
-        if self.delta is not None and not self.pac_bayes:
-            raise ValueError("--delta needs --pac-bayes")
-        self._check_output(adapter)
-        adapter.model.set_params(**self._parameters(own))._check_options(self.scheduler)
-        with if_interrupted(self._suggest_resuming), connected(self.scheduler) as client:
-            self._train_and_save(adapter, client)
-
-    def _train_and_save(self, adapter: "FileAdapter", client: Any) -> None:
-        from skstruct.cli.cluster import read_training
-        from skstruct.cli.progress import describe_epoch, training_progress
-
-        started = time.perf_counter()
-        adapter, X, y = read_training(adapter, self.train, client)
-        if y is not None:
-            self._report(f"Read {adapter.describe((X, y))}.")
-        dev = None if self.dev is None else adapter.read_gold(self.dev)
-        model, checkpoint = adapter.model, self._checkpoint()
-        if self.encoder is not None:
-            self._report(f"Loading {self.encoder}. The first epoch includes encoding the texts.")
-        elif notice := adapter.training_notice():
-            self._report(notice)
-        with training_progress(self.epochs, quiet=self.quiet) as show:
-            model.fit(X, y, dev=dev, callback=show, checkpoint=checkpoint, client=client)
-            metrics = {"epoch": model.best_epoch_, **adapter.best_epoch_metrics()}
-            if dev is not None:
-                metrics |= adapter.dev_metrics(dev)
-                self._calibrate(model, dev)
-        adapter.save(self.output)
-        if self._has_checkpoint():
-            Path(self._checkpoint_path).unlink(missing_ok=True)
-        amount = f"{len(self.train):,} files" if y is None else f"{len(y):,} examples"
-        self._report(f"Trained on {amount} in {time.perf_counter() - started:.1f} s.")
-        self._report(f"Saved {describe_epoch(metrics)}")
-        if self.pac_bayes:
-            print(model.certificate_)
-
-    @property
-    def _checkpoint_path(self) -> str:
-        return f"{self.output}.checkpoint"
-
-    def _has_checkpoint(self) -> bool:
-        return os.path.isfile(self._checkpoint_path)  # noqa: PTH113 (its name may be too long)
-
-    def _checkpoint(self) -> "Checkpoint":
-        from skstruct.estimators.checkpoints import Checkpoint
-        from skstruct.formats.output import is_stream
-
-        path = self._checkpoint_path
-        if self.resume and not self._has_checkpoint():
-            self._report(f"There is no {path}, so training starts afresh.")
-        if not self.resume and self._has_checkpoint():
-            self._report(f"Starting afresh. With --resume, training would continue from {path}.")
-        return Checkpoint(
-            None if is_stream(self.output) else path,
-            resume=self.resume,
-            on_resume=lambda epoch: self._report(f"Resuming from {path}, after epoch {epoch}."),
-        )
-
-    def _suggest_resuming(self) -> None:
-        if self._has_checkpoint():
-            print_message(
-                f"Interrupted. To continue from {self._checkpoint_path}, run again with --resume."
-            )
-
-    def _calibrate(self, model: Any, dev: tuple[Any, Any]) -> None:
-        """If the development data does not allow it, the model is still saved."""
-        self._report("Calibrating confidence.")
-        try:
-            model.calibrate(*dev)
-        except ValueError as error:
-            self._report(f"Confidence is not calibrated on {self.dev}: {error}.")
-
-    def _report(self, message: str) -> None:
-        if not self.quiet:
-            print_message(message)
-
-    def _check_output(self, adapter: "FileAdapter") -> None:
-        from skstruct.formats.errors import STANDARD_STREAM
-        from skstruct.formats.output import check_output
-
-        if self.output == STANDARD_STREAM:
-            raise ValueError("-o must name a file; a model cannot go to standard output")
-        companions = map(adapter.companion_file, self.train)
-        inputs = [path for path in (*self.train, self.dev, *companions) if path]
-        check_output(self.output, inputs=inputs)
-        if self._has_checkpoint():
-            check_output(self._checkpoint_path, inputs=inputs)
 
 
 @app.command()
@@ -240,9 +65,9 @@ def spans(
     sentence_column: options.SentenceColumn = None,
     scheme: options.Scheme = None,
     kind: Annotated[
-        str | None, _choice("How spans may lie, if not as in TRAIN", "disjoint, nested, tiling")
+        str | None, choice("How spans may lie, if not as in TRAIN", "disjoint, nested, tiling")
     ] = None,
-    max_width: Annotated[int | None, _count("The most tokens in a span.")] = None,
+    max_width: Annotated[int | None, count("The most tokens in a span.")] = None,
     miss_cost: options.MissCost = None,
 ) -> None:
     """Learn to find flat or nested spans, from text with offsets in JSON, or from entity tags."""
@@ -287,16 +112,7 @@ def labels(
 def parse(
     *,
     training: Training,
-    order: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            min=1,
-            max=3,
-            help="1 scores arcs; 2 adds siblings and grandparents; "
-            "3 adds parts of three arcs, valency and crossings.",
-        ),
-    ] = None,
+    order: _Order = None,
     unknown: options.Unknown = None,
 ) -> None:
     """Learn to parse sentences into dependency trees, from CoNLL-U."""
@@ -304,6 +120,16 @@ def parse(
     from skstruct.cli.adapters.parser import ParserAdapter
 
     training.run(ParserAdapter(Parser(), encoding=training.encoding, unknown=unknown), order=order)
+
+
+@app.command()
+@options.grouped
+def ud(*, training: BasicTraining, order: _Order = None) -> None:
+    """Learn to annotate raw text with sentences, words, lemmas, tags and trees, from CoNLL-U."""
+    from skstruct import Annotator
+    from skstruct.cli.adapters.annotator import AnnotatorAdapter
+
+    training.run(AnnotatorAdapter(Annotator(), encoding=training.encoding), order=order)
 
 
 def _size_range(text: str) -> int | tuple[int, int | None]:

@@ -136,6 +136,10 @@ class Annotator(BaseEstimator):  # type: ignore[misc]
         parser: Parser = self._parts["parser"]
         return parser
 
+    @property
+    def best_epoch_(self) -> int:
+        return self.parser_.best_epoch_
+
     def _fit_tagger(self, X: Any, y: Any) -> Any:
         return Tagger(n_jobs=self.n_jobs, random_state=self.random_state).fit(X, y)
 

@@ -3,6 +3,7 @@
 Saved models hold only the known words, so they depend on how edits are found and chosen.
 """
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from difflib import SequenceMatcher
@@ -14,6 +15,7 @@ from skstruct.validation.checks import require
 Key = tuple[str, str, str]  # a form, its tag, and its features
 
 _LONGEST_SUFFIX = 7
+_MOST_EDITS = 5  # that one suffix suggests
 _LONGEST_FORM = 100  # past which a form is left as it is
 _WEIGHT_PER_LETTER = 2.0  # an analogy counts this much more for each letter that it shares
 _WEIGHT_OF_FEATURES = 4.0
@@ -68,17 +70,18 @@ class Rewriter:
             return form
         if form != lower and tag not in self._tags_that_keep_case:
             return self._rewrite(lower, tag, features)
-        scores: dict[str, float] = defaultdict(float)
-        for context, weight in ((tag, features), _WEIGHT_OF_FEATURES), (tag, 1.0):
-            for length in range(min(len(form), _LONGEST_SUFFIX) + 1):
-                if (edits := self._edits.get((context, lower[len(form) - length :]))) is None:
+        votes: dict[Edit, float] = defaultdict(float)
+        for context in (tag, features), tag:
+            for suffix in _suffixes(lower):
+                if (suggested := self._suggestions.get((context, suffix))) is None:
                     break
-                share = weight * _WEIGHT_PER_LETTER**length / (edits.total() + 1)
-                for edit, count in edits.items():
-                    if result := edit.applied_to(form):
-                        scores[result] += share * count
-        for result in scores:
-            scores[result] *= _WEIGHT_OF_KNOWN_RESULT if (result, tag) in self._results else 1.0
+                for edit, weight in suggested:
+                    votes[edit] += weight
+        scores: dict[str, float] = defaultdict(float)
+        for edit, weight in votes.items():
+            if result := edit.applied_to(form):
+                is_known = (result, tag) in self._results
+                scores[result] += weight * (_WEIGHT_OF_KNOWN_RESULT if is_known else 1.0)
         return max(scores, key=scores.__getitem__, default=form)
 
     @cached_property
@@ -101,16 +104,27 @@ class Rewriter:
         return set(+votes)
 
     @cached_property
-    def _edits(self) -> dict[tuple[object, str], Counter[Edit]]:
-        """By a tag, with or without features, and by a suffix that holds what the edit removes."""
-        edits: dict[tuple[object, str], Counter[Edit]] = defaultdict(Counter)
+    def _suggestions(self) -> dict[tuple[object, str], list[tuple[Edit, float]]]:
+        """By a tag, with or without features, and a suffix: the edits that fit, with weights."""
+        seen: dict[tuple[object, str], list[Edit]] = defaultdict(list)
         for form, tag, features, result in self.known:
             if len(lower := _lower(form)) <= _LONGEST_FORM:
                 edit = Edit.between(lower, _lower(result))
-                for length in range(min(len(form), _LONGEST_SUFFIX) + 1):
-                    for context in (tag, features), tag:
-                        edits[context, lower[len(form) - length :]][edit] += 1
-        return dict(edits)
+                for key in itertools.product(((tag, features), tag), _suffixes(lower)):
+                    seen[key].append(edit)
+        suggestions = {}
+        for (context, suffix), edits in seen.items():
+            weight = _WEIGHT_PER_LETTER ** len(suffix) / (len(edits) + 1)
+            weight *= 1.0 if isinstance(context, str) else _WEIGHT_OF_FEATURES
+            fitting = [edit for edit in edits if len(edit.old_end) <= len(suffix)]
+            counts = Counter(fitting).most_common(_MOST_EDITS)
+            suggestions[context, suffix] = [(edit, weight * count) for edit, count in counts]
+        return suggestions
+
+
+def _suffixes(form: str) -> list[str]:
+    """From the empty one up."""
+    return [form[len(form) - length :] for length in range(min(len(form), _LONGEST_SUFFIX) + 1)]
 
 
 def _lower(text: str) -> str:
