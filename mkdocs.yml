@@ -21,6 +21,7 @@ nav:
       - Entities from raw text: entities.md
       - Spans: spans.md
       - Parsing: parsing.md
+      - Raw text to a treebank: annotator.md
       - Pretrained encoders: encoders.md
       - Graphs and images: graphs.md
       - Matching: matching.md

@@ -1,0 +1,71 @@
+"""`Annotator` beside UDPipe 1, from raw text. Needs `pip install ufal.udpipe`."""
+
+import tempfile
+from pathlib import Path
+
+from common import data_path, print_table, run_parts, timed
+
+from skstruct import Annotator
+from skstruct.formats import read_documents, write_conllu
+from skstruct.metrics import annotation_report
+
+TREEBANKS = {"Hungarian": "ud-hungarian-szeged", "EWT": "ud-english-ewt"}
+MEASURES = "sentences", "words", "upos", "feats", "lemmas", "uas", "las"
+HEADER = "Treebank", "System", *MEASURES, "Training", "Words a second"
+FOLDER = tempfile.TemporaryDirectory()
+
+
+def path_of(name, split):
+    return data_path(f"{TREEBANKS[name]}/{split}.conllu")
+
+
+def row(name, system, seconds, annotate):
+    """`annotate` writes the CoNLL-U of one text, here the whole test set, to a path."""
+    texts, documents = read_documents(path_of(name, "test"))
+    gold = [sentence for document in documents for sentence in document]
+    output = Path(FOLDER.name, "annotated.conllu")
+    _, run = timed(annotate, "\n\n".join(texts), output, repeats=5)
+    report = annotation_report([gold], read_documents(output)[1])
+    speed = sum(len(sentence.words) for sentence in gold) / run
+    scores = (f"{100 * report[measure]:.1f}" for measure in MEASURES)
+    return name, system, *scores, f"{seconds:.0f} s", f"{speed:,.0f}"
+
+
+def our_row(name):
+    few = read_documents(path_of(name, "train"))[1][0][:9]
+    Annotator().fit(["".join(sentence.text for sentence in few)], [few])  # compiles
+    model, seconds = timed(lambda: Annotator().fit(*read_documents(path_of(name, "train"))))
+    return row(name, "Annotator", seconds, lambda text, to: write_conllu(to, model.predict([text])))
+
+
+def peer_row(name):
+    from ufal import udpipe
+
+    def train():
+        reader, sentences = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
+        reader.setText(path_of(name, "train").read_text("utf-8"))
+        while reader.nextSentence(sentence := udpipe.Sentence()):
+            sentences.push_back(sentence)
+        parts = [udpipe.Trainer.DEFAULT] * 3
+        return udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), *parts)
+
+    saved, seconds = timed(train)
+    Path(FOLDER.name, "udpipe").write_bytes(saved)
+    model = udpipe.Model.load(str(Path(FOLDER.name, "udpipe")))
+    pipeline = udpipe.Pipeline(model, "tokenize", *[udpipe.Pipeline.DEFAULT] * 2, "conllu")
+    return row(
+        name, "UDPipe", seconds, lambda text, to: to.write_text(pipeline.process(text), "utf-8")
+    )
+
+
+def hungarian():
+    print_table("Raw text to CoNLL-U", HEADER, (own("Hungarian") for own in (our_row, peer_row)))
+
+
+def english():
+    """UDPipe takes hours to train on it."""
+    print_table("Raw text to CoNLL-U", HEADER, [our_row("EWT")])
+
+
+if __name__ == "__main__":
+    run_parts(hungarian, english)
