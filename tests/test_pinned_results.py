@@ -28,6 +28,7 @@ from skstruct.structures import DAGs, Sets, Trees
 PINNED = Path(__file__).with_name("pinned") / "results.json"
 N_TRAIN, N_TEST = 40, 8
 TOLERANCE = 1e-3  # of a value's norm: processors differ in the order of sums
+ADDED = {"trivial_predictor", "trivial_distortion"}  # fields that the released version lacks
 TIMES = {"seconds", "time", "featgen_seconds", "training_seconds"}
 
 
@@ -241,7 +242,8 @@ CASES = {
 def outline(value, floats):
     """The value as plain data, with its floats moved to `floats`, and without times."""
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        names = (field.name for field in dataclasses.fields(value) if field.name not in ADDED)
+        value = {name: getattr(value, name) for name in names}
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -38,7 +38,8 @@ def refusal(monkeypatch):
                 while repeated:
                     process.stdin.write(repeated)
             process.stdin.close()
-            [message] = process.stderr.read().decode().splitlines()
+            lines = process.stderr.read().decode().splitlines()
+            [message] = (line for line in lines if not line.startswith("Read "))
         assert process.returncode == 1
         return message
 

@@ -96,7 +96,7 @@ def test_a_broken_run_resumes_to_the_same_weights(shell, number, status):
     assert before.items() <= files().items()
     Path("model").unlink()
     told = shell.run(*TRAIN, "--resume", "--threads", 2).err
-    done = int(re.match(r"Resuming from model.checkpoint, after epoch (\d+)", told)[1])
+    done = int(re.search(r"Resuming from model.checkpoint, after epoch (\d+)", told)[1])
     assert re.search(r"epoch (\d+):", told)[1] == str(done + 1)
     assert learned() == unbroken
     assert files().keys() == before.keys()

@@ -254,7 +254,7 @@ def test_flags_that_cannot_work(shell, model, flags, message):
 
 def test_flags_of_parsers_are_refused_for_taggers(shell):
     model = shell.train("a.conllu")
-    assert "does not apply" in shell.error("predict", model, "a.conllu", "--draw")
+    assert "tags mark none" in shell.error("predict", model, "a.conllu", "--draw")
     assert "does not apply" in shell.error("evaluate", model, "a.conllu", "--predicted-tags")
 
 

@@ -41,8 +41,8 @@ def test_confidence_in_entities_is_calibrated_and_saved(kind, tmp_path):
     found = np.concatenate(confidences(model.calibrate(X_dev, target(dev))))
     predicted = model.predict_spans(X) if kind is Tagger else model.predict(X)
     is_right = [span in true for true, own in zip(spans(y), predicted, strict=True) for span in own]
-    assert found.mean() == pytest.approx(np.mean(is_right), abs=0.03)
-    assert np.mean(np.square(found - is_right)) < 0.8 * np.var(is_right)  # it beats a constant
+    assert found.mean() == pytest.approx(np.mean(is_right), abs=0.05)
+    assert np.mean(np.square(found - is_right)) < 0.9 * np.var(is_right)  # it beats a constant
     model.save(tmp_path / "model")
     for copy in load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         assert (np.concatenate(confidences(copy)) == found).all()

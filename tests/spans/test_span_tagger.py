@@ -153,18 +153,14 @@ def test_words_that_tile_the_text_are_segmented():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["nested", "tiling"])
-def test_confidence_is_the_share_of_draws_with_the_span(kind):
+def test_confidence_averages_to_precision_where_it_was_calibrated(kind):
     model = random_model(kind)[0]
     new = [list(x) for x in itertools.product("aBc", repeat=4)][:30]
     model.calibrate(new, [[(0, 0, 2), (1, 2, 4)]] * len(new))
-    predicted, draws = model.predict(new), model.sample_gibbs(new, 400)
-    shares = [
-        [np.mean([s in y for y in own]) for s in best]
-        for best, own in zip(predicted, draws, strict=True)
-    ]
-    confidences = model.predict_confidence(new, n_draws=400)
+    predicted, confidences = model.predict(new), model.predict_confidence(new)
+    is_right = [span in [(0, 0, 2), (1, 2, 4)] for spans in predicted for span in spans]
     assert list(map(len, confidences)) == list(map(len, predicted))
-    assert np.concatenate(confidences) == pytest.approx(np.concatenate(shares), abs=0.15)
+    assert np.concatenate(confidences).mean() == pytest.approx(np.mean(is_right), abs=0.05)
 
 
 def test_a_warm_start_keeps_the_shape_of_the_model():

@@ -40,7 +40,7 @@ def calibrate(model: Predictor[Any], X: Any, y: Any, allow_repeats: bool) -> Gua
                 model.task, outputs, model.predict_encoded(problem), marginals
             )
     tuned_on = state.tuned_on.adding(keys)
-    return replace(state, gibbs_scale=scale, entity_curve=curve, tuned_on=tuned_on)
+    return replace(state, gibbs_scale=scale, curve=curve, tuned_on=tuned_on)
 
 
 def certify(

@@ -36,13 +36,13 @@ class GuaranteeState:
     tuned_on: Seen = field(default_factory=Seen)  # by early stopping or calibration
     gibbs_scale: float | None = None  # of the noise that gives calibrated confidences
     certificate: PacBayesCertificate | None = None
-    entity_curve: list[float] | None = None  # see `entities.fit_curve`
+    curve: list[float] | None = None  # see `entities.fit_curve`
 
     def __post_init__(self) -> None:
         if self.gibbs_scale is not None:
             number("the scale", self.gibbs_scale, high=LARGEST_SCALE)
-        if self.entity_curve is not None:
-            slope, intercept = self.entity_curve
+        if self.curve is not None:
+            slope, intercept = self.curve
             number("the slope of confidence", slope, high=LARGEST_SCALE)
             number("the intercept of confidence", intercept, -LARGEST_SCALE, LARGEST_SCALE)
 
@@ -167,13 +167,13 @@ class Predictor(Generic[T]):
     def predict_span_confidence(self, X: Any) -> list[Floats]:
         require(entities.finds_entities(self.task), "the labels of this model mark no entities")
         fault = "the model is not calibrated for spans; call calibrate on development data"
-        require(self.guarantees.entity_curve is not None, fault)
+        require(self.guarantees.curve is not None, fault)
         return self.entity_confidences(X)[1]
 
     def entity_confidences(self, X: Any) -> tuple[Any, list[Floats]]:
         """Predictions, and the confidence in their entities: plain marginals, until calibrated."""
         assert isinstance(self.task, entities.EntityTask)
-        problem, curve = self.task.problem(X), self.guarantees.entity_curve or [1.0, 0.0]
+        problem, curve = self.task.problem(X), self.guarantees.curve or [1.0, 0.0]
         outputs = self.predict_encoded(problem)
         found = map(self.task.entity_marginals, outputs, self.marginals_encoded(problem))
         return outputs, [entities.on_curve(curve, own) for own in found]

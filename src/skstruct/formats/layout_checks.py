@@ -54,6 +54,8 @@ def _not_tokens(
     are_numbers = _share(_DIGIT.search, tokens) > 0.95
     if are_numbers and may_be_numbered and len(tokens) > 2 and n_values > 1:
         return "numbers the tokens or the sentences"
+    if are_numbers and may_be_numbered and not words:
+        return "holds numbers, as every column does"
     is_varied = n_values >= _WORDS_PER_TAG * len(set(tokens))
     n_runs = _n_runs(list(filter(None, tokens)))
     others_change = may_be_numbered and any(_n_runs(own) > 2 * n_runs for own in words)

@@ -1,7 +1,7 @@
 """Bounds on distortion, with their confidence and their assumptions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from skstruct.compiled.arrays import Floats
@@ -89,8 +89,8 @@ class HoldOutCertificate(_Certificate):
     n_repeats: int
     n_duplicates: int
     allow_repeats: bool
-    trivial_predictor: str | None = None
-    trivial_distortion: float | None = None
+    trivial_predictor: str | None = field(default=None, repr=False)
+    trivial_distortion: float | None = field(default=None, repr=False)
 
     @classmethod
     def _from_distortions(

@@ -269,7 +269,8 @@ def count_features(own: Any, y: Ints, features: Floats) -> None:
 @inline
 def _flat_index(index: tuple[int, ...], shape: tuple[int, ...]) -> int:
     """A negative index is refused, since a label of -1 would pass for the last one."""
-    if len(index) != len(shape):
+    # The cast keeps Numba from pruning the rest, which would hide this message behind its own.
+    if np.int64(len(index)) != len(shape):
         raise IndexError("parts.add needs an index for each axis of its table")
     cell = axis = 0
     for given in literal_unroll(index):

@@ -81,7 +81,7 @@ class EntityAdapter(SentenceAdapter):
             return
         require(not (self.marginals or self.k_best), "--marginals and --k-best do not take --text")
         predictor = self.model._predictor()
-        if predictor.guarantees.entity_curve is None:
+        if predictor.guarantees.curve is None:
             warnings.warn("confidence is not calibrated; train with held-out --dev", stacklevel=1)
         for batch in self._batches(path):
             X = self._inputs([text for _, text in batch])

@@ -84,7 +84,8 @@ def _stand_in(schema: str) -> type:
     record = pkgutil.resolve_name(f"skstruct.estimators.persistence.schemas:{schema}")
 
     def __setstate__(self: Any, state: dict[str, Any]) -> None:
-        vars(self).update(vars(record.create({key: state[key] for key in record.fields})))
+        keys = (key for key, field in record.fields.items() if not field.is_later)
+        vars(self).update(vars(record.create({key: state[key] for key in keys})))
         object.__setattr__(self, "__class__", record.cls)
 
     return type(record.cls.__name__, (record.cls,), {"__setstate__": __setstate__})

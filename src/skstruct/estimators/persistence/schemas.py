@@ -23,7 +23,7 @@ class Field(NamedTuple):
     optional: bool = False  # whether `None` may stand for the record
     attribute: str | None = None
     is_list: bool = False  # of such records
-    is_later: bool = False  # than the format, so that files may lack the key
+    is_later: bool = False  # than the format, so the key is left out while it is `None`
 
     def dump(self, value: Any) -> Any:
         if self.is_list:
@@ -53,8 +53,9 @@ class Record:
 
     def dump(self, value: Any) -> dict[str, Any]:
         return {
-            key: field.dump(getattr(value, field.attribute or key))
+            key: field.dump(own)
             for key, field in self.fields.items()
+            if (own := getattr(value, field.attribute or key)) is not None or not field.is_later
         }
 
     def load(self, state: dict[str, Any]) -> Any:
@@ -133,7 +134,7 @@ GUARANTEES = Complete(
     tuned_on=SEEN,
     scale=Field(attribute="gibbs_scale"),
     certificate=Field(CERTIFICATE, optional=True),
-    entity_curve=Field(is_later=True),
+    curve=Field(is_later=True),
 )
 NETWORK = Record(
     "neural.network:Network",
