@@ -47,7 +47,8 @@ def training_examples(
     texts: list[str], documents: list[Document]
 ) -> tuple[list[list[list[str]]], list[list[str]]]:
     """The `X` and `y` of the tagger. A boundary inside a unit cannot be learned."""
-    X, y = [], []
+    X: list[list[list[str]]] = []
+    y: list[list[str]] = []
     for text, document in zip(texts, documents, strict=True):
         labels, place = {}, 0
         for sentence in document:

@@ -114,9 +114,15 @@ class Tagging(ItemLabelling, EntityTask):
         return entity_spans(standard_tag(tag) or OUTSIDE for tag in output)
 
     def entity_marginals(self, output: Any, marginals: Any) -> list[float]:
-        """The least marginal among its tags and the next one, which says that it ends."""
+        """The least marginal among its tags, and that of the next token not continuing it."""
         own = marginals[np.arange(len(output)), number_labels([output], self.labels)]
-        return [float(own[start : stop + 1].min()) for _, start, stop in self.entities(output)]
+        tags, found = [standard_tag(label) for label in self.labels], []
+        for _, start, stop in self.entities(output):
+            kind = (standard_tag(output[start]) or "")[1:]
+            continues = np.array([tag in (f"I{kind}", f"E{kind}") for tag in tags])
+            ends = 1.0 - marginals[stop : stop + 1, continues].sum()
+            found.append(float(min(own[start:stop].min(), ends)))
+        return found
 
     def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints]:
         usual = (
