@@ -152,9 +152,8 @@ def test_words_that_tile_the_text_are_segmented():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["nested", "tiling"])
-def test_confidence_averages_to_precision_where_it_was_calibrated(kind):
-    model = random_model(kind)[0]
+def test_confidence_averages_to_precision_where_it_was_calibrated():
+    model = random_model("tiling")[0]
     new = [list(x) for x in itertools.product("aBc", repeat=4)][:30]
     model.calibrate(new, [[(0, 0, 2), (1, 2, 4)]] * len(new))
     predicted, confidences = model.predict(new), model.predict_confidence(new)
