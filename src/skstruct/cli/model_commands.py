@@ -69,6 +69,13 @@ def predict(
     scores: Annotated[
         bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")
     ] = False,
+    probabilities: Annotated[
+        bool,
+        Option(
+            "--probabilities",
+            help="For label sets: write JSON Lines with each label's calibrated probability.",
+        ),
+    ] = False,
     marginals: Annotated[
         bool, Option("--marginals", help="Write JSON Lines with each choice's probability.")
     ] = False,
@@ -107,6 +114,7 @@ def predict(
         scheduler,
         constraint=constraint,
         scores=scores,
+        probabilities=probabilities,
         marginals=marginals,
         k_best=k_best,
         confidence=confidence,

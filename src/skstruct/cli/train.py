@@ -96,15 +96,14 @@ def labels(
     ] = False,
     miss_cost: options.MissCost = None,
 ) -> None:
-    """Learn to choose sets of labels, from ARFF, CSV or LIBSVM. With --encoder, from one text."""
+    """Learn to choose sets of labels, for texts or rows, from CSV, JSON Lines, ARFF or LIBSVM."""
     from skstruct import MultiLabel
     from skstruct.cli.adapters.multilabel import MultiLabelAdapter
-    from skstruct.cli.adapters.texts import TextLabelAdapter
 
     sizes = None if cardinality is None else _size_range(cardinality)
     model = MultiLabel(cardinality=sizes, pairs=not no_pairs)
-    kind = MultiLabelAdapter if training.encoder is None else TextLabelAdapter
-    training.run(kind(model, encoding=training.encoding, labels=labels), miss_cost=miss_cost)
+    adapter = MultiLabelAdapter(model, encoding=training.encoding, labels=labels)
+    training.run(adapter, miss_cost=miss_cost)
 
 
 @app.command()

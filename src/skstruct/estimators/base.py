@@ -1,7 +1,7 @@
 """The base class of the estimators: their shared options and methods."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Self
 
@@ -13,11 +13,12 @@ from skstruct.compiled.arrays import Floats
 from skstruct.estimators import guarantees
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
-from skstruct.estimators.data import read_data
+from skstruct.estimators.data import Data, read_data
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
 from skstruct.estimators.persistence import files, pickles
 from skstruct.estimators.predictor import Fitted, PredictionOptions, Predictor, T
+from skstruct.estimators.thresholds import HeldOut
 from skstruct.formats.errors import StrPath
 from skstruct.guarantees.analysis import Analysis
 from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
@@ -111,6 +112,10 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         """What this estimator's own "auto" options stand for."""
         return {}
 
+    def _with_choices(self, fitted: Fitted, problem: Problem, held_out: HeldOut) -> Fitted:
+        """Settle what only held-out data can, once a fresh model has been trained on `problem`."""
+        return fitted
+
     def _changed_options(self, task: T) -> list[str]:
         """The options that shaped a task and have changed since, which rules out a warm start."""
         return []
@@ -145,11 +150,16 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
             fitted = fit_with_bound(self, *read_data(X, y), sample_weight, dev, callback, kept)
         else:
             model, start = self._unfitted(), earlier.weights if earlier else None
+            if client is None:  # the data may be read again
+                X, y = (list(own) if isinstance(own, Iterator) else own for own in read_data(X, y))
             task, examples = model._read_training(X, y, client, earlier.task if earlier else None)
             importances = read_sample_weight(sample_weight, len(examples.problem))
             checked = Dev.read(task, dev)
             kept.match_data(examples, importances, start, checked)
             fitted = fit_weights(model, task, examples, importances, start, checked, callback, kept)
+            if client is None and earlier is None:
+                held_out = HeldOut(Data(X, y), importances, checked)
+                fitted = model._with_choices(fitted, examples.problem, held_out)
         if earlier:
             state = fitted.guarantees.following(earlier.guarantees)
             fitted = fitted._replace(guarantees=state, metadata=earlier.metadata)

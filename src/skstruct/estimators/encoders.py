@@ -4,7 +4,6 @@ PyTorch is imported only once an encoder is asked for.
 """
 
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
@@ -13,7 +12,6 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.base import Estimator
-from skstruct.estimators.data import read_data
 from skstruct.estimators.fitting import Dev, Preparation, TrainingSet
 from skstruct.estimators.predictor import T
 from skstruct.estimators.task import Task
@@ -107,7 +105,6 @@ class TextEstimator(Estimator[T]):
     def _read_training(self, X: Any, y: Any, client: Any, task: T | None) -> tuple[T, TrainingSet]:
         if self.encoder is None:
             return super()._read_training(X, y, client, task)
-        X, y = (list(own) if isinstance(own, Iterator) else own for own in read_data(X, y))
         self._check_unchanged(task)
         own: Any = task or self._learn_encoded_task(X, y)
         own = replace(own, network=own.network.with_cache())

@@ -5,14 +5,14 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.task import Task
+from skstruct.guarantees import platt
 from skstruct.metrics import Span
 
 _LEAST_DOUBT = 1e-7  # marginals are no more precise
-_PRIOR_STRENGTH = 0.5  # of the pull of a curve towards the identity, for few entities
 
 
 class EntityTask(Task):
@@ -40,24 +40,15 @@ def entity_distortions(task: EntityTask, truths: Any, predicted: Any) -> Floats:
 
 
 def fit_curve(task: EntityTask, truths: Any, predicted: Any, marginals: Any) -> list[float]:
-    """Platt scaling: the slope and intercept that turn log-odds into those of being right."""
+    """The curve that turns the log-odds of marginals into those of being right."""
     scores = itertools.chain.from_iterable(map(task.entity_marginals, predicted, marginals))
-    features = np.stack([log_odds := _log_odds(list(scores)), np.ones(len(log_odds))], axis=1)
     pairs = zip(map(set, map(task.entities, truths)), map(task.entities, predicted), strict=True)
     is_right = np.array([span in true for true, spans in pairs for span in spans], float)
-
-    def loss(curve: Floats) -> tuple[float, Floats]:
-        logits, pull = features @ curve, _PRIOR_STRENGTH * (curve - [1, 0])
-        value = np.sum(np.logaddexp(0, logits) - is_right * logits) + pull @ (curve - [1, 0]) / 2
-        return value, (special.expit(logits) - is_right) @ features + pull
-
-    found = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[(0, None), (None, None)])
-    return list(map(float, found.x))
+    return platt.platt_curve(_log_odds(list(scores)), is_right)
 
 
 def on_curve(curve: list[float], probabilities: list[float]) -> Floats:
-    confidences: Floats = special.expit(curve[0] * _log_odds(probabilities) + curve[1])
-    return confidences
+    return platt.on_curve(curve, _log_odds(probabilities))
 
 
 def _log_odds(probabilities: list[float]) -> Floats:

@@ -36,14 +36,15 @@ class GuaranteeState:
     tuned_on: Seen = field(default_factory=Seen)  # by early stopping or calibration
     gibbs_scale: float | None = None  # of the noise that gives calibrated confidences
     certificate: PacBayesCertificate | None = None
-    curve: list[float] | None = None  # see `entities.fit_curve`
+    curve: list[float] | None = None  # of Platt scaling, for entities or for labels
 
     def __post_init__(self) -> None:
         if self.gibbs_scale is not None:
             number("the scale", self.gibbs_scale, high=LARGEST_SCALE)
         if self.curve is not None:
-            slope, intercept = self.curve
-            number("the slope of confidence", slope, high=LARGEST_SCALE)
+            *slopes, intercept = self.curve
+            for slope in slopes:
+                number("the slope of confidence", slope, high=LARGEST_SCALE)
             number("the intercept of confidence", intercept, -LARGEST_SCALE, LARGEST_SCALE)
 
     def following(self, earlier: "GuaranteeState") -> "GuaranteeState":

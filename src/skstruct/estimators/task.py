@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+from abc import abstractmethod
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -107,6 +108,14 @@ class Task(Protocol):
     def own_code(self) -> dict[str, str]:
         """The options that hold a user's code, which no model file can, each with a description."""
         return {}
+
+
+class ThresholdTask(Task):
+    """A task in which `thresholds` can trade precision for recall."""
+
+    @abstractmethod
+    def with_threshold(self, weights: Floats, threshold: float) -> Floats:
+        """A copy of the weights, under which each thing to be found scores this much less."""
 
 
 class ItemLabelling(Task):

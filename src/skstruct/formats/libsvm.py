@@ -30,6 +30,8 @@ def is_libsvm(line: str) -> bool:
 class LibsvmFile(TableFile):
     """A feature's column is named by its index. It exists even if no row mentions it."""
 
+    writes_own_lists = True
+
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
         self.is_sparse, self.list_column = True, _LABELS

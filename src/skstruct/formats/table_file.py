@@ -1,4 +1,4 @@
-"""The base of ARFF, CSV and LIBSVM: named columns of text, and how a cell becomes a number."""
+"""The base of the formats of tables: named columns of text, and how a cell becomes a number."""
 
 import math
 import warnings
@@ -65,6 +65,8 @@ class TableFile(ABC):
     Opening reads the header. The rows can be read once, by `read_whole` or by `chunks`.
     """
 
+    writes_own_lists = False  # whether `render_chunk` fills `list_column`, or else `render_lists`
+
     def __init__(self, path: StrPath) -> None:
         self.path = path
         self.columns: dict[str, Column] = {}
@@ -73,6 +75,8 @@ class TableFile(ABC):
         self.decimal_mark: str | None = None  # detected from the first fraction
         self.meka_labels: int | None = None  # n of MEKA's "-C n"
         self.list_column: str | None = None  # the column that lists each row's labels, if any
+        self.usual_list_column: str | None = None  # which it is, unless the user says otherwise
+        self.text_column: str | None = None  # the one input, if the format says so
         self.parents: dict[str, str] = {}  # of the labels that Mulan's XML nests in others
         self.warned_of: set[str] = set()  # the columns whose new categories have been reported
         self._records: Iterator[Record] = iter(())
@@ -112,9 +116,9 @@ class TableFile(ABC):
     def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
         """Yield the text of the current chunk, with these labels filled in."""
 
-    @abstractmethod
     def render_lists(self, lists: Iterable[str]) -> Iterator[str]:
         """Yield the text of the current chunk, with these cells in `list_column`."""
+        raise NotImplementedError
 
     def number(self, cell: str) -> float | None:
         """The value of a cell: NaN if it is missing, None if it is not a finite number."""

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from skstruct.formats.arff import ArffFile
 from skstruct.formats.csv import CsvFile
 from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath, quoted, warn
+from skstruct.formats.json_records import looks_like_json
+from skstruct.formats.json_table import JsonTable
 from skstruct.formats.label_lists import list_matrix, listed_labels
 from skstruct.formats.libsvm import LibsvmFile, is_libsvm
 from skstruct.formats.lines import look_ahead, read_lines, uncompressed_name
@@ -62,13 +64,16 @@ def read_csv(path: StrPath, *, labels: LabelChoice = None, encoding: str | None 
 
 
 def open_table(path: StrPath, *, encoding: str | None = None) -> TableFile:
-    """Open ARFF, LIBSVM or CSV, whichever its name or its first line shows it to be."""
+    """Open ARFF, JSON, LIBSVM or CSV, whichever its name or its first line shows it to be."""
     seen, lines = look_ahead(
         read_lines(path, encoding=encoding), lambda text: text.lstrip()[:1] not in ("", "%", "#")
     )
     suffix = uncompressed_name(path).suffix.lower()
     if suffix == ".arff" or any(text.lstrip().lower().startswith("@relation") for text in seen):
         return ArffFile(path, lines)
+    is_json, lines = looks_like_json(path, lines)
+    if is_json:
+        return JsonTable(path, lines)
     if suffix in (".svm", ".libsvm") or (seen and is_libsvm(seen[-1])):
         return LibsvmFile(path, lines)
     return CsvFile(path, lines)
@@ -94,6 +99,8 @@ def find_list_column(file: TableFile, labels: LabelChoice) -> None:
     """Note the column that `labels` names, before any row is read: its "1,2" is no fraction."""
     if isinstance(labels, str) and labels in file.columns and not _COUNT.fullmatch(labels):
         file.list_column = file.list_column or labels
+    elif labels is None:
+        file.list_column = file.list_column or file.usual_list_column
 
 
 def choose_labels(file: TableFile, labels: LabelChoice) -> list[str]:

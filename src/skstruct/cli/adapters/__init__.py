@@ -18,7 +18,6 @@ from skstruct.cli.adapters.python_only import (
 )
 from skstruct.cli.adapters.spans import SpanTaggerAdapter
 from skstruct.cli.adapters.tagger import TaggerAdapter
-from skstruct.cli.adapters.texts import TextLabelAdapter
 from skstruct.estimators.persistence import files
 from skstruct.formats import FormatError
 
@@ -45,8 +44,7 @@ def _adapt(model: Any, path: str) -> Adapter:
     name = type(model).__name__
     if name not in _ADAPTERS:
         raise FormatError(path, f"the command line cannot use a {name}; use it from Python")
-    reads_texts = name == "MultiLabel" and model.encoder is not None
-    adapter = (TextLabelAdapter if reads_texts else _ADAPTERS[name])(model)
+    adapter = _ADAPTERS[name](model)
     if isinstance(adapter, FileAdapter):
         adapter.restore_layout(path)
     return adapter

@@ -1,7 +1,7 @@
-"""Multi-label models, on ARFF, CSV and LIBSVM."""
+"""Multi-label models, on ARFF, CSV, JSON and LIBSVM."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from skstruct.cli.adapters.hierarchy import Hierarchy
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.csv import csv_line
 from skstruct.formats.errors import FormatError, StrPath, location, quoted, warn
+from skstruct.formats.free_text import only_text_column, text_column, texts_of
 from skstruct.formats.label_lists import ListStyle, listed_labels, style_of
-from skstruct.formats.libsvm import LibsvmFile
 from skstruct.formats.table_features import (
     column_means,
     feature_matrix,
@@ -55,7 +55,9 @@ class MultiLabelAdapter(FileAdapter):
 
     labels: str | None = None
     scores: bool = False
+    probabilities: bool = False
     _layout: Layout = field(default=Layout(), init=False)
+    _reads_texts: bool = field(default=False, init=False)  # from the layout's one feature
 
     def read_training(self, path: str) -> Examples:
         file = open_table(path, encoding=self.encoding)
@@ -86,11 +88,17 @@ class MultiLabelAdapter(FileAdapter):
 
     def _learn_layout(self, file: TableFile, labels: list[str]) -> Any:
         """Set the layout from the training file, and return its inputs."""
+        find = only_text_column if self.model.encoder is None else text_column
+        if name := find(file, labels):
+            self._layout, self._reads_texts = Layout([name], labels), True
+            return texts_of(file, name)
         X = feature_matrix(file, features := feature_names_of(file, labels))
         self._layout = Layout(features, labels, column_means(X))
         return self._imputed(file, X, features)
 
     def _inputs(self, file: TableFile, features: list[str]) -> Any:
+        if self._reads_texts:
+            return texts_of(file, features[0])
         return self._imputed(file, feature_matrix(file, features), features)
 
     def read_gold(self, path: str) -> Examples:
@@ -116,6 +124,10 @@ class MultiLabelAdapter(FileAdapter):
             Weights(("label", "with label"), labels, labels, model.pair_coef_, is_symmetric=True),
         ]
 
+    @property
+    def _wants_records(self) -> bool:
+        return self._asks_for_more or self.probabilities
+
     def _annotated_text(self, path: str) -> Iterator[str]:
         for index, (file, X, labels) in enumerate(self._input_chunks(path)):
             if index == 0:
@@ -132,7 +144,7 @@ class MultiLabelAdapter(FileAdapter):
 
     def _list_style(self, file: TableFile, labels: list[str]) -> ListStyle | None:
         """That of the table's own lists, or else of training's, if it can hold the labels."""
-        if file.list_column is None or isinstance(file, LibsvmFile):
+        if file.list_column is None or file.writes_own_lists:
             return None
         column = file.find(file.list_column)
         styles = column and style_of(column, set(labels)), ListStyle(*self._layout.list_style or ())
@@ -163,9 +175,12 @@ class MultiLabelAdapter(FileAdapter):
         tables = {}
         if self.confidence:
             tables["confidence"] = hierarchy.confidence(unclosed, self.model.predict_confidence(X))
+        if self.probabilities:
+            tables["probabilities"] = hierarchy.closed(self.model.predict_proba(X))
         if self.marginals:
             tables["marginals"] = hierarchy.closed(self.model.predict_marginals(X))
         fields |= {key: list(map(self._by_label, table)) for key, table in tables.items()}
+        fields |= self._certainty_fields(X, unclosed)
         if self.k_best:
             fields["k_best"] = [
                 [{"labels": self._output_as_json(row), "score": score} for row, score in ranked]
@@ -179,20 +194,27 @@ class MultiLabelAdapter(FileAdapter):
         return list(compress(self._label_names(), output))
 
     def _own_summary(self) -> dict[str, object]:
+        least, _ = self.model._fitted_task().cardinality
         return {
             "labels": len(self.model.classes_),
             "features": self.model.n_features_in_,
-            "cardinality": self.model.cardinality or "any",
+            "cardinality": self.model.cardinality or ("at least 1" if least else "any"),
             "miss_cost": self.model.miss_cost,
         }
 
     def _set_layout(self, saved: Any) -> None:
         task = self.model._fitted_task()
+        self._reads_texts = task.reads_texts
+        self.model._task = replace(task, gives_lists=None)
         if saved is None:
-            self._layout = Layout(task.feature_names, task.label_names)
-            return
-        self._restore(saved, task.n_features)
-        require_array(self._layout.means, "the list of means", "f", [task.n_features])
+            self._layout = Layout(
+                None if task.reads_texts else task.feature_names, task.label_names
+            )
+        elif task.reads_texts:
+            self._restore(saved, n_features=1)
+        else:
+            self._restore(saved, task.n_features)
+            require_array(self._layout.means, "the list of means", "f", [task.n_features])
 
     def _restore(self, saved: Any, n_features: int) -> None:
         self._layout = layout = Layout(**saved)
@@ -206,6 +228,8 @@ class MultiLabelAdapter(FileAdapter):
             require(all(isinstance(text, str) for text in texts), "the style of lists is not text")
 
     def _feature_names(self) -> list[str]:
+        if self._reads_texts:
+            return list(self.model._fitted_task().feature_names)
         return self._layout.features or [f"x{i}" for i in range(self.model.n_features_in_)]
 
     def _label_names(self) -> list[str]:
@@ -238,6 +262,13 @@ class MultiLabelAdapter(FileAdapter):
         features, labels = self._layout.features, self._layout.labels
         if features and labels:
             return features, labels
+        if self._reads_texts:
+            labels = labels or (
+                choose_labels(file, self.labels) if self.labels else self._label_names()
+            )
+            fault = f"the model has {len(self.model.classes_)} labels, not {len(labels)}"
+            require(len(labels) == len(self.model.classes_), fault)
+            return [text_column(file, labels)], labels
         expected = self.model.n_features_in_, len(self.model.classes_)
         has_labels = self.labels is not None or file.list_column is not None
         if labels or (not has_labels and len(file.columns) == expected[0]):

@@ -10,13 +10,14 @@ import numpy as np
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.encoders import EncodedTask, passes_for
 from skstruct.estimators.multilabel.task import Labelling
+from skstruct.estimators.multilabel.texts import read_strings
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.methods import Method
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.outputs import AddedScores
 from skstruct.linear.problem import Problem, Text
 from skstruct.linear.risks import make_risk
-from skstruct.validation.checks import as_examples, describe, require
+from skstruct.validation.checks import require
 
 if TYPE_CHECKING:
     from skstruct.neural.network import Network
@@ -29,6 +30,8 @@ _WORD = re.compile(r"\w+")
 @dataclass(frozen=True, kw_only=True)
 class EncodedLabelling(Labelling, EncodedTask):
     """Its features are the words of `feature_names`."""
+
+    reads_texts = True
 
     network: "Network"
 
@@ -67,14 +70,8 @@ class EncodedLabelling(Labelling, EncodedTask):
 
 
 def read_texts(X: Any) -> list[Text]:
-    """From a list of strings, or a table with one column of them. Each is one item."""
-    if getattr(X, "ndim", None) == 2 and X.shape[1] == 1:
-        X = np.asarray(X)[:, 0]
-    texts = as_examples(X, "X")
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise ValueError(f"example {index}: an encoder reads a text, not {describe(text)}")
-    return [(str(text),) for text in texts]
+    """Each text is one item."""
+    return [(text,) for text in read_strings(X)]
 
 
 def bags_of_words(texts: list[Text]) -> list[list[set[str]]]:

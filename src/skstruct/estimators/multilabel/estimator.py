@@ -1,43 +1,59 @@
 """The estimator of label sets."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Floats
 from skstruct.estimators.base import read_only
 from skstruct.estimators.costs import costs_by_label, label_cost
 from skstruct.estimators.encoders import TextEstimator
-from skstruct.estimators.multilabel import encoded
-from skstruct.estimators.multilabel.task import Labelling, read_features
+from skstruct.estimators.fitting import TrainingSet
+from skstruct.estimators.multilabel import encoded, texts
+from skstruct.estimators.multilabel.task import (
+    Labelling,
+    indicator_rows,
+    label_lists,
+    read_features,
+)
+from skstruct.estimators.predictor import Fitted, Predictor
+from skstruct.estimators.task import check_held_out, check_label_count
+from skstruct.estimators.thresholds import HeldOut, Trial, with_best_threshold
+from skstruct.guarantees.platt import on_curve, platt_curve
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.validation import options
-from skstruct.validation.checks import check_some_examples, require
+from skstruct.validation.checks import check_some_examples
 from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size, read_indicator_rows
 from skstruct.validation.matrices import column_names, well_formed
 
+_MISS_COST = 3.0
+_HELD_OUT = 1000  # examples, on which to choose a threshold
+# Scores crowd at the margins, so one slope fits them badly. Saved curves depend on these knots.
+_KNOTS = -2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0
 _SOFT_PENALTY = 0.05  # good probabilities need a stronger penalty than good decisions
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[misc]
-    """Chooses a set of labels for each row of a matrix, scoring labels and pairs of labels.
+    """Chooses a set of labels for each text or row of a matrix, scoring labels and pairs of labels.
 
-    `X` is a dense or sparse matrix or a data frame; the model scales it. With an `encoder`, it is a
-    list of texts. `y` has a row of 0 and 1 for each example, with NaN for an unknown label.
+    `X` is a list of texts, or a dense or sparse matrix or a data frame, which the model scales.
+    `y` has a row of 0 and 1 for each example, with NaN for an unknown label, or else a list of the
+    names of its labels. Predictions have the form that `y` had.
 
     cardinality
         The number of labels of every example, or `(least, most)`, where `most` may be `None`.
     miss_cost
         The cost of missing a true label; a wrong one costs 1. Use 1 for the least Hamming loss.
+        "auto" trains at 3, and then lets held-out data choose the threshold of the best F1.
     label_costs
         Multiplies the cost of mistakes on a label: `{label: factor}`, by column name or number.
     pairs
@@ -45,27 +61,44 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
     """
 
     cardinality: int | tuple[int, int | None] | None = None
-    miss_cost: float = 3.0
+    miss_cost: float | str = "auto"
     label_costs: Mapping[Any, float] | None = None
     pairs: bool = True
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Labelling, Problem]:
         if isinstance(X, list | tuple):
             check_some_examples(len(X))
-            fault = "X holds texts, which need an encoder; without one, X must be numbers"
-            require(not isinstance(X[0], str), fault)
-        matrix = read_features(X)
+        if not texts.holds_texts(X):
+            return self._learn_labelling(
+                matrix := read_features(X), Scaler.learn(matrix), column_names(X), y
+            )
+        terms, idf = texts.learn_terms(strings := texts.read_strings(X))
+        as_is = Scaler(np.zeros(len(idf)), np.ones(len(idf)))
+        task, problem = self._learn_labelling(
+            texts.tf_idf(strings, terms, idf), as_is, terms.names, y
+        )
+        return texts.TextLabelling(**vars(task), idf=idf), problem
+
+    def _learn_labelling(
+        self, matrix: Any, scaler: Scaler, feature_names: list[str] | None, y: Any
+    ) -> tuple[Labelling, Problem]:
         check_some_examples(matrix.shape[0])
+        label_names = column_names(y)
+        if lists := label_lists(y):
+            label_names = sorted({str(name) for own in lists for name in own})
+            check_label_count(len(label_names))
+            y = indicator_rows(lists, label_names)
         truths = read_indicator_rows(well_formed(y, "y"), matrix.shape[0])
         for label in np.flatnonzero((truths == UNKNOWN_LABEL).all(axis=0)):
             warnings.warn(f"label {label} is unknown in every example", stacklevel=2)
         task = Labelling(
-            Scaler.learn(matrix),
+            scaler,
             n_labels=truths.shape[1],
             cardinality=options.size_range(self.cardinality),
             pairs=bool(self.pairs) if isinstance(self.pairs, np.bool_) else self.pairs,
-            feature_names=column_names(X),
-            label_names=column_names(y),
+            feature_names=feature_names,
+            label_names=label_names,
+            gives_lists=True if lists else None,
         )
         chosen, is_possible = task.encode(truths)
         for index in np.flatnonzero(~is_possible):
@@ -73,10 +106,10 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         return task, task.assemble(matrix).with_targets(chosen, task.masks(truths))
 
     def _learn_encoded_task(self, X: Any, y: Any) -> Labelling:
-        check_some_examples(len(texts := encoded.read_texts(X)))
-        words, matrix = Attributes.learn(encoded.bags_of_words(texts))
+        check_some_examples(len(items := encoded.read_texts(X)))
+        words, matrix = Attributes.learn(encoded.bags_of_words(items))
         task = replace(self._learn_task(matrix, y)[0], feature_names=words.names)
-        network = self._new_network("scores", texts, n_outputs=task.n_labels, **encoded.HEAD_SIZES)
+        network = self._new_network("scores", items, n_outputs=task.n_labels, **encoded.HEAD_SIZES)
         return encoded.EncodedLabelling(**vars(task), network=network)
 
     def _for_training(self, task: Labelling, problem: Problem) -> Problem:
@@ -84,7 +117,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         labels = [*range(task.n_labels), *(task.label_names or [])]
         for place, factor in costs_by_label(self.label_costs, labels):
             factors[place % task.n_labels] = label_cost(factor)
-        miss_cost = options.amount("miss_cost", self.miss_cost)
+        miss_cost = options.amount("miss_cost", self.miss_cost, auto=_MISS_COST)
         costs = np.outer([1.0, miss_cost], factors)
         if not self._uses_loss():
             return problem
@@ -105,28 +138,65 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         changed = [name for name, value in present.items() if value != getattr(task, name)]
         return super()._changed_options(task) + changed
 
+    def _read_training(
+        self, X: Any, y: Any, client: Any, task: Labelling | None
+    ) -> tuple[Labelling, TrainingSet]:
+        is_free = self.cardinality is None and options.is_auto(self.miss_cost)
+        if task and is_free and task.cardinality == (1, None):  # as the earlier data chose
+            task = replace(task, cardinality=(0, None))
+        return super()._read_training(X, y, client, task)
+
+    def _with_choices(self, fitted: Fitted, problem: Problem, held_out: HeldOut) -> Fitted:
+        """A curve of probabilities, a threshold, and at least one label if all examples had one."""
+        if not options.is_auto(self.miss_cost) or self.encoder is not None:
+            return fitted
+        model, task, threshold = self._unfitted(), fitted.task, 0.0
+        model.miss_cost = _MISS_COST
+        if not (trials := held_out.trials(model, fitted, _HELD_OUT)):
+            return fitted
+        if self._uses_loss() and self.loss is None and self.label_costs is None:
+            truths = problem.examples.truths.reshape(-1, task.n_labels)
+            if self.cardinality is None and truths.any(axis=1).all():
+                fitted = fitted._replace(task=replace(task, cardinality=(1, None)))
+                trials = list(map(_with_a_label, trials))
+            fitted = with_best_threshold(fitted, trials)
+            threshold = fitted.settings["threshold"]
+        curve = _curve([trial._replace(model=trial.at(threshold)) for trial in trials])
+        return fitted._replace(guarantees=replace(fitted.guarantees, curve=curve))
+
+    def calibrate(self, X: Any, y: Any, *, allow_repeats: bool = False) -> Self:
+        """Fit `predict_proba` and `predict_confidence` to examples that training did not use."""
+        X, y = (list(own) if isinstance(own, Iterator) else own for own in (X, y))
+        model = super().calibrate(X, y, allow_repeats=allow_repeats)._predictor()
+        curve = _curve([Trial(model, *check_held_out(model.task, X, y))])
+        self._evidence = replace(self._evidence, curve=curve)
+        return self
+
     def decision_function(self, X: Any) -> Floats:
         """(example, label): what each label adds to the score, given the others predicted.
 
-        Without a cardinality, it is positive for the labels that `predict` gives.
+        It is positive for the labels that `predict` gives, unless their number is constrained.
         """
-        task = self._fitted_task()
-        problem = task.problem(X)
-        rows = problem.features.nodes.to_matrix().astype(float)  # type: ignore[attr-defined]
-        scores: Floats = rows @ self._weights[: task.n_columns, : task.n_labels]
-        return (
-            scores + self._predictor().predict_encoded(problem) @ self.pair_coef_
-            if task.pairs
-            else scores
-        )
+        return _label_scores(self._predictor(), self._fitted_task().problem(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(example, label): a logistic curve of `decision_function`, fitted to held-out data."""
+        scores = self.decision_function(X)
+        if self._evidence.curve is None:
+            advice = "call calibrate on examples that training did not use, or train with --dev"
+            warnings.warn(f"these probabilities are not calibrated; {advice}", stacklevel=2)
+            return on_curve([1.0, 0.0], scores)
+        return on_curve(self._evidence.curve, scores, _KNOTS)
 
     def score(self, X: Any, y: Any) -> float:
         """The F1 of each example's labels, averaged over examples. Unknown labels are left out."""
         return self._predictor().measure(X, y)
 
     @property
-    def classes_(self) -> Ints:
-        return np.arange(self._learned("classes_").n_labels)
+    def classes_(self) -> Any:
+        """The names of the labels, if `y` listed them, and otherwise their numbers."""
+        task = self._learned("classes_")
+        return np.array(task.label_names) if task.gives_lists else np.arange(task.n_labels)
 
     @property
     def n_features_in_(self) -> int:
@@ -146,11 +216,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
     @property
     def pair_coef_(self) -> Floats:
         """(label, label): symmetric, with a zero diagonal."""
-        task = self._learned("pair_coef_")
-        upper = np.zeros((task.n_labels, task.n_labels))
-        if task.pairs:
-            upper = np.triu(self._weights[task.n_columns :, : task.n_labels], 1)
-        return read_only(upper + upper.T)
+        return read_only(self._learned("pair_coef_").pair_weights(self._weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -163,3 +229,20 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False
         return tags
+
+
+def _label_scores(model: Predictor[Labelling], problem: Problem) -> Floats:
+    predicted = model.predict_encoded(problem) if model.task.pairs else None
+    return model.task.label_scores(problem, model.weights, predicted)
+
+
+def _curve(trials: list[Trial]) -> list[float]:
+    scores = np.concatenate([_label_scores(own.model, own.problem).ravel() for own in trials])
+    truths = np.concatenate([own.truths.ravel() for own in trials])
+    return platt_curve(scores[truths != UNKNOWN_LABEL], truths[truths != UNKNOWN_LABEL], _KNOTS)
+
+
+def _with_a_label(trial: Trial) -> Trial:
+    task = replace(trial.model.task, cardinality=(1, None))
+    problem = replace(trial.problem, space=task.space(np.ones((2, task.n_labels))))
+    return Trial(replace(trial.model, task=task), problem, trial.truths)

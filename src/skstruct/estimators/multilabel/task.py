@@ -1,13 +1,17 @@
 """What a multi-label model knows besides its weights: scaling, labels and their number."""
 
+import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from itertools import compress
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
-from skstruct.estimators.task import Task, check_label_count
+from skstruct.compiled.lanes import private_copy
+from skstruct.estimators.task import ThresholdTask, check_label_count
 from skstruct.inference.subset import Subset
 from skstruct.inference.targets import Masks
 from skstruct.linear.nodes import NodeFeatures
@@ -17,7 +21,7 @@ from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
 from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
-from skstruct.validation.checks import require, require_names
+from skstruct.validation.checks import describe, require, require_names
 from skstruct.validation.labels import UNKNOWN_LABEL, read_indicator_rows
 from skstruct.validation.matrices import (
     as_matrix,
@@ -30,13 +34,16 @@ from skstruct.validation.matrices import (
 
 
 @dataclass(frozen=True)
-class Labelling(Task):
+class Labelling(ThresholdTask):
+    reads_texts: ClassVar[bool] = False
+
     scaler: Scaler
     n_labels: int
     cardinality: tuple[int, int | None]
     pairs: bool
     feature_names: list[str] | None
     label_names: list[str] | None
+    gives_lists: bool | None = None  # of the names of labels, as it was trained on
 
     def __post_init__(self) -> None:
         check_label_count(options.count("the number of labels", self.n_labels))
@@ -45,6 +52,7 @@ class Labelling(Task):
             least <= self.n_labels, f"cardinality {least} needs more than {self.n_labels} labels"
         )
         require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
+        require(self.label_names or not self.gives_lists, "the names of labels are missing")
         for names, count in (
             (self.feature_names, self.n_features),
             (self.label_names, self.n_labels),
@@ -86,7 +94,42 @@ class Labelling(Task):
     def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
         return decoded.reshape(len(sizes), self.n_labels).astype(int)
 
+    def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
+        rows = super().predictions(problem, decoded, examples)
+        if not self.gives_lists:
+            return rows
+        return [list(compress(self.label_names or [], row)) for row in rows.tolist()]
+
+    def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> Floats:
+        return values.reshape(-1, self.n_labels)
+
+    def label_scores(self, problem: Problem, weights: Floats, predicted: Any) -> Floats:
+        """(example, label): what each label adds to the score, given the others predicted."""
+        assert isinstance(problem.features, NodeFeatures)
+        rows = problem.features.nodes.to_matrix().astype(float)
+        scores: Floats = rows @ weights[: self.n_columns, : self.n_labels]
+        return (
+            scores + self._as_rows(predicted) @ self.pair_weights(weights) if self.pairs else scores
+        )
+
+    def pair_weights(self, weights: Floats) -> Floats:
+        upper = np.zeros((self.n_labels, self.n_labels))
+        if self.pairs:
+            upper = np.triu(weights[self.n_columns :, : self.n_labels], 1)
+        return upper + upper.T
+
+    def with_threshold(self, weights: Floats, threshold: float) -> Floats:
+        weights = private_copy(weights)
+        weights[self.n_features, : self.n_labels] -= threshold
+        return weights
+
+    def _as_rows(self, y: Any) -> Any:
+        if self.label_names and (lists := label_lists(y, allow_empty=True)) is not None:
+            return indicator_rows(lists, self.label_names)
+        return y
+
     def check_truths(self, y: Any, problem: Problem) -> Ints:
+        y = self._as_rows(y)
         y = in_column_order(well_formed(y, "y"), self.label_names, "y")
         truths = read_indicator_rows(y, len(problem))
         fits = truths.shape[1] == self.n_labels
@@ -106,7 +149,7 @@ class Labelling(Task):
         return cells.reshape(-1, self.n_labels)
 
     def measure(self, problem: Problem, truths: Ints, predicted: Ints) -> float:
-        is_known = truths != UNKNOWN_LABEL
+        is_known, predicted = truths != UNKNOWN_LABEL, self._as_rows(predicted)
         is_used = is_known.any(axis=1)
         require(is_used.any(), "nothing can be scored, since every true label is unknown")
         return example_f1((truths * is_known)[is_used], (predicted * is_known)[is_used])
@@ -124,3 +167,32 @@ def read_features(X: Any) -> sparse.csr_array:
     matrix = as_matrix(X, "X")
     check_finite(matrix, "example {}".format, column_names(X))
     return matrix
+
+
+def label_lists(y: Any, *, allow_empty: bool = False) -> list[Any] | None:
+    """`y` as a list, if its examples are collections of names rather than rows of 0 and 1."""
+    if getattr(y, "ndim", 1) != 1 or not isinstance(y, Collection) or isinstance(y, str):
+        return None
+    if not all(isinstance(own, list | tuple | set | frozenset | np.ndarray) for own in y):
+        return None
+    names = (name for own in y for name in own)
+    if not isinstance(next(names, "" if allow_empty else None), str):
+        return None
+    for index, own in enumerate(y):
+        for name in (name for name in own if not isinstance(name, str)):
+            raise ValueError(f"example {index}: a label's name must be text, not {describe(name)}")
+    return list(y)
+
+
+def indicator_rows(lists: list[Any], names: list[str]) -> Ints:
+    places, rows = (
+        {name: place for place, name in enumerate(names)},
+        np.zeros((len(lists), len(names)), int),
+    )
+    for index, own in enumerate(lists):
+        rows[index, [places[name] for name in own if name in places]] = 1
+    if new := {name for own in lists for name in own} - places.keys():
+        warnings.warn(
+            f"labels that training lacked, such as {min(new)!r}, are left out", stacklevel=2
+        )
+    return rows

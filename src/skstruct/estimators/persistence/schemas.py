@@ -239,7 +239,9 @@ LABELLING = Record(
     pairs=DATA,
     feature_names=DATA,
     label_names=DATA,
+    gives_lists=Field(is_later=True),
 )
+TEXT_LABELLING = Record("estimators.multilabel.texts:TextLabelling", **LABELLING.fields, idf=DATA)
 ENCODED_LABELLING = Record(
     "estimators.multilabel.encoded:EncodedLabelling", **LABELLING.fields, network=NETWORK
 )
@@ -345,7 +347,13 @@ TASKS: dict[str, Record | Variants] = {
     ),
     "SpanTagger": _or_encoded(SPAN_TAGGING, ENCODED_SPAN_TAGGING),
     "Parser": _or_encoded(PARSING, ENCODED_PARSING),
-    "MultiLabel": _or_encoded(LABELLING, ENCODED_LABELLING),
+    "MultiLabel": _or_encoded(
+        Variants(
+            lambda task: TEXT_LABELLING if task.reads_texts else LABELLING,
+            lambda state: TEXT_LABELLING if "idf" in state else LABELLING,
+        ),
+        ENCODED_LABELLING,
+    ),
     "GraphLabeler": GRAPH_LABELLING,
     "Matcher": MATCHING,
     "StructuredModel": Variants(

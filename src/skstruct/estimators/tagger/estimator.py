@@ -13,6 +13,7 @@ from skstruct.constraints import Restricted
 from skstruct.estimators.base import read_only
 from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.encoders import TextEstimator
+from skstruct.estimators.predictor import Fitted
 from skstruct.estimators.tagger import constraints as constraining
 from skstruct.estimators.tagger.constraints import unwrap
 from skstruct.estimators.tagger.encoded import HEAD_SIZES, EncodedTagging, texts_of
@@ -22,6 +23,7 @@ from skstruct.estimators.tagger.problem import ConstrainedProblem
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging, warn_of_inexact_search
 from skstruct.estimators.task import check_label_count, share_right
+from skstruct.estimators.thresholds import LEAST_EXAMPLES, HeldOut, with_best_threshold
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.search import Samples
@@ -60,7 +62,8 @@ class Tagger(TextEstimator[Tagging]):
 
     miss_cost
         The cost of predicting "O" where another label is true; any other mistake costs 1. Higher
-        values find more entities. By default 3 for entity tags, and otherwise 1.
+        values find more entities. "auto" is 1, but for entity tags it trains at 3, and then
+        lets held-out data choose the threshold of the best F1.
     label_costs
         Multiplies the cost of mistakes: `{true: factor}`, or `{true: {predicted: factor}}`.
     constraints
@@ -92,7 +95,10 @@ class Tagger(TextEstimator[Tagging]):
         inputs, sequences, truths, restrictions = read_tagged(X, y)
         labels = ordered_labels(truths, partial=True)
         check_label_count(len(labels))
-        items, rows = ItemFeatures.learn(sequences, is_wide=self._tags_records())
+        has_many_entities = len(truths) >= LEAST_EXAMPLES and are_entity_tags(labels)
+        items, rows = ItemFeatures.learn(
+            sequences, is_wide=self._tags_records() or has_many_entities
+        )
         task = self._new_task(items, labels, inputs, truths)
         problem = task.assemble(rows, sequences.lengths)
         if has_open(truths):  # which are completed under the constraints
@@ -182,6 +188,22 @@ class Tagger(TextEstimator[Tagging]):
         usual = _ENTITY_MISS_COST if are_entity_tags(task.labels) else 1.0
         miss_cost = options.amount("miss_cost", self.miss_cost, auto=usual)
         return super()._own_settings(task) | {"miss_cost": miss_cost}
+
+    def _with_choices(self, fitted: Fitted, problem: Problem, held_out: HeldOut) -> Fitted:
+        has_own_costs = self.loss or self.label_costs or not options.is_auto(self.miss_cost)
+        is_plain = self._uses_loss() and self.encoder is None and problem.masks is None
+        if has_own_costs or not (
+            is_plain and fitted.task.has_entities and "O" in fitted.task.labels
+        ):
+            return fitted
+        model = self._unfitted()
+        model.miss_cost = _ENTITY_MISS_COST
+        trials = [
+            own
+            for own in held_out.trials(model, fitted, LEAST_EXAMPLES)
+            if "O" in own.model.task.labels
+        ]
+        return with_best_threshold(fitted, trials) if trials else fitted
 
     def _costs(self, task: Tagging) -> Floats:
         costs = cost_matrix(self.label_costs, task.labels)

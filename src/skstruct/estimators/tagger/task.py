@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.lanes import private_copy
 from skstruct.constraints import Restricted
 from skstruct.estimators.entities import EntityTask
 from skstruct.estimators.tagger import constraints as constraining
@@ -17,7 +18,7 @@ from skstruct.estimators.tagger.constraints import chain_rules, unwrap
 from skstruct.estimators.tagger.functions import Input
 from skstruct.estimators.tagger.problem import ConstrainedProblem, Requirements
 from skstruct.estimators.tagger.sequences import ItemFeatures, read_sequences
-from skstruct.estimators.task import ItemLabelling, check_labels, share_right
+from skstruct.estimators.task import ItemLabelling, ThresholdTask, check_labels, share_right
 from skstruct.inference.chain.space import Chain
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
@@ -37,7 +38,7 @@ from skstruct.validation.partial import has_open
 
 
 @dataclass(frozen=True)
-class Tagging(ItemLabelling, EntityTask):
+class Tagging(ItemLabelling, EntityTask, ThresholdTask):
     items: ItemFeatures
     labels: list[Any]
     constraints: Any = None  # this and the next are the options of those names
@@ -123,6 +124,13 @@ class Tagging(ItemLabelling, EntityTask):
             ends = 1.0 - marginals[stop : stop + 1, continues].sum()
             found.append(float(min(own[start:stop].min(), ends)))
         return found
+
+    def with_threshold(self, weights: Floats, threshold: float) -> Floats:
+        """Every "O" gains it, either as the first item or by the transition to it."""
+        weights, first = private_copy(weights), self.items.edge_columns()[0]
+        rows = [first, *range(self.n_columns, self.n_columns + len(self.labels))]
+        weights[rows, self.labels.index(OUTSIDE)] += threshold
+        return weights
 
     def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints]:
         usual = (

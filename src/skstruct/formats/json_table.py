@@ -1,0 +1,84 @@
+"""JSON records as a table, with a column for each key of the first."""
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from skstruct.formats.errors import FormatError, StrPath, quoted
+from skstruct.formats.json_records import is_array, json_line, values_of_array, values_of_lines
+from skstruct.formats.limits import MAX_COLUMNS, size_in_lines
+from skstruct.formats.lines import Lines
+from skstruct.formats.table_file import Column, Record, TableFile
+
+# Where spaCy, Prodigy, doccano and others list labels. Prodigy's "label" is the question asked.
+_USUAL_KEYS = "cats", "accept", "labels", "label", "tags"
+_ABSENT = "null"
+
+
+class JsonTable(TableFile):
+    writes_own_lists = True
+
+    def __init__(self, path: StrPath, lines: Lines) -> None:
+        super().__init__(path)
+        is_one_array, lines = is_array(lines)
+        records = map(
+            self._checked, (values_of_array if is_one_array else values_of_lines)(path, lines)
+        )
+        first = list(itertools.islice(records, 1))
+        self._records = itertools.chain(first, records)
+        for line, record in first:
+            if len(record) > MAX_COLUMNS:
+                raise FormatError(
+                    path, f"there are more keys than the limit of {MAX_COLUMNS:,}", line
+                )
+            self.columns = {key: Column(key) for key in record}
+        self.usual_list_column = next((key for key in _USUAL_KEYS if key in self.columns), None)
+        self.text_column = "text" if "text" in self.columns else None
+
+    def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
+        return iter(())
+
+    def render_chunk(self, label_names: Sequence[str], Y: Iterable[NDArray[Any]]) -> Iterator[str]:
+        """Labels take the shape that the record has for them, or else go in a list."""
+        key = self.list_column or "labels"
+        are_keys = self.list_column is None and self.columns.keys() >= set(label_names)
+        for (_, record), row in zip(self._chunk, Y, strict=True):
+            values = dict(zip(label_names, row.tolist(), strict=True))
+            listed = values if isinstance(record.get(key), dict) else [*filter(values.get, values)]
+            yield json_line(record | (values if are_keys else {key: listed}))
+
+    def _checked(self, record: Record) -> Record:
+        if not isinstance(record[1], dict):
+            raise FormatError(self.path, 'expected an object, such as {"text": ...}', record[0])
+        return record
+
+    def _size(self, record: Record) -> float:
+        return size_in_lines(len(str(record[1])))
+
+    def _add(self, records: list[Record]) -> None:
+        rows = range(len(self.row_lines), len(self.row_lines) + len(records))
+        self.row_lines.extend(line for line, _ in records)
+        for key, column in self.columns.items() if records else ():
+            column.extend(rows, [self._cell(key, own.get(key), line) for line, own in records])
+
+    def _cell(self, key: str, value: Any, line: int) -> str:
+        if key == self.text_column and not isinstance(value, str):
+            raise FormatError(self.path, f"{quoted(key)} is missing, or is not a string", line)
+        if key == self.list_column and value is not None:
+            value = self._listed(value, line)
+        if isinstance(value, str):
+            return value.replace("\0", " ")
+        return _ABSENT if value is None else json.dumps(value, ensure_ascii=False)
+
+    def _listed(self, value: Any, line: int) -> list[str]:
+        if isinstance(value, dict):
+            for name in (name for name in value if value[name] not in (0, 1)):
+                raise FormatError(self.path, f"the label {quoted(name)} is neither 0 nor 1", line)
+            return [name for name in value if value[name]]
+        names = value if isinstance(value, list) else [value]
+        if not set(map(type, names)) <= {str, int}:
+            raise FormatError(self.path, "a label must be a string or a whole number", line)
+        return list(map(str, names))

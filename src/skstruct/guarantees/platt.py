@@ -1,0 +1,36 @@
+"""Platt scaling: a logistic curve from scores to probabilities, whose slope may change at knots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import optimize, special
+
+from skstruct.compiled.arrays import Floats
+
+_PRIOR_STRENGTH = 0.5  # of the pull towards slopes of 1 and an intercept of 0, for few scores
+
+
+def platt_curve(scores: Floats, is_true: Floats, knots: Sequence[float] = ()) -> list[float]:
+    """The slope of the log-odds on each side of every knot, and then their intercept."""
+    features = np.column_stack([*_pieces(scores, knots), np.ones(len(scores))])
+    prior = np.append(np.ones(len(knots) + 1), 0.0)
+
+    def loss(curve: Floats) -> tuple[float, Floats]:
+        logits, pull = features @ curve, _PRIOR_STRENGTH * (curve - prior)
+        value = np.sum(np.logaddexp(0, logits) - is_true * logits) + pull @ (curve - prior) / 2
+        return value, (special.expit(logits) - is_true) @ features + pull
+
+    bounds = [(0, None)] * (len(knots) + 1) + [(None, None)]
+    return list(map(float, optimize.minimize(loss, prior, jac=True, bounds=bounds).x))
+
+
+def on_curve(curve: Sequence[float], scores: Floats, knots: Sequence[float] = ()) -> Floats:
+    pieces = zip(curve[:-1], _pieces(scores, knots), strict=True)
+    probabilities: Floats = special.expit(sum(slope * own for slope, own in pieces) + curve[-1])
+    return probabilities
+
+
+def _pieces(scores: Floats, knots: Sequence[float]) -> list[Floats]:
+    """How much of the way from 0 to each score lies between each two knots."""
+    spans = zip([-np.inf, *knots], [*knots, np.inf], strict=True)
+    return [np.clip(scores, low, high) - np.clip(0, low, high) for low, high in spans]
