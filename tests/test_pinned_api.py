@@ -32,6 +32,8 @@ MODULES = [
     "skstruct.metrics",
     "skstruct.structures",
 ]
+# Defaults that the data now refines. The old value keeps its meaning.
+NOW_CHOSEN = {"*miss_cost=3.0": "*miss_cost='auto'"}
 
 
 def parameters(value):
@@ -95,7 +97,8 @@ def breaking_changes(released, present):
     """What stops a call that suits the `released` parameters from meaning the same today."""
     positional = [each for each in released if not each.startswith("*")]
     moved = [each for index, each in enumerate(positional) if [each] != present[index : index + 1]]
-    lost = [each for each in released if each.startswith("*") and each not in present]
+    kept = {*present, *(old for old, new in NOW_CHOSEN.items() if new in present)}
+    lost = [each for each in released if each.startswith("*") and each not in kept]
     required = [each for each in present if each not in released and "=" not in each]
     return moved + lost + [each for each in required if not each.startswith("**")]
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,15 +14,18 @@ from skstruct.estimators.multilabel.task import Labelling
 from skstruct.formats.free_text import words_of
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import as_examples, describe, require, require_array
 
 _MOST_TERMS = 2**17
+_STEM = 4  # letters
+_OPENING = 12  # words
 _MANY_TEXTS = 100  # from which a term must be in two of them
 
 
 @dataclass(frozen=True, kw_only=True)
 class TextLabelling(Labelling):
-    """Its features are the words and pairs of words in `feature_names`."""
+    """Its features are the terms in `feature_names`."""
 
     reads_texts = True
 
@@ -35,6 +38,10 @@ class TextLabelling(Labelling):
 
     def problem(self, X: Any) -> Problem:
         return self.assemble(tf_idf(read_strings(X), self._terms, self.idf))
+
+    def defaults(self, problem: Problem) -> Defaults:
+        usual = super().defaults(problem)
+        return replace(usual, l2=2 * usual.l2, online_l2=2 * usual.online_l2)
 
     @cached_property
     def _terms(self) -> Attributes:
@@ -79,5 +86,8 @@ def tf_idf(texts: list[str], terms: Attributes, idf: Floats) -> sparse.csr_array
 
 
 def _terms(text: str) -> list[str]:
+    """Words, pairs of words, stems, and again the stems of the opening, which is often a title."""
     words = words_of(text)
-    return words + list(map(" ".join, itertools.pairwise(words)))
+    stems = [f"{word[:_STEM]}-" for word in words if len(word) >= _STEM]
+    opening = [f"^{word[:_STEM]}" for word in words[:_OPENING]]
+    return [*words, *map(" ".join, itertools.pairwise(words)), *stems, *opening]
