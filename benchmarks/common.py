@@ -1,5 +1,6 @@
 """What the benchmarks share: the data, CRFsuite's features, the clock and the tables."""
 
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,10 @@ TAGGING = {
     "ewt": "ud-english-ewt/{}.conllu",
     "hungarian": "ud-hungarian-szeged/{}.conllu",
     "wnut": "wnut17/{}.conll",
+    "ncbi": "ncbi-disease/{}.tsv",
+    "swahili": "masakhaner/swa-{}.txt",
+    "hausa": "masakhaner/hau-{}.txt",
+    "wolof": "masakhaner/wol-{}.txt",
     "addresses": "addresses/{}.tsv",
 }
 
@@ -31,6 +36,12 @@ def read_tagging(name, split):
 
 
 def read_label_sets(name, split):
+    if name == "cooking":  # which is tested on its development data
+        path = data_path(f"cooking/{split.replace('test', 'dev')}.jsonl")
+        records = list(map(json.loads, path.read_bytes().splitlines()))
+        return [own["text"] for own in records], np.array(
+            [[*own["cats"].values()] for own in records], int
+        )
     table = read_arff(data_path(f"multilabel/{name}-{split}.arff"))
     return table.X, table.Y
 

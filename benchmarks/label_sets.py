@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 from common import print_table, read_label_sets, run_parts, timed
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
@@ -14,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from skstruct import MultiLabel
 from skstruct.metrics import multilabel_report
 
-SETS = "emotions", "scene", "enron", "bibtex"
+SETS = "emotions", "scene", "enron", "bibtex", "cooking"
 STRENGTHS = [0.1, 1, 10, 100]  # C
 THRESHOLDS = np.linspace(0.05, 0.6, 12)
 N_CHAINS = 10
@@ -25,9 +26,11 @@ def f1(truth, predicted):
 
 
 def scaled(name):
-    """The training data and the test data, with features from -1 to 1."""
+    """The training data and the test data, with features from -1 to 1. Texts give TF-IDF."""
     (X, y), (X_test, y_test) = read_label_sets(name, "train"), read_label_sets(name, "test")
-    scaler = MaxAbsScaler().fit(X)
+    scaler = (
+        TfidfVectorizer(sublinear_tf=True, min_df=2) if name == "cooking" else MaxAbsScaler()
+    ).fit(X)
     return scaler.transform(X), y, scaler.transform(X_test), y_test
 
 

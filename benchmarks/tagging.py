@@ -86,21 +86,6 @@ def accuracy():
     print_table("Tagging", header, map(row, models, models.values()))
 
 
-def recall():
-    """`Tagger` favours entities by default, so the peer may too, by scaling the marginal of O."""
-    peer = Peer(*PEERS["CRFsuite, L-BFGS"]).fit(*load("wnut", "train"))
-    marginals = {split: peer.predict_marginals(load("wnut", split)[0]) for split in ("dev", "test")}
-
-    def f1(split, factor):
-        scaled = ([token | {"O": factor * token["O"]} for token in x] for x in marginals[split])
-        predicted = [[max(token, key=token.get) for token in x] for x in scaled]
-        return tagging_report(load("wnut", split)[1], predicted)["entity_f1"]
-
-    best = max((2.0**-power for power in range(8)), key=functools.partial(f1, "dev"))
-    row = best, f"{100 * f1('test', best):.2f}"
-    print_table("CRFsuite on WNUT, tuned", ("Factor, chosen on dev", "Test F1"), [row])
-
-
 def speed():
     """The systems take turns. Each call gets new strings, as from a user's own `split`."""
 
@@ -164,4 +149,4 @@ def resources():
 
 
 if __name__ == "__main__":
-    run_parts(accuracy, recall, speed, objectives, resources)
+    run_parts(accuracy, speed, objectives, resources)

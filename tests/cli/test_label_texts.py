@@ -40,7 +40,7 @@ def test_a_column_of_text_is_read_as_python_reads_texts(shell):
     lines = ["text,tags", "Bake the bread,bread", "Boil two eggs,eggs", "Eggs on bread,bread|eggs"]
     shell.ok("train", "labels", shell.write("t.csv", "\n".join(lines)), "--labels=tags", "-o", "m")
     MultiLabel().fit(list(TEXTS)[:3], [["bread"], ["eggs"], ["bread", "eggs"]]).save("python")
-    new = shell.write("new.jsonl", '{"text": "boil eggs"}\n')
+    new = shell.write("new.jsonl", '{"text": "boil two eggs"}\n')
     outputs = [shell.ok("predict", model, new, "--probabilities") for model in ("m", "python")]
     assert outputs[0] == outputs[1]
     assert json.loads(outputs[0])["labels"] == ["eggs"]

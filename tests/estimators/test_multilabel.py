@@ -116,7 +116,7 @@ def test_a_missing_value_of_pandas_is_located():
     [
         (np.eye(2), [0, 1], ["a row of 0 and 1", "MultiLabelBinarizer"]),
         (np.eye(2), np.array([0, 1]), ["a row of 0 and 1"]),
-        (np.eye(2), [{"a"}, {"b"}], ["MultiLabelBinarizer"]),
+        (np.eye(2), [{1}, {2}], ["MultiLabelBinarizer"]),
         (np.eye(2), None, ["y must have a row of 0 and 1"]),
         (np.eye(2), [[0, 1], [1]], ["rows of one length"]),
         (np.eye(2), [[0, 1], [2, 0]], ["only 0 and 1", "2 at [1, 0]"]),

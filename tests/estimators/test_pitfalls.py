@@ -1,6 +1,7 @@
 """Likely uses that could go wrong without a word."""
 
 import copy
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -135,3 +136,13 @@ def test_one_long_sequence_trains_as_its_pieces_do():
     assert tagger._for_training(tagger._task, problem).sizes.tolist() == [25] * 399 + [35, 7]
     whole = Tagger(objective="slack")._for_training(tagger._task, problem)
     assert whole.sizes.tolist() == [10_010, 7]
+
+
+def test_rows_that_differ_in_two_signs_are_not_repeats():
+    signs = np.array(list(itertools.product([-1.0, 1.0], repeat=7)))
+    X, y, is_seen = signs, signs[:, :2] > 0, signs[:, :3].prod(axis=1) > 0
+    model = MultiLabel(pairs=False).fit(X[is_seen], y[is_seen])
+    certificate = model.certify(X[~is_seen], y[~is_seen])
+    assert (certificate.n_repeats, certificate.n_duplicates) == (0, 0)
+    with pytest.raises(ValueError, match="trained"):
+        model.certify(X[is_seen], y[is_seen])

@@ -175,7 +175,8 @@ def test_a_higher_miss_cost_finds_more_entities():
 @pytest.mark.parametrize(("label", "cost"), [("B-LOC", 3), ("city", 1)])
 def test_only_entity_tags_raise_the_default_miss_cost(label, cost):
     data = noisy_entities(label)
-    assert weights(Tagger().fit(*data)) == weights(Tagger(miss_cost=cost).fit(*data))
+    settings = Tagger().fit(*data).settings_
+    assert (settings["miss_cost"], "threshold" in settings) == (cost, cost > 1)
 
 
 def test_wrong_miss_cost():

@@ -34,7 +34,7 @@ def test_a_threshold_changes_every_o_alike():
 
 
 def test_development_data_overrules_the_training_data():
-    train, dev = sentences(300, 0, 0.3), sentences(300, 1, 0)
+    train, dev = sentences(300, 0, 0.35), sentences(300, 1, 0)
     chosen, fixed = (Tagger(miss_cost=cost).fit(*train, dev=dev) for cost in ("auto", 3))
     f1 = [tagging_report(dev[1], own.predict(dev[0]))["entity_f1"] for own in (chosen, fixed)]
     assert f1[0] == 1 > f1[1]

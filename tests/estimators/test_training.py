@@ -98,9 +98,9 @@ def test_development_data_picks_the_best_epoch(case):
 def test_early_stopping_returns_to_the_best_epoch(patience):
     case = CASES["MultiLabel"]
     contrary = case.X, 1 - case.y  # the more is learned, the worse it scores
-    model = case.make(max_iter=50, patience=patience).fit(case.X, case.y, dev=contrary)
+    model = case.make(max_iter=50, patience=patience, miss_cost=3).fit(case.X, case.y, dev=contrary)
     assert model.n_iter_ == model.best_epoch_ + patience < 50
-    assert weights(model) == weights(case.fit(max_iter=model.best_epoch_))
+    assert weights(model) == weights(case.fit(max_iter=model.best_epoch_, miss_cost=3))
 
 
 def test_wrong_development_data(case):

@@ -302,8 +302,6 @@ def test_what_an_encoder_cannot_do_is_named(tiny):
         Tagger(encoder=tiny).fit([[{"a": 1}]], [["N"]])
     with pytest.raises(ValueError, match="example 1: this model reads a text, not the float nan"):
         MultiLabel(encoder=tiny).fit(["a", np.nan], [[0], [1]])
-    with pytest.raises(ValueError, match="X holds texts, which need an encoder"):
-        MultiLabel().fit(["a", "b"], [[0], [1]])
     with pytest.raises(ValueError, match="analyze is for linear models"):
         fitted(Tagger, tiny).analyze(*examples(Tagger, 9, 1))
     with pytest.raises(ValueError, match="the loss is not finite"):

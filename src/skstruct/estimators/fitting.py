@@ -15,7 +15,7 @@ from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import TaskLoss
 from skstruct.estimators.predictor import Fitted, GuaranteeState, T
 from skstruct.estimators.task import Task, check_held_out
-from skstruct.guarantees.seen import Seen
+from skstruct.guarantees.seen import Seen, signed_keys
 from skstruct.guarantees.theorems import n_random_outputs
 from skstruct.inference.search import MAX_OUTPUTS
 from skstruct.linear.methods import Method, check_penalties, choose_method
@@ -112,6 +112,9 @@ def fit_weights(
     """Run a solver, from `earlier` weights if there are any. The estimator stays as it was."""
     restarts = _n_restarts(model.n_restarts, len(examples.problem))
     trained_on = Seen(np.sort(np.concatenate(examples.gather(lambda own: Seen.of(own).keys))))
+    signed = np.concatenate(
+        [*examples.gather(signed_keys), *([signed_keys(dev.problem)] if dev else [])]
+    )
     examples = examples.prepared(partial(_with_costs, model, task), importances)
     problem = examples.problem
     require(problem.importances is None or problem.importances.any(), "sample_weight is all 0")
@@ -139,7 +142,9 @@ def fit_weights(
         run = examples.start(method, settings, start, restarts, threads)
         dev_score = dev and _dev_scorer(model, task, examples, dev, threads, settings.seed)
         trained = train(run, checkpoint.begin(run), dev_score=dev_score, report=after_epoch)
-    guarantees = GuaranteeState(trained_on, Seen.of(dev.problem) if dev else Seen())
+    guarantees = GuaranteeState(
+        trained_on, Seen.of(dev.problem) if dev else Seen(), signed=Seen(np.unique(signed))
+    )
     chosen = _as_shown(method, settings) | model._own_settings(task)
     chosen |= {"n_restarts": restarts} if isinstance(model.n_restarts, dict) else {}
     task, weights = examples.model_of(task, trained.weights)

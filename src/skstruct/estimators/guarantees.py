@@ -15,7 +15,7 @@ from skstruct.guarantees import gibbs
 from skstruct.guarantees.analysis import Analysis
 from skstruct.guarantees.certificates import HoldOutCertificate
 from skstruct.guarantees.distortion import Truths
-from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
+from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates, signed_keys
 from skstruct.linear.problem import Problem
 from skstruct.validation import options
 from skstruct.validation.checks import require
@@ -29,7 +29,10 @@ def calibrate(model: Predictor[Any], X: Any, y: Any, allow_repeats: bool) -> Gua
     truths = _as_truths(model.task, problem, outputs, "part-wise")
     require(truths.masks is None, "calibration needs whole outputs, but some of these are partial")
     keys, state = problem.examples.keys[truths.examples], model.guarantees
-    _refuse_seen(state.trained_on, keys, "trained", "calibration", allow_repeats)
+    signed = signed_keys(problem)[truths.examples]
+    _refuse_seen(
+        state.trained_on, _told_apart(state, keys, signed), "trained", "calibration", allow_repeats
+    )
     with model.options.threads() as threads:
         scale = gibbs.fit_scale(model.decoder(problem, threads), model.weights, truths)
     curve = None
@@ -40,7 +43,13 @@ def calibrate(model: Predictor[Any], X: Any, y: Any, allow_repeats: bool) -> Gua
                 model.task, outputs, model.predict_encoded(problem), marginals
             )
     tuned_on = state.tuned_on.adding(keys)
-    return replace(state, gibbs_scale=scale, curve=curve, tuned_on=tuned_on)
+    return replace(
+        state,
+        gibbs_scale=scale,
+        curve=curve,
+        tuned_on=tuned_on,
+        signed=state.signed and state.signed.adding(signed),
+    )
 
 
 def certify(
@@ -52,12 +61,13 @@ def certify(
     if by_entities:
         require(entities.finds_entities(task), "the outputs of this model mark no entities")
         require(truths.masks is None, "entities need whole outputs, but some of these are partial")
-    delta, keys = check_delta(delta), problem.examples.keys[truths.examples]
+    delta, signed = check_delta(delta), signed_keys(problem)[truths.examples]
+    keys = _told_apart(model.guarantees, problem.examples.keys[truths.examples], signed)
     trained_on, tuned_on = model.guarantees.trained_on, model.guarantees.tuned_on
     _refuse_seen(trained_on, keys, "trained", "a bound", allow_repeats)
     _refuse_seen(tuned_on, keys, "tuned", "a bound", allow_repeats)
     if not allow_repeats:
-        _refuse_duplicates(keys)
+        _refuse_duplicates(signed)
     if (n_impossible := int((~truths.is_possible[truths.examples]).sum())) and not by_entities:
         cause = f"the model cannot give the outputs of {n_impossible:,} of these examples"
         warnings.warn(f"{cause}; each counts as wholly wrong", stacklevel=3)
@@ -122,6 +132,11 @@ def _encode_possible(task: Task, outputs: Any) -> Ints:
     for index in np.flatnonzero(~is_possible):
         raise ValueError(f"example {index} has an output that this model cannot give")
     return encoded
+
+
+def _told_apart(state: GuaranteeState, keys: Ints, signed: Ints) -> Ints:
+    """The keys, but changed for the examples that their signs show to be new."""
+    return keys if state.signed is None else np.where(state.signed.holds(signed), keys, ~signed)
 
 
 def _refuse_seen(seen: Seen, keys: Ints, how: str, purpose: str, allow_repeats: bool) -> None:

@@ -37,6 +37,7 @@ class GuaranteeState:
     gibbs_scale: float | None = None  # of the noise that gives calibrated confidences
     certificate: PacBayesCertificate | None = None
     curve: list[float] | None = None  # of Platt scaling, for entities or for labels
+    signed: Seen | None = None  # the `signed_keys` of all that was used, unless some lacks them
 
     def __post_init__(self) -> None:
         if self.gibbs_scale is not None:
@@ -52,6 +53,7 @@ class GuaranteeState:
         return GuaranteeState(
             self.trained_on.adding(earlier.trained_on.keys),
             self.tuned_on.adding(earlier.tuned_on.keys),
+            signed=self.signed and earlier.signed and self.signed.adding(earlier.signed.keys),
         )
 
 

@@ -55,7 +55,7 @@ def texts_of(file: TableFile, name: str) -> NDArray[np.object_]:
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(canonical(text.lower()))
+    return list(_WORD.findall(canonical(text.lower())))
 
 
 def rows_by_word(column: Column) -> dict[str, list[int]]:

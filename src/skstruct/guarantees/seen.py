@@ -1,14 +1,17 @@
 """Hashes of the inputs that a model has seen, which tell held-out data from used data."""
 
 import math
+import operator
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from skstruct.compiled.arrays import Bools, Ints
 from skstruct.guarantees.kl import kl_lower_bound
 from skstruct.linear.problem import Problem
+from skstruct.linear.rows import Rows
 
 _TOLERATED_RATE = 0.1
 _SIGNIFICANCE = 1e-3
@@ -47,6 +50,29 @@ class Seen:
 
     def is_exactly(self, keys: Ints) -> bool:
         return np.array_equal(np.sort(keys), self.keys)
+
+
+def signed_keys(problem: Problem) -> Ints:
+    """A second hash of each example, which tells apart those that differ in two signs.
+
+    The first cannot be mended, since it seeds the searches of saved models.
+    """
+    features = _with_signs_in_magnitudes(problem.features)
+    keys: Ints = (
+        problem if features is problem.features else replace(problem, features=features)
+    ).examples.keys
+    return keys
+
+
+def _with_signs_in_magnitudes(features: Any) -> Any:
+    """The same object, if no value is negative."""
+    if isinstance(features, Rows) and (is_negative := features.values < 0).any():
+        moved = np.where(is_negative, features.values * np.float32(-0.7390851), features.values)
+        return features._replace(values=moved)
+    if not (isinstance(features, tuple) and hasattr(features, "_make")):
+        return features
+    fields = list(map(_with_signs_in_magnitudes, features))
+    return features if all(map(operator.is_, fields, features)) else features._make(fields)
 
 
 def count_duplicates(keys: Ints) -> int:

@@ -119,9 +119,9 @@ class Labelling(ThresholdTask):
         return upper + upper.T
 
     def with_threshold(self, weights: Floats, threshold: float) -> Floats:
-        weights = private_copy(weights)
-        weights[self.n_features, : self.n_labels] -= threshold
-        return weights
+        copy: Floats = private_copy(weights)
+        copy[self.n_features, : self.n_labels] -= threshold
+        return copy
 
     def _as_rows(self, y: Any) -> Any:
         if self.label_names and (lists := label_lists(y, allow_empty=True)) is not None:

@@ -135,6 +135,7 @@ GUARANTEES = Complete(
     scale=Field(attribute="gibbs_scale"),
     certificate=Field(CERTIFICATE, optional=True),
     curve=Field(is_later=True),
+    signed=Field(SEEN, is_later=True),
 )
 NETWORK = Record(
     "neural.network:Network",

@@ -127,10 +127,11 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
 
     def with_threshold(self, weights: Floats, threshold: float) -> Floats:
         """Every "O" gains it, either as the first item or by the transition to it."""
-        weights, first = private_copy(weights), self.items.edge_columns()[0]
+        copy: Floats = private_copy(weights)
+        first, _ = self.items.edge_columns()
         rows = [first, *range(self.n_columns, self.n_columns + len(self.labels))]
-        weights[rows, self.labels.index(OUTSIDE)] += threshold
-        return weights
+        copy[rows, self.labels.index(OUTSIDE)] += threshold
+        return copy
 
     def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints]:
         usual = (
