@@ -10,9 +10,9 @@ from skstruct.metrics import tagging_report
 
 
 def sentences(n, seed, chance):
-    """ "sure" is always an entity, and "maybe" is one by chance."""
+    """The second word is always an entity, and the fourth is one by chance."""
     random = np.random.default_rng(seed)
-    X = [["the", "sure", "and", "maybe", "too"]] * n
+    X = [["the", "sure", "and", str(word), "too"] for word in random.integers(900, size=n)]
     return X, [["O", "B-X", "O", "B-X" if random.random() < chance else "O", "O"] for _ in X]
 
 
@@ -33,12 +33,13 @@ def test_a_threshold_changes_every_o_alike():
         assert score == pytest.approx(before[tuple(tags)] + 0.75 * tags.count("O"), abs=1e-4)
 
 
-def test_development_data_overrules_the_training_data():
-    train, dev = sentences(300, 0, 0.35), sentences(300, 1, 0)
+@pytest.mark.parametrize(("chance", "sign"), [(0, 1), (1, -1)])
+def test_development_data_chooses_between_precision_and_recall(chance, sign):
+    train, dev = sentences(300, 0, 0.3), sentences(300, 1, chance)
     chosen, fixed = (Tagger(miss_cost=cost).fit(*train, dev=dev) for cost in ("auto", 3))
     f1 = [tagging_report(dev[1], own.predict(dev[0]))["entity_f1"] for own in (chosen, fixed)]
-    assert f1[0] == 1 > f1[1]
-    assert chosen.settings_["threshold"] > 0
+    assert f1[0] > f1[1]
+    assert np.sign(chosen.settings_["threshold"]) == sign
     assert "threshold" not in fixed.settings_
 
 

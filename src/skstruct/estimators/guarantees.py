@@ -93,7 +93,7 @@ def certify(
         measure=measure,
         unit=truths.unit(task.certified_unit),
         n_repeats=int((trained_on.holds(keys) | tuned_on.holds(keys)).sum()),
-        n_duplicates=count_duplicates(keys),
+        n_duplicates=count_duplicates(signed),
         allow_repeats=bool(allow_repeats),
     )
 

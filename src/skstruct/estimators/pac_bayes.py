@@ -17,7 +17,7 @@ from skstruct.estimators.guarantees import held_out
 from skstruct.estimators.predictor import Fitted, T
 from skstruct.guarantees.gibbs import Decoder
 from skstruct.guarantees.pac_bayes import PacBayes, Scope, split
-from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates
+from skstruct.guarantees.seen import Seen, are_too_many, count_duplicates, signed_keys
 from skstruct.linear.methods import choose_prediction_search
 from skstruct.linear.solvers import SOLVERS
 from skstruct.validation import options
@@ -93,7 +93,7 @@ def _checked(
     task, problem = model._learn_task(X, y)
     sizes, keys = problem.sizes, Seen.of(problem).keys
     require(len(keys) >= 2, "pac_bayes needs at least 2 examples, to split them")
-    if are_too_many(n_duplicates := count_duplicates(keys), len(keys)):
+    if are_too_many(n_duplicates := count_duplicates(signed_keys(problem)[sizes > 0]), len(keys)):
         warnings.warn(
             f"{n_duplicates:,} of the {len(keys):,} examples duplicate an earlier input; "
             "if they are copies, and not repeats by chance, the PAC-Bayes bound does not hold",
@@ -115,7 +115,7 @@ def _train_on_all(
     """Go on from the prior. Examples with a label that its part lacks are left out."""
     task = prior.task
     problem, truths = held_out(task, data.X, data.y)
-    seen = Seen.of(problem)
+    seen, signed = Seen.of(problem), signed_keys(problem)
     if not truths.is_possible.all():
         data = data.take(np.flatnonzero(truths.is_possible))
         problem, truths = held_out(task, data.X, data.y)
@@ -124,4 +124,6 @@ def _train_on_all(
     fitted = fit_weights(
         model, task, examples, data.importances, start, Dev.read(task, dev), callback, checkpoint
     )
-    return fitted._replace(guarantees=replace(fitted.guarantees, trained_on=seen))
+    state = fitted.guarantees
+    state = replace(state, trained_on=seen, signed=state.signed and state.signed.adding(signed))
+    return fitted._replace(guarantees=state)
