@@ -208,3 +208,10 @@ def test_certify_by_entities_shows_a_trivial_predictor(shell, model):
     assert report["distortion"] == pytest.approx((1 - 2 / 3) / 2)
     assert report["trivial_distortion"] == 0.5
     assert "gets 50.00%" in report["statement"]
+
+
+def test_spacys_groups_of_spans_are_read(shell):
+    span = {"start": 0, "end": 3, "label": "PER"}
+    record = {"text": "Ada left", "ents": [], "spans": {"sc": [span], "other": [span]}}
+    result = shell.run("train", "spans", shell.write("a", json.dumps(record)), "-o", "m")
+    assert "the first span is 'Ada'" in result.err

@@ -50,7 +50,8 @@ def test_a_column_of_text_is_read_as_python_reads_texts(shell):
     ("line", "fault"),
     [
         ('{"label": []}', "'text' is missing"),
-        ('{"text": "a"}', "is not a list of labels"),
+        ('{"text": "a"}', "no labels under 'label'"),
+        ('{"text": "a", "label": [0, 1, 1]}', "a row of 0 and 1"),
         ('{"text": "a", "label": {"eggs": 0.5}}', "neither 0 nor 1"),
         ('{"text": "a", "label": [[0, 1, "X"]]}', "must be a string"),
         ("[1]", "expected an object"),
@@ -60,6 +61,21 @@ def test_a_bad_record_is_named_by_its_line(shell, line, fault):
     message = shell.error("train", "labels", shell.write("a", jsonl("label") + line), "-o", "m")
     assert message.startswith("a:5: ")
     assert fault in message
+
+
+def test_refused_records_are_counted_and_numbers_stay_numbers(shell):
+    records = [{"text": "Bake bread", "accept": [7]}, {"text": "Boil eggs", "accept": [12]}]
+    text = "".join(json.dumps(record) + "\n" for record in records)
+    refused = '{"text": "Junk", "accept": [9], "answer": "reject"}'
+    err = shell.run("train", "labels", shell.write("a", text * 3 + refused), "-o", "m").err
+    assert "1 rejected" in err
+    assert "2 labels" in err
+    assert shell.ok("predict", "m", shell.write("b", text)) == text
+
+
+def test_a_key_that_the_first_record_lacks_is_reported(shell):
+    text = '{"x": 0, "labels": ["a"]}\n{"x": 1, "z": 1, "labels": ["b"]}\n'
+    assert "a:2: the key 'z'" in shell.run("train", "labels", shell.write("a", text), "-o", "m").err
 
 
 VALUES = st.recursive(

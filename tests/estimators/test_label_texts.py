@@ -42,7 +42,11 @@ def test_bad_input_is_named():
     with pytest.raises(ValueError, match="example 1: a label's name must be text"):
         MultiLabel().fit(["a", "b"], [["x"], [1]])
     with pytest.warns(UserWarning, match="'rice'"):
-        MultiLabel().fit(X, Y).score(NEW, [["rice"], [], []])
+        MultiLabel().fit(X, Y, dev=(NEW, [["rice"], [], []]))
+
+
+def test_a_new_label_counts_as_missed():
+    assert MultiLabel().fit(X, Y).score(X[:1], [["bread", "rye", "oats"]]) == 0.5
 
 
 def test_the_saved_file_and_pickle_still_open():

@@ -110,8 +110,8 @@ class BasicTraining:
         adapter.save(self.output)
         if self._has_checkpoint():
             Path(self._checkpoint_path).unlink(missing_ok=True)
-        amount = f"{len(self.train):,} files" if y is None else f"{len(y):,} examples"
-        self._report(f"Trained on {amount} in {time.perf_counter() - started:.1f} s.")
+        amount = f" on {len(self.train):,} files" if y is None else ""
+        self._report(f"Trained{amount} in {time.perf_counter() - started:.1f} s.")
         self._report(f"Saved {describe_epoch(metrics)}")
 
     @property

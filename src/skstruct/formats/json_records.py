@@ -3,11 +3,12 @@
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from skstruct.escaping import CONTROL_CHARACTER
-from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.errors import FormatError, StrPath, warn
 from skstruct.formats.limits import SizeLimit
 from skstruct.formats.lines import Lines, look_ahead, uncompressed_name
 
@@ -64,6 +65,17 @@ def values_of_array(path: StrPath, lines: Lines) -> Iterator[tuple[int, Any]]:
         line, start = line + document.count("\n", start, gap.end()), gap.end()
         value, stop = json.JSONDecoder().raw_decode(document, start)
         yield line, value
+
+
+def prodigy_refusal(record: dict[str, Any]) -> str | None:
+    answer = record.get("answer")
+    return "rejected" if answer == "reject" else "ignored" if answer == "ignore" else None
+
+
+def warn_of_left_out(path: StrPath, reasons: Counter[str]) -> None:
+    if reasons:
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
+        warn(path, f"{reasons.total():,} record(s) are left out: {counts}")
 
 
 def json_line(value: object) -> str:

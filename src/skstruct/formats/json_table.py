@@ -2,24 +2,34 @@
 
 import itertools
 import json
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from skstruct.formats.errors import FormatError, StrPath, quoted
-from skstruct.formats.json_records import is_array, json_line, values_of_array, values_of_lines
+from skstruct.formats.errors import FormatError, StrPath, quoted, warn
+from skstruct.formats.json_records import (
+    is_array,
+    json_line,
+    prodigy_refusal,
+    values_of_array,
+    values_of_lines,
+    warn_of_left_out,
+)
 from skstruct.formats.limits import MAX_COLUMNS, size_in_lines
 from skstruct.formats.lines import Lines
 from skstruct.formats.table_file import Column, Record, TableFile
 
 # Where spaCy, Prodigy, doccano and others list labels. Prodigy's "label" is the question asked.
 _USUAL_KEYS = "cats", "accept", "labels", "label", "tags"
-_ABSENT = "null"
+_NUMBER = re.compile("0|[1-9][0-9]{0,17}")
 
 
 class JsonTable(TableFile):
     writes_own_lists = True
+    _needs_labels = False
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
@@ -38,6 +48,29 @@ class JsonTable(TableFile):
         self.usual_list_column = next((key for key in _USUAL_KEYS if key in self.columns), None)
         self.text_column = "text" if "text" in self.columns else None
 
+    def read_whole(self) -> Self:
+        """For training and scoring, so without the records that an annotator refused."""
+        self._records, self._needs_labels = self._accepted(self._records), True
+        return super().read_whole()
+
+    def _accepted(self, records: Iterator[Record]) -> Iterator[Record]:
+        left_out: Counter[str] = Counter()
+        late: dict[str, int] = {}
+        for line, record in records:
+            if reason := prodigy_refusal(record):
+                left_out[reason] += 1
+                continue
+            if self.text_column is None or self.list_column is None:
+                late = late or dict.fromkeys(sorted(record.keys() - self.columns.keys()), line)
+            yield line, record
+        warn_of_left_out(self.path, left_out)
+        for key, line in itertools.islice(late.items(), 1):
+            warn(
+                self.path,
+                f"the key {quoted(key)} is ignored, since the first record lacks it",
+                line,
+            )
+
     def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
         return iter(())
 
@@ -45,9 +78,13 @@ class JsonTable(TableFile):
         """Labels take the shape that the record has for them, or else go in a list."""
         key = self.list_column or "labels"
         are_keys = self.list_column is None and self.columns.keys() >= set(label_names)
+        are_numbers = all(map(_NUMBER.fullmatch, label_names))
         for (_, record), row in zip(self._chunk, Y, strict=True):
             values = dict(zip(label_names, row.tolist(), strict=True))
-            listed = values if isinstance(record.get(key), dict) else [*filter(values.get, values)]
+            given, chosen = record.get(key), [*filter(values.get, values)]
+            has_text = isinstance(given, list) and str in map(type, given)
+            names = list(map(int, chosen)) if are_numbers and not has_text else chosen
+            listed = values if isinstance(given, dict) else names
             yield json_line(record | (values if are_keys else {key: listed}))
 
     def _checked(self, record: Record) -> Record:
@@ -67,13 +104,19 @@ class JsonTable(TableFile):
     def _cell(self, key: str, value: Any, line: int) -> str:
         if key == self.text_column and not isinstance(value, str):
             raise FormatError(self.path, f"{quoted(key)} is missing, or is not a string", line)
-        if key == self.list_column and value is not None:
+        if key == self.list_column and (value is not None or self._needs_labels):
             value = self._listed(value, line)
         if isinstance(value, str):
             return value.replace("\0", " ")
-        return _ABSENT if value is None else json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False)
 
     def _listed(self, value: Any, line: int) -> list[str]:
+        if value is None:
+            raise FormatError(
+                self.path,
+                f"there are no labels under {quoted(self.list_column or '')}; for none, write []",
+                line,
+            )
         if isinstance(value, dict):
             for name in (name for name in value if value[name] not in (0, 1)):
                 raise FormatError(self.path, f"the label {quoted(name)} is neither 0 nor 1", line)
@@ -81,4 +124,7 @@ class JsonTable(TableFile):
         names = value if isinstance(value, list) else [value]
         if not set(map(type, names)) <= {str, int}:
             raise FormatError(self.path, "a label must be a string or a whole number", line)
+        if set(names) <= {0, 1} and len(set(names)) < len(names):
+            cause = "this is a row of 0 and 1; list the names or the numbers of the labels instead"
+            raise FormatError(self.path, cause, line)
         return list(map(str, names))

@@ -7,7 +7,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from skstruct.formats.errors import FormatError, StrPath, quoted, warn
-from skstruct.formats.json_records import is_array, json_line, values_of_array, values_of_lines
+from skstruct.formats.json_records import (
+    is_array,
+    json_line,
+    prodigy_refusal,
+    values_of_array,
+    values_of_lines,
+    warn_of_left_out,
+)
 from skstruct.formats.lines import Lines
 from skstruct.metrics import Span
 
@@ -122,10 +129,10 @@ class SpanFile:
                 left_out[reason] += 1
             else:
                 records.append(record)
-                y.append([self._span(span, record) for span in self._spans_of(record)])
-        if left_out:
-            counts = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-            warn(self.path, f"{left_out.total():,} record(s) are left out: {counts}")
+                y.append(
+                    list(dict.fromkeys(self._span(span, record) for span in self._spans_of(record)))
+                )
+        warn_of_left_out(self.path, left_out)
         if lines := self._utf16_lines:
             cause = "count UTF-16 units, as a browser does, and were moved to their own text"
             warn(self.path, f"the offsets of {len(lines):,} span(s) {cause}", lines[0])
@@ -134,8 +141,11 @@ class SpanFile:
     def _spans_of(self, record: Record) -> list[Any]:
         if record.is_task:
             return [region["value"] for region in _regions(record.fields)]
+        spans = [] if record.key is None else list(record.fields[record.key])
+        if isinstance(groups := record.fields.get("spans"), dict):  # spaCy's, by name
+            return spans + [span for group in groups.values() for span in _objects(group)]
         if record.key is not None:
-            return list(record.fields[record.key])
+            return spans
         # Prodigy, and Label Studio's short form, omit an empty list.
         if "answer" in record.fields or "annotation_id" in record.fields:
             return []
@@ -144,6 +154,9 @@ class SpanFile:
 
     def _span(self, given: Any, record: Record) -> Span:
         start, stop, label = _parts_of(given)
+        if isinstance(given, dict) and isinstance(own := given.get("labels"), list) and own[1:]:
+            cause = f"a span has {len(own)} labels, but can be learned with only one"
+            raise FormatError(self.path, cause, record.line)
         if (type(start), type(stop)) != (int, int) or type(label) not in (str, int):
             cause = f"a span must be {_FORM}, not {quoted(json.dumps(given, ensure_ascii=False))}"
             raise FormatError(self.path, cause, record.line)
@@ -197,8 +210,7 @@ def _regions(task: dict[str, Any]) -> list[dict[str, Any]]:
 def _reason_to_leave_out(record: Record) -> str | None:
     if record.is_task and not _annotations(record.fields):
         return "skipped" if record.fields.get("annotations") else "not annotated"
-    answer = record.fields.get("answer")
-    return "rejected" if answer == "reject" else "ignored" if answer == "ignore" else None
+    return prodigy_refusal(record.fields)
 
 
 def _parts_of(span: Any) -> list[Any]:

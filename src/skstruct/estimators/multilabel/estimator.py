@@ -29,8 +29,9 @@ from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
+from skstruct.metrics.reports import example_f1
 from skstruct.validation import options
-from skstruct.validation.checks import check_some_examples
+from skstruct.validation.checks import check_same_count, check_some_examples
 from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size, read_indicator_rows
 from skstruct.validation.matrices import column_names, well_formed
 
@@ -189,7 +190,16 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         return on_curve(self._evidence.curve, scores, _KNOTS)
 
     def score(self, X: Any, y: Any) -> float:
-        """The F1 of each example's labels, averaged over examples. Unknown labels are left out."""
+        """The F1 of each example's labels, averaged over examples. Unknown labels are left out.
+
+        A listed label that training lacked counts as missed.
+        """
+        if (known := self._fitted_task().label_names) and (lists := label_lists(y)):
+            names = known + sorted({name for own in lists for name in own}.difference(known))
+            predicted = self._fitted_task().as_rows(self.predict(X))
+            check_same_count(len(predicted), len(lists))
+            padded = np.pad(predicted, [(0, 0), (0, len(names) - len(known))])
+            return example_f1(indicator_rows(lists, names), padded)
         return self._predictor().measure(X, y)
 
     @property

@@ -109,7 +109,7 @@ class Labelling(ThresholdTask):
         rows = problem.features.nodes.to_matrix().astype(float)
         scores: Floats = rows @ weights[: self.n_columns, : self.n_labels]
         return (
-            scores + self._as_rows(predicted) @ self.pair_weights(weights) if self.pairs else scores
+            scores + self.as_rows(predicted) @ self.pair_weights(weights) if self.pairs else scores
         )
 
     def pair_weights(self, weights: Floats) -> Floats:
@@ -123,13 +123,13 @@ class Labelling(ThresholdTask):
         copy[self.n_features, : self.n_labels] -= threshold
         return copy
 
-    def _as_rows(self, y: Any) -> Any:
+    def as_rows(self, y: Any) -> Any:
         if self.label_names and (lists := label_lists(y, allow_empty=True)) is not None:
             return indicator_rows(lists, self.label_names)
         return y
 
     def check_truths(self, y: Any, problem: Problem) -> Ints:
-        y = self._as_rows(y)
+        y = self.as_rows(y)
         y = in_column_order(well_formed(y, "y"), self.label_names, "y")
         truths = read_indicator_rows(y, len(problem))
         fits = truths.shape[1] == self.n_labels
@@ -149,7 +149,7 @@ class Labelling(ThresholdTask):
         return cells.reshape(-1, self.n_labels)
 
     def measure(self, problem: Problem, truths: Ints, predicted: Ints) -> float:
-        is_known, predicted = truths != UNKNOWN_LABEL, self._as_rows(predicted)
+        is_known, predicted = truths != UNKNOWN_LABEL, self.as_rows(predicted)
         is_used = is_known.any(axis=1)
         require(is_used.any(), "nothing can be scored, since every true label is unknown")
         return example_f1((truths * is_known)[is_used], (predicted * is_known)[is_used])
