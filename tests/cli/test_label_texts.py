@@ -73,6 +73,14 @@ def test_refused_records_are_counted_and_numbers_stay_numbers(shell):
     assert shell.ok("predict", "m", shell.write("b", text)) == text
 
 
+def test_labels_are_the_same_however_they_are_encoded(shell):
+    names = "caf\xe9", " cafe\u0301", "Caf\xe9"
+    text = "".join(json.dumps({"text": "a b", "label": [name]}) + "\n" for name in names)
+    err = shell.run("train", "labels", shell.write("a", text), "-o", "m").err
+    assert "'Café' and 'café' are read as different labels" in err
+    assert "2 labels" in err
+
+
 def test_a_key_that_the_first_record_lacks_is_reported(shell):
     text = '{"x": 0, "labels": ["a"]}\n{"x": 1, "z": 1, "labels": ["b"]}\n'
     assert "a:2: the key 'z'" in shell.run("train", "labels", shell.write("a", text), "-o", "m").err

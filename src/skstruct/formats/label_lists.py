@@ -3,12 +3,14 @@
 import ast
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skstruct.formats.categories import canonical
 from skstruct.formats.errors import FormatError, quoted, warn
 from skstruct.formats.limits import MAX_LABELS
 from skstruct.formats.table_file import MISSING, Column, TableFile
@@ -86,6 +88,7 @@ def listed_labels(file: TableFile, known: Collection[str] = ()) -> list[str]:
     if not names and not known:
         raise FormatError(file.path, f"column {quoted(column.name)} lists no labels")
     _warn_of_other_separators(file, column, lists, names)
+    _warn_of_near_repeats(file, names)
     are_numbers = all(map(str.isdecimal, names))
     return sorted(names.difference(known), key=lambda name: (len(name) * are_numbers, name))
 
@@ -119,11 +122,25 @@ def _read_lists(file: TableFile, known: Collection[str]) -> tuple[Column, dict[s
         try:
             if cell and cell in MISSING and cell not in known:
                 raise ValueError
-            lists[cell] = [cell] if cell in known else style.split(cell)
+            lists[cell] = [cell] if cell in known else _tidied(style.split(cell), known)
         except ValueError:
             fault = f"is not a list of labels, such as {style.join('ab')}"
             raise file.cell_error(column, cell, fault) from None
     return column, lists
+
+
+def _tidied(names: list[str], known: Collection[str]) -> list[str]:
+    tidy = (name if name in known else canonical(name).strip() for name in names)
+    return list(filter(None, tidy))
+
+
+def _warn_of_near_repeats(file: TableFile, names: set[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in sorted(names):
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            warn(file.path, f"{quoted(other)} and {quoted(name)} are read as different labels")
+            return
 
 
 def _as_written(mark: str, cells: Sequence[str]) -> str | None:

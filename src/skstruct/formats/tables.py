@@ -72,7 +72,7 @@ def open_table(path: StrPath, *, encoding: str | None = None) -> TableFile:
     if suffix == ".arff" or any(text.lstrip().lower().startswith("@relation") for text in seen):
         return ArffFile(path, lines)
     is_json, lines = looks_like_json(path, lines)
-    if is_json:
+    if is_json or suffix in (".json", ".jsonl"):
         return JsonTable(path, lines)
     if suffix in (".svm", ".libsvm") or (seen and is_libsvm(seen[-1])):
         return LibsvmFile(path, lines)

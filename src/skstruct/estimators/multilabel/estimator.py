@@ -155,7 +155,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         model.miss_cost = _MISS_COST
         if not (trials := held_out.trials(model, fitted, _HELD_OUT)):
             return fitted
-        if self._uses_loss() and self.loss is None and self.label_costs is None:
+        if self._uses_loss() and not (self.loss or self.label_costs) and problem.masks is None:
             truths = problem.examples.truths.reshape(-1, task.n_labels)
             if self.cardinality is None and truths.any(axis=1).all():
                 fitted = fitted._replace(task=replace(task, cardinality=(1, None)))
