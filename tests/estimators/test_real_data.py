@@ -42,7 +42,7 @@ def test_handwritten_letters(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("emotions", 0.65), ("scene", 0.72), ("enron", 0.6), ("bibtex", 0.443)]
+    ("name", "floor"), [("emotions", 0.65), ("scene", 0.72), ("enron", 0.6), ("bibtex", 0.455)]
 )
 def test_label_sets(data, name, floor):
     train, test = (read_arff(data / f"multilabel/{name}-{split}.arff") for split in SPLITS)
