@@ -47,7 +47,7 @@ def client():
 def test_batch_solvers_match_one_machine(client, case, objective, solver):
     options = {"objective": objective, "solver": solver, "max_iter": 4, "l2": 0.01}
     if case.make is MultiLabel:
-        options["pairs"] = False
+        options |= {"pairs": False, "miss_cost": 3}  # a cluster chooses no threshold
     importances = np.arange(len(case.y)) % 7 * np.linspace(1, 3, len(case.y))
     here, there = (
         case.make(**options).fit(case.X, case.y, sample_weight=importances, client=where)
@@ -76,7 +76,8 @@ def test_shards_give_the_features_and_settings_of_one_machine(client):
 @every_case
 def test_the_online_solver_learns_as_much_and_predicts_the_same(client, case):
     model = case.make().fit(case.X, case.y, dev=(case.X_new, case.y_new), client=client)
-    assert model.score(case.X_new, case.y_new) > case.fit().score(case.X_new, case.y_new) - 0.02
+    here = case.fit(miss_cost=3) if case.make is MultiLabel else case.fit()
+    assert model.score(case.X_new, case.y_new) > here.score(case.X_new, case.y_new) - 0.02
     assert as_lists(model.predict(case.X_new, client=client)) == as_lists(model.predict(case.X_new))
     assert len(model.predict(case.X_new[:0], client=client)) == 0
     with refused("trained on 200 of these 200"):
