@@ -1,22 +1,16 @@
 """`Annotator` beside UDPipe 1, from raw text. Needs `pip install ufal.udpipe`."""
 
-import tempfile
 from pathlib import Path
 
-from common import data_path, print_table, run_parts, timed
+from common import print_table, run_parts, timed
+from parsing import FOLDER, path_of, trained_udpipe
 
 from skstruct import Annotator
 from skstruct.formats import read_documents, write_conllu
 from skstruct.metrics import annotation_report
 
-TREEBANKS = {"Hungarian": "ud-hungarian-szeged", "EWT": "ud-english-ewt"}
 MEASURES = "sentences", "words", "upos", "feats", "lemmas", "uas", "las"
 HEADER = "Treebank", "System", *MEASURES, "Training", "Words a second"
-FOLDER = tempfile.TemporaryDirectory()
-
-
-def path_of(name, split):
-    return data_path(f"{TREEBANKS[name]}/{split}.conllu")
 
 
 def row(name, system, seconds, annotate):
@@ -41,17 +35,7 @@ def our_row(name):
 def peer_row(name):
     from ufal import udpipe
 
-    def train():
-        reader, sentences = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
-        reader.setText(path_of(name, "train").read_text("utf-8"))
-        while reader.nextSentence(sentence := udpipe.Sentence()):
-            sentences.push_back(sentence)
-        parts = [udpipe.Trainer.DEFAULT] * 3
-        return udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), *parts)
-
-    saved, seconds = timed(train)
-    Path(FOLDER.name, "udpipe").write_bytes(saved)
-    model = udpipe.Model.load(str(Path(FOLDER.name, "udpipe")))
+    model, seconds = trained_udpipe(name, *[udpipe.Trainer.DEFAULT] * 3)
     pipeline = udpipe.Pipeline(model, "tokenize", *[udpipe.Pipeline.DEFAULT] * 2, "conllu")
     return row(
         name, "UDPipe", seconds, lambda text, to: to.write_text(pipeline.process(text), "utf-8")
@@ -63,7 +47,7 @@ def hungarian():
 
 
 def english():
-    """UDPipe takes hours to train on it."""
+    """Without UDPipe, which takes 17 minutes on a tenth as many words."""
     print_table("Raw text to CoNLL-U", HEADER, [our_row("EWT")])
 
 

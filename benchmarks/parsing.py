@@ -51,7 +51,7 @@ def file_to_file(name, parse):
 def our_row(name, title, model, seconds):
     def parse(source, target):
         """The command line, with the model already loaded."""
-        with mock.patch("skstruct.cli.adapters.load", return_value=model):
+        with mock.patch("skstruct.estimators.persistence.files.load", return_value=model):
             assert skstruct.cli.main(["predict", __file__, str(source), "-o", str(target)]) == 0
 
     X, y = load(name, "test")
@@ -61,7 +61,8 @@ def our_row(name, title, model, seconds):
     return name, title, with_tags, from_words, recall, f"{seconds:.1f} s", speed
 
 
-def peer_row(name):
+def trained_udpipe(name, tokenizer, tagger, parser):
+    """A model with these options for its three parts, and the seconds that training took."""
     from ufal import udpipe
 
     def train():
@@ -69,15 +70,22 @@ def peer_row(name):
         reader.setText(path_of(name, "train").read_text("utf-8"))
         while reader.nextSentence(sentence := udpipe.Sentence()):
             sentences.push_back(sentence)
-        parts = udpipe.Trainer.NONE, udpipe.Trainer.NONE, udpipe.Trainer.DEFAULT
+        parts = tokenizer, tagger, parser
         return udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), *parts)
+
+    saved, seconds = timed(train)
+    Path(FOLDER.name, "udpipe").write_bytes(saved)
+    return udpipe.Model.load(str(Path(FOLDER.name, "udpipe"))), seconds
+
+
+def peer_row(name):
+    from ufal import udpipe
 
     def parse(source, target):
         target.write_text(pipeline.process(source.read_text("utf-8")), "utf-8")
 
-    saved, seconds = timed(train)
-    Path(FOLDER.name, "udpipe").write_bytes(saved)
-    model = udpipe.Model.load(str(Path(FOLDER.name, "udpipe")))
+    parts = udpipe.Trainer.NONE, udpipe.Trainer.NONE, udpipe.Trainer.DEFAULT
+    model, seconds = trained_udpipe(name, *parts)
     steps = udpipe.Pipeline.NONE, udpipe.Pipeline.DEFAULT
     pipeline = udpipe.Pipeline(model, "conllu", *steps, "conllu")
     with_tags, speed = file_to_file(name, parse)

@@ -1,7 +1,7 @@
 """The base class of the estimators: their shared options and methods."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, Self
 
@@ -13,7 +13,7 @@ from skstruct.compiled.arrays import Floats
 from skstruct.estimators import guarantees
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
-from skstruct.estimators.data import Data, read_data
+from skstruct.estimators.data import Data, read_data, rereadable
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
 from skstruct.estimators.persistence import files, pickles
@@ -151,7 +151,7 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         else:
             model, start = self._unfitted(), earlier.weights if earlier else None
             if client is None:  # the data may be read again
-                X, y = (list(own) if isinstance(own, Iterator) else own for own in read_data(X, y))
+                X, y = map(rereadable, read_data(X, y))
             task, examples = model._read_training(X, y, client, earlier.task if earlier else None)
             importances = read_sample_weight(sample_weight, len(examples.problem))
             checked = Dev.read(task, dev)

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +48,11 @@ def read_data(X: Any, y: Any = None) -> Data:
         is_pair = isinstance(pair, tuple) and len(pair) == 2
         require(is_pair, f"{path}: read must return (X, y), not {describe(pair)}")
     return Data(*map(join, zip(*pairs, strict=True)))
+
+
+def rereadable(values: Any) -> Any:
+    """An iterator as a list, and anything else as it is."""
+    return list(values) if isinstance(values, Iterator) else values
 
 
 def as_indexable(values: Any, name: str) -> Any:

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
@@ -13,6 +13,7 @@ from skstruct.compiled.arrays import Floats
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import TaskLoss
+from skstruct.estimators.data import rereadable
 from skstruct.estimators.predictor import Fitted, GuaranteeState, T
 from skstruct.estimators.task import Task, check_held_out
 from skstruct.guarantees.seen import Seen, signed_keys
@@ -93,7 +94,7 @@ class Dev(NamedTuple):
         if not isinstance(dev, tuple | list) or len(dev) != 2:
             raise ValueError("dev must be a pair (X_dev, y_dev)")
         try:
-            X = list(dev[0]) if isinstance(dev[0], Iterator) else dev[0]
+            X = rereadable(dev[0])
             return Dev(*check_held_out(task, X, dev[1]), X)
         except ValueError as error:
             raise ValueError(f"in the development data: {error}") from None

@@ -1,7 +1,6 @@
 """Training that ends with a PAC-Bayes bound."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
-from skstruct.estimators.data import as_indexable
+from skstruct.estimators.data import as_indexable, rereadable
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.guarantees import held_out
 from skstruct.estimators.predictor import Fitted, T
@@ -55,7 +54,7 @@ def fit_with_bound(
     development data either, because that might overlap the second part.
     """
     if isinstance(dev, tuple | list):  # it is read twice
-        dev = [list(part) if isinstance(part, Iterator) else part for part in dev]
+        dev = list(map(rereadable, dev))
     delta = check_delta(model.pac_bayes_delta, "pac_bayes_delta")
     random = np.random.default_rng(options.seed(model.random_state))
     data, sizes = _checked(model, X, y, sample_weight, dev, checkpoint)

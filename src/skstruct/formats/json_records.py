@@ -34,6 +34,12 @@ def is_array(lines: Lines) -> tuple[bool, Lines]:
     return bool(seen and _ARRAY.match(seen[-1])), lines
 
 
+def read_values(path: StrPath, lines: Lines) -> tuple[bool, Iterator[tuple[int, Any]]]:
+    """Whether the file is one array, and each record with the line that it begins on."""
+    is_one_array, lines = is_array(lines)
+    return is_one_array, (values_of_array if is_one_array else values_of_lines)(path, lines)
+
+
 def parse_line(path: StrPath, number: int, text: str) -> Any:
     try:
         return json.loads(text)

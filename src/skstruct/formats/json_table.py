@@ -10,14 +10,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from skstruct.formats.errors import FormatError, StrPath, quoted, warn
-from skstruct.formats.json_records import (
-    is_array,
-    json_line,
-    prodigy_refusal,
-    values_of_array,
-    values_of_lines,
-    warn_of_left_out,
-)
+from skstruct.formats.json_records import json_line, prodigy_refusal, read_values, warn_of_left_out
 from skstruct.formats.limits import MAX_COLUMNS, size_in_lines
 from skstruct.formats.lines import Lines
 from skstruct.formats.table_file import Column, Record, TableFile
@@ -33,10 +26,7 @@ class JsonTable(TableFile):
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
         super().__init__(path)
-        is_one_array, lines = is_array(lines)
-        records = map(
-            self._checked, (values_of_array if is_one_array else values_of_lines)(path, lines)
-        )
+        records = map(self._checked, read_values(path, lines)[1])
         first = list(itertools.islice(records, 1))
         self._records = itertools.chain(first, records)
         for line, record in first:
@@ -55,21 +45,19 @@ class JsonTable(TableFile):
 
     def _accepted(self, records: Iterator[Record]) -> Iterator[Record]:
         left_out: Counter[str] = Counter()
-        late: dict[str, int] = {}
+        late = None  # the first key that the first record lacks, and its line
         for line, record in records:
             if reason := prodigy_refusal(record):
                 left_out[reason] += 1
                 continue
-            if self.text_column is None or self.list_column is None:
-                late = late or dict.fromkeys(sorted(record.keys() - self.columns.keys()), line)
+            uses_other_keys = self.text_column is None or self.list_column is None
+            if uses_other_keys and not late and (new := record.keys() - self.columns.keys()):
+                late = min(new), line
             yield line, record
         warn_of_left_out(self.path, left_out)
-        for key, line in itertools.islice(late.items(), 1):
-            warn(
-                self.path,
-                f"the key {quoted(key)} is ignored, since the first record lacks it",
-                line,
-            )
+        if late:
+            cause = f"the key {quoted(late[0])} is ignored, since the first record lacks it"
+            warn(self.path, cause, late[1])
 
     def render_header(self, label_names: Sequence[str]) -> Iterator[str]:
         return iter(())

@@ -7,14 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from skstruct.formats.errors import FormatError, StrPath, quoted, warn
-from skstruct.formats.json_records import (
-    is_array,
-    json_line,
-    prodigy_refusal,
-    values_of_array,
-    values_of_lines,
-    warn_of_left_out,
-)
+from skstruct.formats.json_records import json_line, prodigy_refusal, read_values, warn_of_left_out
 from skstruct.formats.lines import Lines
 from skstruct.metrics import Span
 
@@ -99,12 +92,11 @@ class SpanFile:
 
     def __init__(self, path: StrPath, lines: Lines, text_key: str | None = None) -> None:
         self.path, self._text_key = path, text_key
-        self._is_array, self._lines = is_array(lines)
+        self._is_array, self._values = read_values(path, lines)
         self._utf16_lines: list[int] = []
 
     def __iter__(self) -> Iterator[Record]:
-        values = values_of_array if self._is_array else values_of_lines
-        for line, value in values(self.path, self._lines):
+        for line, value in self._values:
             if (source := _input_of(value, self._text_key)) is None:
                 key = quoted(self._text_key or "text")
                 cause = f"expected an object with a string under {key}, or a list under 'tokens'"

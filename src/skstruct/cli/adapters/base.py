@@ -118,7 +118,7 @@ class FileAdapter(Adapter):
     def describe(self, examples: Examples) -> str:
         """What was read, in a phrase."""
         X, y = examples
-        features = f"{X.shape[1]:,} features and " if np.ndim(X[:1]) > 1 else "a text and "
+        features = f"{X.shape[1]:,} features and " if X.ndim > 1 else "a text and "
         return f"{len(y):,} examples, with {features}{y.shape[1]:,} labels"
 
     def training_notice(self) -> str | None:

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -93,26 +94,18 @@ class Annotator(BaseEstimator):  # type: ignore[misc]
         segmented = segmentation.segment(self._part("segmenter"), texts)
         sentences = list(itertools.chain.from_iterable(segmented))
         forms = [self._split_multiwords(tokens) for tokens in sentences]
-        annotated = iter(self.annotate_words(forms))
+        annotated = self._annotate(forms)
         return [
-            [AnnotatedSentence(own.words, own.arcs, tokens) for tokens, own in pairs]
-            for pairs in (zip(document, annotated, strict=False) for document in segmented)
+            [AnnotatedSentence(*next(annotated), tokens) for tokens in own] for own in segmented
         ]
 
     def annotate_words(self, sentences: Any) -> list[AnnotatedSentence]:
         """Annotate sentences that are already lists of words. Only their forms are read."""
-        parser, annotated = self._part("parser"), []
-        names = [name for name in self._parts if name.startswith(_MORPHOLOGY)]
-        taggers = {name.removeprefix(_MORPHOLOGY): self._part(name) for name in names}
+        check_is_fitted(self, "_parts")
         forms = [[word.form for word in words] for words in read_sentences(sentences)]
-        for index in (index for index, words in enumerate(forms) if not words):
-            raise ValueError(f"example {index} has no words")
-        for batch in in_batches(forms, len, _BATCH_WORDS):
-            tagged = parser.tag(batch)
-            trees = parser.predict(tagged)
-            words = morphology.with_morphology(taggers, list(zip(tagged, trees, strict=True)))
-            annotated += list(map(AnnotatedSentence, self._with_lemmas(words), trees))
-        return annotated
+        if [] in forms:
+            raise ValueError(f"example {forms.index([])} has no words")
+        return list(itertools.starmap(AnnotatedSentence, self._annotate(forms)))
 
     def score(self, X: Any, y: Any) -> float:
         """The labelled attachment score from raw text, as `metrics.annotation_report` gives it."""
@@ -139,6 +132,16 @@ class Annotator(BaseEstimator):  # type: ignore[misc]
     @property
     def best_epoch_(self) -> int:
         return self.parser_.best_epoch_
+
+    def _annotate(self, forms: list[list[str]]) -> Iterator[tuple[list[Word], list[Arc]]]:
+        parser = self._part("parser")
+        names = [name for name in self._parts if name.startswith(_MORPHOLOGY)]
+        taggers = {name.removeprefix(_MORPHOLOGY): self._part(name) for name in names}
+        for batch in in_batches(forms, len, _BATCH_WORDS):
+            tagged = parser.tag(batch)
+            trees = parser.predict(tagged)
+            words = morphology.with_morphology(taggers, list(zip(tagged, trees, strict=True)))
+            yield from zip(self._with_lemmas(words), trees, strict=True)
 
     def _fit_tagger(self, X: Any, y: Any) -> Any:
         return Tagger(n_jobs=self.n_jobs, random_state=self.random_state).fit(X, y)
@@ -172,9 +175,9 @@ class Annotator(BaseEstimator):  # type: ignore[misc]
         return {"lemmas": self._lemmas.known, "multiwords": self._multiwords.known}
 
     def _set_parts(self, parts: dict[str, Any], known: dict[str, Any]) -> None:
-        kinds = {name: type(part) for name, part in parts.items()}
-        is_whole = kinds.pop("parser") is Parser and {kinds.pop("segmenter"), *kinds.values()}
-        require(is_whole == {Tagger}, "a part of the annotator is of the wrong kind")
+        for name in "parser", "segmenter", *parts:
+            kind = Parser if name == "parser" else Tagger
+            require(type(parts[name]) is kind, "a part of the annotator is of the wrong kind")
         self._lemmas, self._multiwords = Rewriter(known["lemmas"]), Rewriter(known["multiwords"])
         self._parts = parts
 

@@ -1,7 +1,7 @@
 """The estimator of label sets."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.base import read_only
 from skstruct.estimators.costs import costs_by_label, label_cost
+from skstruct.estimators.data import rereadable
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.fitting import TrainingSet
 from skstruct.estimators.multilabel import encoded, texts
@@ -167,7 +168,7 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
 
     def calibrate(self, X: Any, y: Any, *, allow_repeats: bool = False) -> Self:
         """Fit `predict_proba` and `predict_confidence` to examples that training did not use."""
-        X, y = (list(own) if isinstance(own, Iterator) else own for own in (X, y))
+        X, y = rereadable(X), rereadable(y)
         model = super().calibrate(X, y, allow_repeats=allow_repeats)._predictor()
         curve = _curve([Trial(model, *check_held_out(model.task, X, y))])
         self._evidence = replace(self._evidence, curve=curve)
