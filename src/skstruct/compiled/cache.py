@@ -7,7 +7,8 @@ modules of the classes in its signature, and all that these import from the pack
 `overload` must be in the module of the function or type that it is for.
 
 Whatever cannot be read or written is compiled again. A checksum detects an incomplete file, so
-there are no temporary files to be left behind.
+there are no temporary files to be left behind. Code for this CPU is preferred, and then code that
+was compiled for any CPU of its architecture.
 """
 
 import functools
@@ -16,7 +17,8 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,7 @@ from numba.core import caching, compiler, serialize, types
 
 _PACKAGE = Path(__file__).parents[1]
 _VERSIONS_KEPT = 10
+ANY_CPU = "generic", ""  # LLVM's name for it, and its features
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _TOOLS = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
 _PLAIN_TYPES = (types.Array, types.Number, types.Boolean, types.NoneType, types.Omitted)
@@ -94,17 +97,32 @@ def _checksum(path: Path, code: bytes) -> bytes:
     return hashlib.sha256(f"{path.parent.name}/{path.name}".encode() + code).digest()
 
 
+def cache_folder() -> Path:
+    root = os.environ.get("SKSTRUCT_CACHE") or platformdirs.user_cache_dir(
+        "skstruct", appauthor=False, opinion=False
+    )
+    return Path(root).expanduser()
+
+
+class CacheWarning(UserWarning):
+    """Compiled code could not be kept."""
+
+
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     """Stores the machine code of one kernel, for the package's own types only.
 
     `methods` holds each compiled method by class and name, whichever module registered it.
     """
 
-    def __init__(self, function: Callable[..., Any], methods: dict[tuple[type, str], Any]) -> None:
-        self._function = function
+    takes_portable_code = True  # `skstruct compile` turns this off, to add code for this CPU
+    _has_warned = False
+
+    def __init__(self, dispatcher: Any, methods: dict[tuple[type, str], Any]) -> None:
+        self._function = dispatcher.py_func
+        self._allocates = dispatcher.targetoptions.get("_nrt", True)
         self._methods = methods
 
-    def _path(self, signature: Any, codegen: Any) -> Path | None:
+    def _path(self, signature: Any, machine: tuple[str, ...]) -> Path | None:
         """The file for this signature, or None if it involves code from outside the package."""
         members = list(_types_within(signature))
         classes = [each.instance_class for each in members if hasattr(each, "instance_class")]
@@ -116,40 +134,61 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             and all(map(_read_module, modules))
         ):
             return None
-        root = os.environ.get("SKSTRUCT_CACHE") or platformdirs.user_cache_dir(
-            "skstruct", appauthor=False, opinion=False
-        )
-        target = codegen.magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        target = machine, numba.config.BOUNDSCHECK, int(numba.config.OPT)
         name = f"{self._function.__module__}.{self._function.__name__}"
         whole = f"{name}{signature}{classes}{target}"
         folder = f"{_CODE_DIGEST.sub('', name)}-{_digest(_CODE_DIGEST.sub('', whole))}"
         version = _digest((_TOOLS, whole, sorted(read_sources(*modules).items())))
-        return Path(root, folder, version).expanduser()
+        return cache_folder() / folder / version
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def _read(self, signature: Any, machine: tuple[str, ...]) -> bytes | None:
         try:
-            if not (path := self._path(signature, context.codegen())):
+            if not (path := self._path(signature, machine)):
                 return None
             stored = path.read_bytes()
         except (OSError, RuntimeError):  # RuntimeError: there is no home folder
             return None
         checksum, code = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
-        if _checksum(path, code) != checksum:
-            return None
         with suppress(OSError):
             os.utime(path)  # marks it as recently used
-        context.refresh()
+        return code if _checksum(path, code) == checksum else None
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        machine = context.codegen().magic_tuple()
+        code = self._read(signature, machine)
+        if code is None and self.takes_portable_code:
+            code = self._read(signature, (machine[0], *ANY_CPU))
+        if code is None:
+            return None
+        if self._allocates:  # other code needs none of the compiler, which is slow to import
+            context.refresh()
         return compiler.CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError, RuntimeError):
-            path = self._path(signature, result.codegen)
-            if not path or result.library.has_dynamic_globals:
-                return
-            code = serialize.dumps(result._reduce())
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-            with path.open("xb") as file:  # so two processes never write to the same one
-                file.write(_checksum(path, code) + code)
-            for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_VERSIONS_KEPT]:
-                old.unlink()
+        try:
+            path = self._path(signature, result.codegen.magic_tuple())
+            if path and not result.library.has_dynamic_globals:
+                _write(path, serialize.dumps(result._reduce()))
+        except (OSError, RuntimeError) as error:
+            if not KernelCache._has_warned:
+                KernelCache._has_warned = True
+                message = (
+                    f"compiled code cannot be kept ({error}), so every run compiles it again; set "
+                    "SKSTRUCT_CACHE to a writable folder, or fill it first with `skstruct compile`"
+                )
+                warnings.warn(message, CacheWarning, stacklevel=1)
+
+
+def _write(path: Path, code: bytes) -> None:
+    """Other users may read the code, but only its owner may change it."""
+    path.parent.mkdir(mode=0o755, parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    # If it exists again, another process is writing the same code.
+    with suppress(FileExistsError), open(path, "xb", opener=_owner_writes) as file:
+        file.write(_checksum(path, code) + code)
+    with suppress(FileNotFoundError):  # another process removed it
+        for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_VERSIONS_KEPT]:
+            old.unlink()
+
+
+_owner_writes = functools.partial(os.open, mode=0o644)

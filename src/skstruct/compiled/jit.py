@@ -81,7 +81,7 @@ def kernel(function: Function) -> Function:
 def cache_on_disk(dispatcher: Any) -> Any:
     """Give what `numba.njit` made our cache, which decides what it can keep."""
     if not numba.config.DISABLE_JIT:
-        dispatcher._cache = KernelCache(dispatcher.py_func, _methods)
+        dispatcher._cache = KernelCache(dispatcher, _methods)
     return dispatcher
 
 

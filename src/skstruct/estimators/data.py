@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 from sklearn.utils import indexable
 
 from skstruct.formats.errors import StrPath
@@ -64,9 +64,9 @@ def join(pieces: tuple[Any, ...]) -> Any:
     """Concatenate lists, matrices or data frames of examples."""
     if len(pieces) == 1 or pieces[0] is None:
         return pieces[0]
-    if any(map(sparse.issparse, pieces)):
+    if any(map(scipy.sparse.issparse, pieces)):
         checked = (well_formed(piece, "what a file gave") for piece in pieces)
-        return sparse.vstack(list(map(sparse.csr_array, checked)), format="csr")
+        return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, checked)), format="csr")
     if hasattr(pieces[0], "iloc"):
         import pandas  # type: ignore[import-untyped]
 

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.task import Task
@@ -52,5 +52,5 @@ def on_curve(curve: list[float], probabilities: list[float]) -> Floats:
 
 
 def _log_odds(probabilities: list[float]) -> Floats:
-    log_odds: Floats = special.logit(np.clip(probabilities, _LEAST_DOUBT, 1 - _LEAST_DOUBT))
+    log_odds: Floats = scipy.special.logit(np.clip(probabilities, _LEAST_DOUBT, 1 - _LEAST_DOUBT))
     return log_odds

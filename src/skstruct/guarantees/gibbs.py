@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import optimize
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import table
@@ -112,7 +112,7 @@ def fit_scale(decoder: Decoder, weights: Floats, truths: Truths) -> float:
     step = -_STRIDE if log_ratio(near) > 0 else _STRIDE
     while _OCTAVES[0] <= (far := near + step) <= _OCTAVES[1]:
         if log_ratio(near) * log_ratio(far) <= 0:
-            return float(unit * 2 ** optimize.brentq(log_ratio, near, far, xtol=0.05))
+            return float(unit * 2 ** scipy.optimize.brentq(log_ratio, near, far, xtol=0.05))
         near = far
     return float(unit * 2**near)
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from skstruct.compiled.arrays import Floats
 from skstruct.validation.options import number
@@ -21,12 +21,15 @@ def kl_upper_bound(mean: float, budget: float) -> float:
     mean, budget = number("mean", mean, high=1), number("budget", budget)
 
     def excess(p: float) -> float:
-        return float(special.rel_entr(mean, p) + special.rel_entr(1 - mean, 1 - p)) - budget
+        return (
+            float(scipy.special.rel_entr(mean, p) + scipy.special.rel_entr(1 - mean, 1 - p))
+            - budget
+        )
 
     nearly_one = math.nextafter(1, 0)
     if mean >= nearly_one or excess(nearly_one) <= 0:
         return 1.0
-    return float(optimize.brentq(excess, mean, nearly_one))
+    return float(scipy.optimize.brentq(excess, mean, nearly_one))
 
 
 def kl_lower_bound(mean: float, budget: float) -> float:

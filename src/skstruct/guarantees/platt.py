@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import optimize, special
+import scipy
 
 from skstruct.compiled.arrays import Floats
 
@@ -18,15 +18,17 @@ def platt_curve(scores: Floats, is_true: Floats, knots: Sequence[float] = ()) ->
     def loss(curve: Floats) -> tuple[float, Floats]:
         logits, pull = features @ curve, _PRIOR_STRENGTH * (curve - prior)
         value = np.sum(np.logaddexp(0, logits) - is_true * logits) + pull @ (curve - prior) / 2
-        return value, (special.expit(logits) - is_true) @ features + pull
+        return value, (scipy.special.expit(logits) - is_true) @ features + pull
 
     bounds = [(0, None)] * (len(knots) + 1) + [(None, None)]
-    return list(map(float, optimize.minimize(loss, prior, jac=True, bounds=bounds).x))
+    return list(map(float, scipy.optimize.minimize(loss, prior, jac=True, bounds=bounds).x))
 
 
 def on_curve(curve: Sequence[float], scores: Floats, knots: Sequence[float] = ()) -> Floats:
     pieces = zip(curve[:-1], _pieces(scores, knots), strict=True)
-    probabilities: Floats = special.expit(sum(slope * own for slope, own in pieces) + curve[-1])
+    probabilities: Floats = scipy.special.expit(
+        sum(slope * own for slope, own in pieces) + curve[-1]
+    )
     return probabilities
 
 

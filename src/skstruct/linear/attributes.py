@@ -1,5 +1,7 @@
 """Features given by name: dicts and lists of attributes, by CRFsuite's rules."""
 
+from __future__ import annotations
+
 import itertools
 from array import array
 from collections import defaultdict
@@ -10,7 +12,7 @@ from numbers import Real
 from typing import Any, SupportsFloat
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import bounds_of
 from skstruct.validation.checks import describe, require_names
@@ -35,13 +37,13 @@ class Attributes:
         return {name: column for column, name in enumerate(self.names)}
 
     @classmethod
-    def learn(cls, sequences: Iterable[Sequence[Any]]) -> tuple["Attributes", sparse.csr_array]:
+    def learn(cls, sequences: Iterable[Sequence[Any]]) -> tuple[Attributes, scipy.sparse.csr_array]:
         """The attributes of these sequences, and a matrix with a row for each item."""
         columns: dict[str, int] = defaultdict(itertools.count().__next__)
         matrix = _matrix(sequences, lambda names: map(columns.__getitem__, names), columns)
         return cls(list(map(str, columns))), matrix
 
-    def matrix(self, sequences: Iterable[Sequence[Any]]) -> sparse.csr_array:
+    def matrix(self, sequences: Iterable[Sequence[Any]]) -> scipy.sparse.csr_array:
         """A row for each item. Attributes that training did not see are left out."""
         known, unknown = self._columns, itertools.repeat(_UNKNOWN)
         return _matrix(sequences, lambda names: map(known.get, names, unknown), known)
@@ -51,7 +53,7 @@ def _matrix(
     sequences: Iterable[Sequence[Any]],
     to_columns: Callable[[list[str]], Iterator[Any]],
     vocabulary: Mapping[str, int],
-) -> sparse.csr_array:
+) -> scipy.sparse.csr_array:
     pieces, sizes, n_entries = [np.empty(0, np.int32)], [], 0
     places, values = array("q"), array("d")
     for example, items in enumerate(sequences):
@@ -73,7 +75,7 @@ def _matrix(
     known, bounds = indices != _UNKNOWN, bounds_of(sizes)
     bounds -= np.searchsorted(np.flatnonzero(~known), bounds)
     entries = data[known], indices[known], bounds
-    return sparse.csr_array(entries, shape=(len(sizes), len(vocabulary)))
+    return scipy.sparse.csr_array(entries, shape=(len(sizes), len(vocabulary)))
 
 
 def _add_item(item: Any, prefix: str, names: list[str], numbers: dict[int, float]) -> None:

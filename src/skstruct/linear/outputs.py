@@ -1,9 +1,11 @@
 """A risk as a function of a network's outputs, which is all that the network's solver sees."""
 
+from __future__ import annotations
+
 from typing import Protocol
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of, select_pieces
 from skstruct.compiled.lanes import table
@@ -52,8 +54,8 @@ class AddedScores:
             self._state.weights[stop:] = earlier[start + self._n_labels :]
 
     @staticmethod
-    def training_features(texts: list[Text]) -> sparse.csr_array:
-        return sparse.eye_array(sum(map(len, texts)), dtype=np.float32, format="csr")
+    def training_features(texts: list[Text]) -> scipy.sparse.csr_array:
+        return scipy.sparse.eye_array(sum(map(len, texts)), dtype=np.float32, format="csr")
 
     def differentiate(self, examples: Ints, outputs: Floats, seed: int) -> tuple[float, Floats]:
         rows, gradient = select_pieces(self._first_rows, examples)[1], self._risk.gradient

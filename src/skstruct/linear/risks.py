@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import for_example, kernel
@@ -150,12 +150,12 @@ class JointRisk(Risk):
         observed = self.importances / len(self.problem)
         log_partitions = (self._conditional.losses(weights, seed) + true_scores)[self._inputs]
         expected = np.zeros(len(self.problem))
-        expected[self._inputs] = special.softmax(log_partitions)
+        expected[self._inputs] = scipy.special.softmax(log_partitions)
         self._conditional.differentiate(self._inputs, weights, seed, expected, self.gradient)
         arguments = self.problem.examples, self._space, self.problem.features, self.gradient
         run(self._space, _add_truths, *arguments, expected - observed)
         flush_into(self.gradient, 1.0, into)
-        return float(special.logsumexp(log_partitions) - (observed * true_scores).sum())
+        return float(scipy.special.logsumexp(log_partitions) - (observed * true_scores).sum())
 
 
 @kernel

@@ -1,9 +1,11 @@
 """Sparse rows of feature values, as compiled code reads them."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods
@@ -22,8 +24,8 @@ class Rows(NamedTuple):
     n_columns: int
 
     @staticmethod
-    def from_matrix(matrix: Any) -> "Rows":
-        matrix = sparse.csr_array(matrix)
+    def from_matrix(matrix: Any) -> Rows:
+        matrix = scipy.sparse.csr_array(matrix)
         return Rows(
             matrix.indptr.astype(np.int64),
             matrix.indices.astype(np.int32),
@@ -31,15 +33,15 @@ class Rows(NamedTuple):
             int(matrix.shape[1]),
         )
 
-    def to_matrix(self) -> sparse.csr_array:
+    def to_matrix(self) -> scipy.sparse.csr_array:
         values = self.values if len(self.values) else np.ones(len(self.columns), np.float32)
         shape = len(self.bounds) - 1, self.n_columns
-        return sparse.csr_array((values, self.columns, self.bounds), shape=shape)
+        return scipy.sparse.csr_array((values, self.columns, self.bounds), shape=shape)
 
-    def beside(self, columns: Any) -> "Rows":
+    def beside(self, columns: Any) -> Rows:
         """With more columns, from a dense or sparse matrix."""
-        blocks = [self.to_matrix(), sparse.csr_array(columns)]
-        return Rows.from_matrix(sparse.hstack(blocks, format="csr"))
+        blocks = [self.to_matrix(), scipy.sparse.csr_array(columns)]
+        return Rows.from_matrix(scipy.sparse.hstack(blocks, format="csr"))
 
     def typical_norm(self) -> float:
         """The root mean square of the rows' lengths, or 1 if all are zero."""

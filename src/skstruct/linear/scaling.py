@@ -1,10 +1,12 @@
 """Scaling numeric features to a common size."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.validation.checks import require, require_array
@@ -24,13 +26,13 @@ class Moments(NamedTuple):
     spreads: Floats  # the sum of squared distances from the mean
 
     @staticmethod
-    def of(matrix: sparse.csr_array) -> "Moments":
+    def of(matrix: scipy.sparse.csr_array) -> Moments:
         ones = np.broadcast_to(1, matrix.nnz)
         values = matrix.data
         entries = Moments(matrix.shape[0], ones, values != 1, values, values, values, np.zeros(1))
         return entries.by_column(matrix.indices, matrix.shape[1])
 
-    def by_column(self, columns: Ints, width: int) -> "Moments":
+    def by_column(self, columns: Ints, width: int) -> Moments:
         """Combine the entries that `columns` sends to the same one of `width` columns."""
 
         def total(values: Floats | Ints) -> Floats:
@@ -71,11 +73,11 @@ class Scaler:
         require((self.scales > 0).all(), "a feature's scale is not positive")
 
     @classmethod
-    def learn(cls, matrix: sparse.csr_array) -> "Scaler":
+    def learn(cls, matrix: scipy.sparse.csr_array) -> Scaler:
         return cls.of(Moments.of(matrix))
 
     @classmethod
-    def of(cls, moments: Moments) -> "Scaler":
+    def of(cls, moments: Moments) -> Scaler:
         means, deviations = moments.mean_and_deviation()
         varies = (moments.most > moments.least) | (moments.n_present < moments.n_rows)
         is_dense = (moments.n_present > moments.n_rows / 2) & (moments.n_graded > 0) & varies
@@ -83,9 +85,9 @@ class Scaler:
         scales = np.where(is_dense, cls._DEVIATIONS * deviations, largest)
         return cls(np.where(is_dense, means, 0.0), np.where(scales > 0, scales, 1.0), moments)
 
-    def apply(self, matrix: sparse.csr_array) -> sparse.csr_array:
+    def apply(self, matrix: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
         if self.shifts.any():
-            ones = sparse.csr_array(np.ones((matrix.shape[0], 1)))
-            matrix = (matrix - ones @ sparse.csr_array(self.shifts[None])).sorted_indices()
+            ones = scipy.sparse.csr_array(np.ones((matrix.shape[0], 1)))
+            matrix = (matrix - ones @ scipy.sparse.csr_array(self.shifts[None])).sorted_indices()
         values = np.clip(matrix.data / self.scales[matrix.indices], -_LARGEST, _LARGEST)
-        return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+        return scipy.sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)

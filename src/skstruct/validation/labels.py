@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Ints
 from skstruct.validation.checks import as_examples, check_same_count, describe
@@ -128,7 +128,9 @@ def as_label_numbers(y: Any, size: int, n_labels: int, *, name: str) -> Ints:
 def as_indicators(values: Any, name: str, *, partial: bool = False) -> Ints:
     """An array of 0 and 1 of any shape. With `partial`, NaN becomes `UNKNOWN_LABEL`."""
     try:
-        array = np.asarray(values.toarray() if sparse.issparse(values) else values, np.float64)
+        array = np.asarray(
+            values.toarray() if scipy.sparse.issparse(values) else values, np.float64
+        )
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be an array of 0 and 1, with rows of one length") from None
     is_unknown = np.isnan(array) & partial

@@ -1,22 +1,24 @@
 """Numeric features, dense or sparse."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def as_matrix(values: Any, name: str) -> sparse.csr_array:
+def as_matrix(values: Any, name: str) -> scipy.sparse.csr_array:
     """A canonical sparse copy in double precision, so that the container makes no difference."""
     try:
-        values = _checked_copy(values) if sparse.issparse(values) else _as_array(values)
+        values = _checked_copy(values) if scipy.sparse.issparse(values) else _as_array(values)
         if values.dtype.kind not in "biufO":
             raise TypeError(f"its values are of type {values.dtype}")
         values = values.astype(np.float64, copy=False)
-        matrix = sparse.csr_array(values) if values.ndim == 2 else None
+        matrix = scipy.sparse.csr_array(values) if values.ndim == 2 else None
         if matrix is not None:
             matrix.check_format(full_check=True)
     except (OverflowError, TypeError, ValueError) as error:
@@ -31,7 +33,7 @@ def as_matrix(values: Any, name: str) -> sparse.csr_array:
 def well_formed(values: Any, name: str) -> Any:
     """The same values, once a sparse matrix is known to be safe to convert."""
     try:
-        return _checked_copy(values) if sparse.issparse(values) else values
+        return _checked_copy(values) if scipy.sparse.issparse(values) else values
     except ValueError as error:
         raise ValueError(f"{name} is not a valid sparse matrix: {error}") from None
 
@@ -71,7 +73,7 @@ def in_column_order(table: Any, expected: list[str] | None, name: str) -> Any:
 
 
 def check_finite(
-    matrix: sparse.csr_array, place: Callable[[int], str], names: Sequence[Any] | None = None
+    matrix: scipy.sparse.csr_array, place: Callable[[int], str], names: Sequence[Any] | None = None
 ) -> None:
     """Refuse values that single precision cannot hold. `place` says where a row came from."""
     bad = np.flatnonzero(~(np.abs(matrix.data) <= _LARGEST))
@@ -83,6 +85,6 @@ def check_finite(
         raise ValueError(f"{place(row)}: feature {feature!r} is {value}, which is {fault}")
 
 
-def check_width(matrix: sparse.csr_array, expected: int, name: str) -> None:
+def check_width(matrix: scipy.sparse.csr_array, expected: int, name: str) -> None:
     if matrix.shape[1] != expected:
         raise ValueError(f"{name} has {matrix.shape[1]} features, but {expected} are expected")

@@ -5,7 +5,6 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-import joblib
 import numpy as np
 
 # Each thread has its own buffers, so a huge `n_jobs` is capped.
@@ -58,6 +57,8 @@ def n_threads(n_jobs: Any) -> int:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    import joblib  # which takes longer than the first prediction
+
     jobs, cores = int(n_jobs), int(joblib.cpu_count())
     return min(jobs, _MOST_THREADS_A_CORE * cores) if jobs > 0 else max(1, cores + 1 + jobs)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skstruct.constraints import Forbid
-from skstruct.estimators.persistence.schemas import FORBID, STRUCTURES, dump_structure
+from skstruct.estimators.persistence.schemas import FORBID, built_in_structures, dump_structure
 from skstruct.validation.checks import describe, require
 
 _TAG = "$"
@@ -45,10 +45,10 @@ def to_plain(value: Any, arrays: dict[str, Any]) -> Any:
         return {_TAG: "array", "value": name}
     if kind in _NUMPY_SCALARS.values():
         return {_TAG: kind.__name__, "value": value.item()}
-    if kind in STRUCTURES.values():
-        return {_TAG: kind.__name__, "value": to_plain(dump_structure(value), arrays)}
     if kind is Forbid:
         return to_plain(FORBID.dump(value), arrays)
+    if kind in built_in_structures().values():
+        return {_TAG: kind.__name__, "value": to_plain(dump_structure(value), arrays)}
     raise ValueError(
         f"a model file cannot hold {describe(value)}; use text, numbers or tuples of them, "
         "or pickle the model"
@@ -74,9 +74,7 @@ def _rebuild(plain: Any, unused: dict[str, Any]) -> Any:
         return unused.pop(value)
     if tag == "sparse":
         return _unpack(*value)
-    if tag in STRUCTURES:
-        return STRUCTURES[tag](**value)
-    return _BUILDERS[tag](value)
+    return _BUILDERS[tag](value) if tag in _BUILDERS else built_in_structures()[tag](**value)
 
 
 def _unpack(shape: list[int], mask: Any, values: Any) -> Any:

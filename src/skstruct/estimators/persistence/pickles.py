@@ -19,7 +19,7 @@ def use_public_name(cls: type, module: str) -> None:
     copyreg.pickle(cls, lambda value: (skstruct._unpickle, (name,), value.__getstate__()))
 
 
-for _structure in schemas.STRUCTURES.values():
+for _structure in schemas.built_in_structures().values():
     use_public_name(_structure, "skstruct.structures")
 
 

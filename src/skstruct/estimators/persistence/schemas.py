@@ -5,11 +5,11 @@ renamed, keep its key and name the new attribute with `Field`. Classes are impor
 so that one estimator does not wait for the modules of the others.
 """
 
+import functools
 import pkgutil
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from skstruct import structures
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import table
 from skstruct.inference.structure import BuiltIn
@@ -95,13 +95,19 @@ DATA = Field()
 # Options. A built-in structure is held as its name and its `get_params()`.
 
 FORBID = Record("constraints:Forbid", transitions=DATA, first=DATA, last=DATA)
-STRUCTURES = {
-    name: cls
-    for name, cls in vars(structures).items()
-    if isinstance(cls, type) and issubclass(cls, BuiltIn) and cls is not BuiltIn
-}
 # These are left out at their defaults, so that releases without them still read such a file.
 _LATER_OPTIONS = {"DAGs": ("min_parents", "root", "n_labels"), "Trees": ("projective",)}
+
+
+@functools.cache
+def built_in_structures() -> dict[str, type[BuiltIn]]:
+    from skstruct import structures
+
+    return {
+        name: cls
+        for name, cls in vars(structures).items()
+        if isinstance(cls, type) and issubclass(cls, BuiltIn) and cls is not BuiltIn
+    }
 
 
 def dump_structure(structure: BuiltIn) -> dict[str, Any]:
@@ -312,6 +318,8 @@ LABEL_SCORE = Record(
 
 
 def _task_of_structure(structure: Any) -> Record:
+    from skstruct import structures
+
     if isinstance(structure, BuiltIn):
         return BUILT_IN_TASK
     if isinstance(structure, structures.CompiledStructure):

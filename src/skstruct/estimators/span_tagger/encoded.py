@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
@@ -42,7 +42,9 @@ class EncodedSpanTagging(SpanTagging, EncodedTask):
     def training_problem(self, X: Any, y: Any) -> SpanProblem:
         texts = _texts_of(problem := super().training_problem(X, y))
         n_rows = N_ROLES * sum(map(len, texts))
-        return _beside(problem, texts, sparse.eye_array(n_rows, dtype=np.float32, format="csr"))
+        return _beside(
+            problem, texts, scipy.sparse.eye_array(n_rows, dtype=np.float32, format="csr")
+        )
 
     def passes(self, problem: Any) -> int:
         return passes_for(problem.features.bounds[-1], scale=2000, least=4, most=30)

@@ -1,12 +1,14 @@
 """The items of sequences, in any of the forms that a tagger takes, as rows of features."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.estimators.tagger.words import WordFeatures
@@ -32,7 +34,7 @@ class Sequences(NamedTuple):
     lengths: Ints
     tokens: list[list[str]] | None = None
     attributes: list[list[Any]] | None = None
-    matrices: dict[int, sparse.csr_array] | None = None  # by example, without the empty ones
+    matrices: dict[int, scipy.sparse.csr_array] | None = None  # by example, without the empty ones
     columns: list[str] | None = None  # their names, if they came as data frames
 
     def form(self) -> str:
@@ -98,7 +100,7 @@ class ItemFeatures:
             require(not (self.words and self.scaler), "the model has scales but no attributes")
 
     @classmethod
-    def learn(cls, sequences: Sequences, is_wide: bool = False) -> tuple["ItemFeatures", Rows]:
+    def learn(cls, sequences: Sequences, is_wide: bool = False) -> tuple[ItemFeatures, Rows]:
         words = word_rows = attributes = own = None
         if sequences.tokens is not None:
             words, word_rows = WordFeatures.learn(sequences.tokens, is_wide)
@@ -114,7 +116,7 @@ class ItemFeatures:
 
     def rows(self, sequences: Sequences) -> Rows:
         if not sequences.lengths.any():
-            return Rows.from_matrix(sparse.csr_array((0, self.n_columns)))
+            return Rows.from_matrix(scipy.sparse.csr_array((0, self.n_columns)))
         expected = _form(self.words, self.attributes, None if self.attributes else self.scaler)
         if sequences.form() != expected:
             raise ValueError(f"the model was trained on {expected}, but X holds {sequences.form()}")
@@ -127,12 +129,14 @@ class ItemFeatures:
             own = _stack(sequences.matrices, len(self.scaler.scales))
         return self._join(word_rows, own, sequences.lengths)
 
-    def _join(self, word_rows: Rows | None, own: sparse.csr_array | None, lengths: Ints) -> Rows:
+    def _join(
+        self, word_rows: Rows | None, own: scipy.sparse.csr_array | None, lengths: Ints
+    ) -> Rows:
         if self.scaler is None and word_rows is not None:
             return word_rows
         built_in = _markers(lengths) if word_rows is None else word_rows.to_matrix()
         blocks = [built_in, self.scaler.apply(own)] if self.scaler else [built_in]
-        return Rows.from_matrix(sparse.hstack(blocks, format="csr"))
+        return Rows.from_matrix(scipy.sparse.hstack(blocks, format="csr"))
 
     @property
     def n_built_in(self) -> int:
@@ -179,7 +183,7 @@ def _as_sequence(x: Any, index: int) -> Any:
 
 def _as_matrices(
     examples: list[Any], lengths: Ints, columns: list[str] | None
-) -> dict[int, sparse.csr_array]:
+) -> dict[int, scipy.sparse.csr_array]:
     matrices = {}
     for index in np.flatnonzero(lengths).tolist():
         name = f"example {index}"
@@ -188,10 +192,10 @@ def _as_matrices(
     return matrices
 
 
-def _stack(matrices: dict[int, sparse.csr_array], width: int) -> sparse.csr_array:
+def _stack(matrices: dict[int, scipy.sparse.csr_array], width: int) -> scipy.sparse.csr_array:
     for index, matrix in matrices.items():
         check_width(matrix, width, f"example {index}")
-    return sparse.vstack(list(matrices.values()), format="csr")
+    return scipy.sparse.vstack(list(matrices.values()), format="csr")
 
 
 def _is_vector(item: Any) -> bool:
@@ -214,8 +218,8 @@ def _check_items(examples: list[list[Any]], is_right: Any, expected: str) -> Non
                 )
 
 
-def _markers(lengths: Ints) -> sparse.csr_array:
+def _markers(lengths: Ints) -> scipy.sparse.csr_array:
     bounds = bounds_of(lengths[lengths > 0])
     markers = np.zeros((bounds[-1], len(_MARKERS)), np.float32)
     markers[:, 0] = markers[bounds[:-1], 1] = markers[bounds[1:] - 1, 2] = 1
-    return sparse.csr_array(markers)
+    return scipy.sparse.csr_array(markers)

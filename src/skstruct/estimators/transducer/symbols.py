@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Bools, Ints, bounds_of
 from skstruct.validation.checks import as_examples, describe, require, require_array
@@ -93,7 +93,9 @@ def _find_vowels(symbols: Ints, count: int) -> Bools:
     """
     before, after = symbols[:-1], symbols[1:]
     kept = (before != after) & (before != END) & (after != END)
-    graph = sparse.csr_array((np.ones(kept.sum()), (before[kept], after[kept])), (count, count))
+    graph = scipy.sparse.csr_array(
+        (np.ones(kept.sum()), (before[kept], after[kept])), (count, count)
+    )
     graph = graph + graph.T
     degrees = graph.sum(axis=1)
     scales = 1 / np.sqrt(degrees + degrees.mean() / 10 + 1)  # so that rare symbols do not lead

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import special
+import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import kernel
@@ -208,7 +208,7 @@ class RerankedChain:
             self.constrained.is_inexact[0][self.example] = True
         self.argmax(y, scores)
         outputs = [y.copy(), *(output for output in outputs if (output != y).any())]
-        chances = special.softmax([self.score(output, scores) for output in outputs])
+        chances = scipy.special.softmax([self.score(output, scores) for output in outputs])
         self._listed = list(zip(outputs, chances, strict=True))
 
     def visit(self, y: Ints, other: Ints, amount: float, visitor: Visitor) -> None:
