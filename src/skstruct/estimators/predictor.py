@@ -16,7 +16,7 @@ from skstruct.guarantees.seen import Seen
 from skstruct.inference.given import Ranked
 from skstruct.inference.search import SEARCHES, Proposer
 from skstruct.linear.methods import choose_prediction_search
-from skstruct.linear.prediction import best_outputs, decode, marginals, scores_of
+from skstruct.linear.prediction import best_outputs, decode_ready, marginals, scores_of
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import conditional_losses
 from skstruct.validation import options
@@ -110,9 +110,7 @@ class Predictor(Generic[T]):
         return self.predict_encoded(self.task.problem(X))
 
     def predict_encoded(self, problem: Problem) -> Any:
-        proposer = self.options.proposer(problem)
-        with self.options.threads() as threads:
-            decoded = decode(problem, self.weights, proposer, threads, self.seed)
+        decoded = decode_ready(self.task.spaces, problem, self.weights, self.options, self.seed)
         return self.task.predictions(problem, decoded)
 
     def truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:

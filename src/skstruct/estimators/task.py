@@ -1,5 +1,6 @@
 """What an estimator learns about its data before it learns weights."""
 
+import functools
 import itertools
 import operator
 from abc import abstractmethod
@@ -9,6 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.formats.limits import MAX_LABELS
+from skstruct.inference.kept import KeptSpaces
 from skstruct.inference.targets import Masks
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
@@ -54,6 +56,11 @@ class Task(Protocol):
 
     def weights_shape(self) -> tuple[int, int]:
         """The shape of the table of weights, before padding."""
+
+    @functools.cached_property
+    def spaces(self) -> KeptSpaces:
+        """If `problem` takes its space from here, small calls reuse their workspaces too."""
+        return KeptSpaces()
 
     def masks(self, truths: Any) -> Masks | None:
         """What checked outputs allow, if some are partial. `encode` gives those any values."""

@@ -1,12 +1,13 @@
 """The one search loop: it finds and measures candidate outputs for a batch, on threads."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.jit import for_example, inline, kernel
 from skstruct.compiled.random import Hash, combine
 from skstruct.compiled.threads import Threads, take_ticket
@@ -42,6 +43,7 @@ class Request(NamedTuple):
     distances: bool = False
     fingerprints: bool = False
     patience: int = 0  # if not 0, stop after this many proposals in a row bring nothing better
+    has_shared_scores: bool = False  # whether the workspace holds them already
 
 
 class CandidateSearch:
@@ -56,11 +58,8 @@ class CandidateSearch:
         n_candidates, largest = max(1, proposer.n_proposals()), int(batch.sizes.max(initial=0))
         fitting = _MAX_CELLS // (n_candidates * (largest + 8))
         self._capacity = max(1, min(len(batch), _MAX_EXAMPLES, max(fitting, threads.count)))
-        shape = self._capacity, n_candidates
-        outputs: Ints = np.empty((*shape, largest), output_type(batch.space))
-        measures = *np.zeros((3, *shape)), np.zeros(shape, np.uint64)
-        self._buffers: tuple[Any, ...] = outputs, *measures, np.zeros(self._capacity)
-        self._patience = batch.patience if isinstance(proposer, LocalSearch) else 0
+        self._buffers = _new_buffers(batch.space, (self._capacity, n_candidates), largest)
+        self._patience = _patience(batch, proposer)
         self._in_order = np.arange(self._capacity)
         self._tickets = np.zeros(1, np.int64)
         self._seconds_per_example = np.inf
@@ -86,9 +85,11 @@ class CandidateSearch:
         """The best proposal for each example (the paper's eq. 10), end to end, and its score."""
         outputs, scores = [np.zeros(0, np.int32)], [np.zeros(0)]
         for found in self.find(examples, scorer, Request(seed)):
-            best = np.arange(len(found.examples)), found.margins.argmin(axis=1)
-            outputs.append(found.outputs[best][self._used_places(found)])
-            scores.append(-found.margins[best])
+            sizes = self._batch.sizes[found.examples]
+            outputs.append(np.empty(sizes.sum(), found.outputs.dtype))
+            scores.append(-found.margins.min(axis=1))
+            arguments = found.outputs, found.margins, bounds_of(sizes), outputs[-1]
+            run(self._batch.space, _copy_best, *arguments)
         return np.concatenate(outputs), np.concatenate(scores)
 
     def proposals(self, examples: Ints, scorer: Scorer, seed: int) -> Ints:
@@ -126,6 +127,51 @@ class CandidateSearch:
         self._seconds_per_example = sum(self._threads.on_each(work, None if is_long else 1)) / count
 
 
+class KeptSearch:
+    """A search for a few examples at a time, whose workspace and buffers serve call after call.
+
+    It runs on the calling thread. Its scorers may differ only in their examples.
+    """
+
+    MOST_EXAMPLES = 16
+
+    def __init__(self, batch: Batch, proposer: Proposer, scorer: Scorer, seed: int) -> None:
+        self._space, self._proposer = batch.space, proposer
+        self._workspace = batch.new_workspace(scorer)
+        self._request = Request(seed, patience=_patience(batch, proposer))
+        self._no_truths, self._targets = batch.examples.truths, batch.targets
+        self._in_order, self._tickets = np.arange(self.MOST_EXAMPLES), np.zeros(1, np.int64)
+        self._found: dict[int, Candidates] = {}  # by the number of examples
+
+    def best(self, sizes: Ints, keys: Ints, scorer: Scorer) -> Ints:
+        """The best proposal for each example, end to end."""
+        listed, found = sizes.tolist(), self._found.get(len(sizes))
+        if found is None or found.outputs.shape[2] < max(listed):
+            shape = len(sizes), max(1, self._proposer.n_proposals())
+            buffers = _new_buffers(self._space, shape, max(listed))
+            found = self._found[len(sizes)] = Candidates(np.arange(len(sizes)), *buffers)
+        bounds = np.array([0, *itertools.accumulate(listed)])
+        examples, request = Examples(bounds, self._no_truths, keys), self._request
+        self._tickets[0] = 0
+        search = self._proposer, scorer, request, self._workspace
+        _find(examples, self._targets, *search, found, self._in_order, self._tickets, len(sizes))
+        if not request.has_shared_scores:
+            self._request = request._replace(has_shared_scores=True)
+        best: Ints = np.empty(sum(listed), found.outputs.dtype)
+        _copy_best(found.outputs, found.margins, bounds, best)
+        return best
+
+
+def _new_buffers(space: Space, shape: tuple[int, int], largest: int) -> tuple[Any, ...]:
+    """The arrays of `Candidates` after the first, for this many examples and candidates."""
+    outputs = np.empty((*shape, largest), output_type(space))
+    return outputs, *np.zeros((3, *shape)), np.zeros(shape, np.uint64), np.zeros(shape[0])
+
+
+def _patience(batch: Batch, proposer: Proposer) -> int:
+    return batch.patience if isinstance(proposer, LocalSearch) else 0
+
+
 def _first_quota(seconds: float, last: int) -> int:
     """Until the time for an example is known, calls grow for as long as they stay short."""
     return last * 32 if seconds * 32 < _SECONDS_A_CALL else 1
@@ -145,7 +191,8 @@ def _find(
     quota: int,
 ) -> None:
     """Take up to `quota` slots from the queue that the threads share, and fill them."""
-    scorer.score_shared(workspace.scores)
+    if not request.has_shared_scores:
+        scorer.score_shared(workspace.scores)
     for _ in range(quota):
         ticket = take_ticket(tickets)
         if ticket >= len(candidates.examples):
@@ -218,6 +265,17 @@ def _hash_differences(y: Ints, truth: Ints) -> Hash:
         if y[place] != truth[place]:
             digest = combine(combine(digest, place), y[place])
     return digest
+
+
+@kernel
+def _copy_best(outputs: Ints, margins: Floats, bounds: Ints, into: Ints) -> None:
+    for slot in range(len(bounds) - 1):
+        best = 0
+        for index in range(margins.shape[1]):
+            if margins[slot, index] < margins[slot, best]:
+                best = index
+        for place in range(bounds[slot + 1] - bounds[slot]):
+            into[bounds[slot] + place] = outputs[slot, best, place]
 
 
 @kernel

@@ -1,19 +1,22 @@
 """Inference under linear weights: best outputs, the k best, samples and marginals."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.inference.batch import extents_of
-from skstruct.inference.candidates import CandidateSearch
+from skstruct.inference.candidates import CandidateSearch, KeptSearch
 from skstruct.inference.k_best import k_best
+from skstruct.inference.kept import KeptSpaces
 from skstruct.inference.marginals import exact_sums, listed_sums
-from skstruct.inference.search import Proposer, TooManyOutputsError, list_outputs
+from skstruct.inference.search import Argmax, Listing, Proposer, TooManyOutputsError, list_outputs
 from skstruct.inference.space import Ability
 from skstruct.inference.tables import Layout, TableGradient
 from skstruct.linear.problem import Problem
+
+_NO_KEYS = np.zeros(KeptSearch.MOST_EXAMPLES, np.uint64)
 
 
 class Predictions:
@@ -28,11 +31,51 @@ class Predictions:
         return self._search.best(examples, self.problem.scorer(weights), self.seed)[0]
 
 
+class Searcher(Protocol):
+    """The options of prediction. Equal ones search alike."""
+
+    @property
+    def n_jobs(self) -> int | None: ...
+
+    def proposer(self, problem: Problem) -> Proposer: ...
+
+    def threads(self) -> Threads: ...
+
+
+class _Ready(NamedTuple):
+    search: KeptSearch
+    purpose: tuple[Any, ...]
+    weights: Floats  # held so that no other array can take their identity
+    is_exact: bool  # and so draws no random numbers
+
+
 def decode(
     problem: Problem, weights: Floats, proposer: Proposer, threads: Threads, seed: int
 ) -> Ints:
     """The predicted outputs of all examples, end to end."""
     return Predictions(problem, proposer, threads, seed).decode(weights, np.arange(len(problem)))
+
+
+def decode_ready(
+    kept: KeptSpaces, problem: Problem, weights: Floats, searcher: Searcher, seed: int
+) -> Ints:
+    """As `decode`, but a few examples in a kept space take a search that earlier calls made."""
+    spares, count = kept.spares_of(problem.space), len(problem.sizes)
+    is_few = count == 1 or (0 < count <= KeptSearch.MOST_EXAMPLES and searcher.n_jobs in (None, 1))
+    if spares is None or not is_few or problem.truths is not None:
+        with searcher.threads() as threads:
+            return decode(problem, weights, searcher.proposer(problem), threads, seed)
+    scorer, purpose = problem.scorer(weights), (id(weights), type(problem.features), searcher, seed)
+    ready = spares.take()
+    if ready is None or ready.purpose != purpose:
+        with searcher.threads() as threads:
+            if isinstance(proposer := searcher.proposer(problem), Listing):  # of these examples
+                return decode(problem, weights, proposer, threads, seed)
+        search = KeptSearch(problem.batch, proposer, scorer, seed)
+        ready = _Ready(search, purpose, weights, isinstance(proposer, Argmax))
+    best = ready.search.best(problem.sizes, _NO_KEYS if ready.is_exact else problem.keys(), scorer)
+    spares.give_back(ready)
+    return best
 
 
 def propose_all(

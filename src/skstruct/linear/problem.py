@@ -44,16 +44,19 @@ class Problem:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    @cached_property
-    def batch(self) -> Batch:
+    def keys(self) -> Ints:
         """An example's key is a hash of its input, so its prediction ignores the other examples."""
         keys = np.empty(len(self), np.uint64)
         if self.texts is None:
             run(self.space, _fingerprint_all, self.features, keys)
         else:
             keys[:] = list(map(_fingerprint, self.texts))
+        return keys
+
+    @cached_property
+    def batch(self) -> Batch:
         training = self.truths, self.task_loss, self.patience, self.masks
-        return Batch(self.space, self.sizes, keys, *training)
+        return Batch(self.space, self.sizes, self.keys(), *training)
 
     def compares_parts(self) -> bool:
         """Whether confidence compares the parts of outputs, rather than their entries."""

@@ -1,5 +1,6 @@
 """What a tagger knows besides its weights: features, labels and constraints."""
 
+import functools
 import itertools
 import math
 import warnings
@@ -20,6 +21,7 @@ from skstruct.estimators.tagger.problem import ConstrainedProblem, Requirements
 from skstruct.estimators.tagger.sequences import ItemFeatures, read_sequences
 from skstruct.estimators.task import ItemLabelling, ThresholdTask, check_labels, share_right
 from skstruct.inference.chain.space import Chain
+from skstruct.inference.kept import KeptSpaces
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
@@ -35,6 +37,8 @@ from skstruct.validation.labels import (
     read_label_sequences,
 )
 from skstruct.validation.partial import has_open
+
+_MOST_KEPT_LABELS = 100  # for a space of each length, whose tables grow with their square
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,38 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
     def problem(self, X: Any) -> Problem:
         inputs, restrictions = unwrap(X)
         sequences = read_sequences(inputs, self.items.columns)
-        problem = self.assemble(self.items.rows(sequences), sequences.lengths)
-        return self.constrain(problem, inputs, restrictions)
+        rows, lengths = self.items.rows(sequences), sequences.lengths
+        if self.is_constrained or restrictions:
+            if len(inputs) == 1 and not restrictions and self._keeps_constrained_spaces():
+                return self._one_constrained(inputs, rows, lengths)
+            return self.constrain(self.assemble(rows, lengths), inputs, restrictions)
+        space = self.spaces.holding(max(lengths.tolist(), default=0), self._chain)
+        return Problem(space, NodeFeatures(rows, bounds_of(lengths), len(self.labels)), lengths)
+
+    def _keeps_constrained_spaces(self) -> bool:
+        is_scheme = self.constraints in ("bio", "iob1") and self.n_output_features == 0
+        return is_scheme and len(self.labels) <= _MOST_KEPT_LABELS
+
+    def _one_constrained(self, inputs: list[Any], rows: Rows, lengths: Ints) -> Problem:
+        """Under a scheme of entity tags, a lone example's space depends only on its length."""
+
+        def create() -> Any:
+            return self.constrain(self.assemble(rows, lengths), inputs, {}).space
+
+        length = int(lengths[0])
+        space = self.spaces.get(length, create) if length <= KeptSpaces.MOST else create()
+        nodes = NodeFeatures(rows, space.bounds.copy(), len(self.labels))
+        asked = Requirements(self._scheme, [], 0, self.labels, [Input(0, inputs[0])], space.rules)
+        return ConstrainedProblem(
+            space, nodes, lengths, requirements=asked, nodes=nodes, constrained=space
+        )
+
+    @functools.cached_property
+    def _scheme(self) -> constraining.Constraints:
+        return constraining.read_constraints(self.constraints, self.labels)
+
+    def _chain(self, length: int, costs: Floats | None = None) -> Chain:
+        return Chain.create(1.0 - np.eye(len(self.labels)) if costs is None else costs, length)
 
     def constrain(
         self, problem: Problem, inputs: list[Any], restrictions: dict[int, Restricted]
@@ -81,13 +115,17 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
         return Requirements(constraints, *features, self.labels, numbered, rules).impose(problem)
 
     def assemble(self, rows: Rows, lengths: Ints, costs: Floats | None = None) -> Problem:
-        costs = 1.0 - np.eye(len(self.labels)) if costs is None else costs
-        space = Chain.create(costs, int(lengths.max(initial=0)))
+        space = self._chain(int(lengths.max(initial=0)), costs)
         return Problem(space, NodeFeatures(rows, bounds_of(lengths), len(self.labels)), lengths)
 
     def outputs(self, decoded: Ints, sizes: Ints) -> list[list[Any]]:
-        labels = label_array(self.labels)[decoded].tolist()
-        return [labels[start:stop] for start, stop in itertools.pairwise(bounds_of(sizes).tolist())]
+        labels = self._label_array.take(decoded).tolist()
+        bounds = itertools.accumulate(sizes.tolist(), initial=0)
+        return [labels[start:stop] for start, stop in itertools.pairwise(bounds)]
+
+    @functools.cached_property
+    def _label_array(self) -> Any:
+        return label_array(self.labels)
 
     def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
         warn_of_inexact_search(problem, "may not be the best")

@@ -14,12 +14,14 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.compiled.lookup import HashTable, Texts, put_texts
+from skstruct.estimators.tagger import word_columns
 from skstruct.linear.rows import Rows
 from skstruct.validation.checks import require, require_array, require_names
 
 # A view is a function of a word. None is particular to a language or a script.
-_PREFIXES = (1, 2, 3, 4)
-_SUFFIXES = (1, 2, 3, 4, 5)
+_PREFIXES = range(1, word_columns.N_PREFIXES + 1)
+_SUFFIXES = range(1, word_columns.N_SUFFIXES + 1)
 
 VIEWS = (
     "word",
@@ -35,11 +37,11 @@ _PAIRS = (("word", -1), ("word", 1), ("shape", -1), ("shape", 1))
 
 # The first codes of every view. Values and pairs seen just once share the code for the unknown,
 # whose weights then serve for values that training never saw. Words themselves are all kept.
-_UNKNOWN, _OUTSIDE = 0, 1
+_UNKNOWN, _OUTSIDE = 0, word_columns.OUTSIDE
 _RESERVED = ["<rare>", "<edge>"]
 LEAST_COUNT = 2
 
-_GATHERED_ROWS = 2**14
+_NO_TEXTS, _NO_VALUES = Texts.of([]), np.zeros(0, np.float32)
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,10 @@ class WordFeatures:
     ) -> tuple["WordFeatures", Rows]:
         """The features of these sentences, and a row of them for each token."""
         words, tokens = number_values(itertools.chain.from_iterable(sentences))
-        near = neighbours_of(tokens, sentences, len(words), is_wide)
+        near = neighbours_of(tokens, sentences, len(words))
         pairs = {offset: (near[offset], tokens) for offset in (-1, 1)}
         features = cls.of(list(map(str, words)), np.bincount(tokens), pairs, is_wide)
-        return features, features._rows(_Window(features.codes, near))
+        return features, features._rows(sentences, tokens, _NO_TEXTS)
 
     @classmethod
     def of(
@@ -90,43 +92,32 @@ class WordFeatures:
                 numbers
             ]
             kept_values.append(list(itertools.compress(values, kept)))
-        window = _Window(codes, {})
         pair_keys = []
         for view, offset in _PAIRS:
             n_codes = len(kept_values[VIEWS.index(view)]) + len(_RESERVED)
-            seen = window.pairs(view, *pairs[offset], n_codes)
-            keys, key_counts = np.unique(seen, return_counts=True)
+            own = np.append(codes[:, VIEWS.index(view)], _OUTSIDE).astype(np.int64)
+            others, centres = pairs[offset]
+            keys, key_counts = np.unique(own[others] * n_codes + own[centres], return_counts=True)
             pair_keys.append(keys[key_counts >= LEAST_COUNT])
         return cls(words, codes, kept_values, pair_keys, is_wide)
 
     def rows(self, sentences: Sequence[Sequence[str]]) -> Rows:
-        words, tokens = number_values(itertools.chain.from_iterable(sentences))
-        known = _look_up(words, self._word_numbers, -1)
-        codes = self.codes[known]
-        new = np.flatnonzero(known < 0)
-        for index, values in enumerate(_views_of([words[word] for word in new.tolist()])):
-            codes[new, index] = _look_up(values, self._value_codes[index], _UNKNOWN)
-        return self._rows(
-            _Window(codes, neighbours_of(tokens, sentences, len(codes), self.is_wide))
-        )
+        tokens = sentences[0] if len(sentences) == 1 else [*itertools.chain(*sentences)]
+        numbers = map(self._word_numbers.get, tokens, itertools.repeat(-1))
+        words = np.fromiter(numbers, np.intp, len(tokens))
+        new = []
+        for place in (words < 0).nonzero()[0].tolist():
+            composed = unicodedata.normalize("NFC", tokens[place])
+            new += [composed.lower(), shape_of(composed)]
+        return self._rows(sentences, words, Texts.of(new) if new else _NO_TEXTS)
 
-    def _rows(self, window: "_Window") -> Rows:
-        n_singles = sum(map(len, self._singles.values()))
-        columns = np.empty((len(window.words[0]), n_singles + len(_PAIRS)), np.int32)
-        first = 0
-        for offset, views in self._singles.items():
-            block = slice(first, first + len(views))
-            table = window.codes[:, list(map(VIEWS.index, views))] + self._starts[block]
-            _gather(np.ascontiguousarray(table), window.words[offset], columns[:, block])
-            first = block.stop
-        for template, (view, offset) in enumerate(_PAIRS, start=n_singles):
-            keys = window.pairs(view, window.words[offset], window.words[0], self._n_codes(view))
-            places = _places(keys, self.pair_keys[template - n_singles])
-            columns[:, template] = self._starts[template] + places
-        bounds = np.arange(len(columns) + 1) * columns.shape[1]
-        return Rows(bounds, columns.ravel(), np.zeros(0, np.float32), self.n_columns)
+    def _rows(self, sentences: Sequence[Sequence[str]], words: Ints, new: Texts) -> Rows:
+        lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
+        columns = word_columns.columns_of(self._vocabulary, lengths, words, new)
+        bounds = np.arange(0, len(columns) + 1, len(self._vocabulary.templates))
+        return Rows(bounds, columns, _NO_VALUES, self.n_columns)
 
-    @property
+    @functools.cached_property
     def n_columns(self) -> int:
         return int(self._starts[-1])
 
@@ -174,8 +165,20 @@ class WordFeatures:
         return dict(zip(self.words, itertools.count()))
 
     @functools.cached_property
-    def _value_codes(self) -> list[dict[str, int]]:
-        return [dict(zip(values, itertools.count(len(_RESERVED)))) for values in self.values]
+    def _vocabulary(self) -> word_columns.Vocabulary:
+        table = HashTable.create(sum(map(len, [*self.values, *self.pair_keys])))
+        for view, values in enumerate(self.values):
+            put_texts(table, Texts.of(values), view, len(_RESERVED))
+        templates = [(view, at, 0) for at, views in self._singles.items() for view in views]
+        for (view, at), keys in zip(_PAIRS, self.pair_keys, strict=True):
+            word_columns.put_pairs(table, len(templates), np.array(keys, np.int64))
+            templates.append((view, at, self._n_codes(view)))
+        rows = [
+            (at, VIEWS.index(view), start, n_codes)
+            for (view, at, n_codes), start in zip(templates, self._starts[:-1], strict=True)
+        ]
+        codes = np.require(self.codes, np.int32, ["C", "W"])
+        return word_columns.Vocabulary(codes, table, np.array(rows, np.int64))
 
 
 def _views_of(words: Sequence[str]) -> Iterator[list[str]]:
@@ -210,31 +213,13 @@ def _without_repeats(kinds: str) -> str:
     return "".join(kind for kind, _ in itertools.groupby(kinds))
 
 
-class _Window:
-    """For each token, the word at each offset from it, as a row of `codes`."""
-
-    def __init__(self, codes: Ints, words: dict[int, Ints]) -> None:
-        self.codes = np.vstack([codes, np.full(len(VIEWS), _OUTSIDE, codes.dtype)])
-        self.words = words
-
-    def pairs(self, view: str, others: Ints, words: Ints, n_codes: int) -> Ints:
-        codes = self.codes[:, VIEWS.index(view)].astype(np.int64)
-        keys: Ints = codes[others] * n_codes + codes[words]
-        return keys
-
-
-def neighbours_of(
-    tokens: Ints, sentences: Sequence[Sequence[str]], edge: int, is_wide: bool = False
-) -> dict[int, Ints]:
-    """By offset, the word there from each token, or `edge` outside its sentence."""
+def neighbours_of(tokens: Ints, sentences: Sequence[Sequence[str]], edge: int) -> dict[int, Ints]:
+    """For the offsets -1 and 1, the word there from each token, or `edge` outside its sentence."""
     lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
     bounds = bounds_of(lengths[lengths > 0])
-    before, after = np.append(tokens[-1:], tokens[:-1]), np.append(tokens[1:], tokens[:1])
-    words = {-1: before, 0: tokens, 1: after}
-    words[-1][bounds[:-1]] = words[1][bounds[1:] - 1] = edge
-    for step in (-1, 1) if is_wide else ():
-        words[2 * step] = np.where(words[step] == edge, edge, np.roll(words[step], -step))
-    return words
+    before, after = np.roll(tokens, 1), np.roll(tokens, -1)
+    before[bounds[:-1]] = after[bounds[1:] - 1] = edge
+    return {-1: before, 1: after}
 
 
 def number_values(values: Iterable[Any]) -> tuple[list[Any], Ints]:
@@ -242,29 +227,6 @@ def number_values(values: Iterable[Any]) -> tuple[list[Any], Ints]:
     numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     numbered = np.fromiter(map(numbers.__getitem__, values), np.intp)
     return list(numbers), numbered
-
-
-def _gather(table: Ints, rows: Ints, into: Ints) -> None:
-    """Copy these rows of a table, a few at a time, so that no second copy of them all is made."""
-    for start in range(0, len(rows), _GATHERED_ROWS):
-        part = slice(start, start + _GATHERED_ROWS)
-        into[part] = table.take(rows[part], axis=0)
-
-
-def _look_up(values: Sequence[str], table: dict[str, int], default: int) -> Ints:
-    return np.fromiter(map(table.get, values, itertools.repeat(default)), np.intp, len(values))
-
-
-def _places(keys: Ints, known: Ints) -> Ints:
-    """Each key's place among the sorted `known` ones, counted from 1, or 0."""
-    if len(keys) and keys.max() < 4 * len(keys):  # so few kinds that a table of them is quicker
-        table = np.full(keys.max() + 1, _UNKNOWN)
-        within = known[known < len(table)]
-        table[within] = 1 + np.arange(len(within))
-        return table[keys]
-    order, places = np.argsort(keys), np.empty(len(keys), np.intp)
-    places[order] = np.searchsorted(known, keys[order], side="right")  # much faster in order
-    return np.where(np.concatenate([[-1], known])[places] == keys, places, _UNKNOWN)
 
 
 def _at(view: str, offset: int) -> str:
