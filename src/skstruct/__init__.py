@@ -1,10 +1,10 @@
 """Structured prediction with any structure and any features, at compiled speed."""
 
-import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from skstruct.estimators.persistence.legacy import install_finder
+from skstruct.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from skstruct.estimators.annotator.estimator import Annotator
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from skstruct.estimators.matcher.estimator import Matcher
     from skstruct.estimators.multilabel.estimator import MultiLabel
     from skstruct.estimators.parser.estimator import Parser
-    from skstruct.estimators.persistence.files import load
+    from skstruct.estimators.persistence.files import load, load_predictor
     from skstruct.estimators.span_tagger.estimator import SpanTagger
     from skstruct.estimators.structured.estimator import StructuredModel
     from skstruct.estimators.tagger.estimator import Tagger
@@ -30,36 +30,37 @@ __all__ = [
     "Tagger",
     "Transducer",
     "load",
+    "load_predictor",
 ]
 
 # scikit-learn and Numba take seconds to import, which `skstruct --help` should not wait for.
-_MODULES = {
-    "Annotator": "annotator.estimator",
-    "GraphLabeler": "graph_labeler.estimator",
-    "Matcher": "matcher.estimator",
-    "MultiLabel": "multilabel.estimator",
-    "Parser": "parser.estimator",
-    "SpanTagger": "span_tagger.estimator",
-    "StructuredModel": "structured.estimator",
-    "Tagger": "tagger.estimator",
-    "Transducer": "transducer.estimator",
-    "load": "persistence.files",
-}
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    {
+        "estimators.annotator.estimator": "Annotator",
+        "estimators.graph_labeler.estimator": "GraphLabeler",
+        "estimators.matcher.estimator": "Matcher",
+        "estimators.multilabel.estimator": "MultiLabel",
+        "estimators.parser.estimator": "Parser",
+        "estimators.span_tagger.estimator": "SpanTagger",
+        "estimators.structured.estimator": "StructuredModel",
+        "estimators.tagger.estimator": "Tagger",
+        "estimators.transducer.estimator": "Transducer",
+        "estimators.persistence.files": "load load_predictor",
+    },
+)
 
 install_finder()
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"skstruct.estimators.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
 
 
 def _unpickle(name: str) -> Any:
     """An empty instance of a public class, such as "skstruct:Tagger". Pickles call this."""
     cls = pkgutil.resolve_name(name)
     return cls.__new__(cls)
+
+
+def _unpickle_predictor(name: str) -> Any:
+    """An empty predictor for the estimator of this name. Pickles call this."""
+    return pkgutil.resolve_name("skstruct.estimators.persistence.predictors:predictor_class")(
+        name
+    )()

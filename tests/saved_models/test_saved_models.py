@@ -33,11 +33,11 @@ def test_saving_writes_the_bytes_of_the_first_release_with_this_format(name, tmp
 SERVING = """
 import json, pickle, sys
 import numpy as np
-from skstruct.estimators.persistence.files import read_predictor
+from skstruct import load_predictor
 
 predicted = {}
 for name, (path, own_code, X) in pickle.load(sys.stdin.buffer).items():
-    outputs = read_predictor(path, **own_code).predict(X)
+    outputs = load_predictor(path, **own_code).predict(X)
     predicted[name] = [sorted(y) if type(y) is set else np.asarray(y).tolist() for y in outputs]
 print(json.dumps([predicted, "sklearn" in sys.modules]))
 """

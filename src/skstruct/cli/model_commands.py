@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import skstruct
 from skstruct.cli import options
 from skstruct.cli.reports import print_report
 from skstruct.cli.terminal import print_data, print_table
@@ -41,14 +42,17 @@ class _Shared:
     quiet: options.Quiet = False
 
     @contextmanager
-    def load(self, model: str, scheduler: str | None, **own: Any) -> Iterator["FileAdapter"]:
+    def load(
+        self, model: str, scheduler: str | None, only_predicts: bool = False, **own: Any
+    ) -> Iterator["FileAdapter"]:
         """Load a model with these flags and the command's own, on the cluster if there is one."""
         from skstruct.cli.adapters import load_for_files
         from skstruct.cli.cluster import predicting_on
         from skstruct.cli.progress import compile_notice
 
         flags = {name: value for name, value in asdict(self).items() if name != "quiet"}
-        adapter = load_for_files(model, **flags, **own)
+        load = skstruct.load_predictor if only_predicts and scheduler is None else skstruct.load
+        adapter = load_for_files(model, load, **flags, **own)
         with compile_notice(quiet=self.quiet), predicting_on(scheduler, adapter):
             yield adapter
 
@@ -112,6 +116,7 @@ def predict(
     with shared.load(
         model,
         scheduler,
+        only_predicts=True,
         constraint=constraint,
         scores=scores,
         probabilities=probabilities,

@@ -28,7 +28,7 @@ class Texts(NamedTuple):
         """Of these letters. Each `kind` of text has hashes of its own."""
         digest = scramble(np.uint64(kind) + _ONE)
         for place in range(start, stop):
-            digest = (digest ^ np.uint64(self.letters[place])) * _FNV_PRIME
+            digest = (digest ^ np.uint64(self.letters[np.uint64(place)])) * _FNV_PRIME
         return scramble(digest)
 
 

@@ -3,27 +3,26 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators import guarantees
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
 from skstruct.estimators.data import Data, read_data, rereadable
+from skstruct.estimators.fitted import FittedModel
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
 from skstruct.estimators.persistence import files, pickles
-from skstruct.estimators.predictor import Fitted, PredictionOptions, Predictor, T
+from skstruct.estimators.predictor import Fitted, T
 from skstruct.estimators.thresholds import HeldOut
 from skstruct.formats.errors import StrPath
 from skstruct.guarantees.analysis import Analysis
-from skstruct.guarantees.certificates import HoldOutCertificate, PacBayesCertificate
+from skstruct.guarantees.certificates import HoldOutCertificate
 from skstruct.guarantees.gibbs import USUAL_DRAWS
-from skstruct.inference.given import Ranked
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
@@ -32,7 +31,7 @@ from skstruct.validation.checks import require
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
+class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
     """The options and methods of every estimator.
 
     objective
@@ -205,24 +204,6 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
             return _clusters().RemoteModel(self, client).predict(X)
         return predictor.predict(read_data(X).X)
 
-    def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
-        """For each input, up to `k` distinct `(output, score)` pairs, best first.
-
-        They are exactly the best if the prediction search is exact or exhaustive.
-        """
-        return self._predictor().predict_top_k(X, k)
-
-    def predict_marginals(self, X: Any) -> Any:
-        """For each input, the exact probability of each label, element, edge or pair."""
-        return self._predictor().predict_marginals(X)
-
-    def log_probability(self, X: Any, y: Any) -> Floats:
-        """log p(y | x) for each example: −∞ for an output that the model cannot give.
-
-        The probability of a partial output is that of all the outputs that it allows.
-        """
-        return self._predictor().log_probability(X, y)
-
     # Confidence and bounds
 
     def calibrate(self, X: Any, y: Any, *, allow_repeats: bool = False) -> Self:
@@ -233,24 +214,6 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         state = guarantees.calibrate(self._predictor(), X, y, allow_repeats)
         self._set_fitted(self._get_fitted()._replace(guarantees=state))
         return self
-
-    def predict_confidence(self, X: Any, *, n_draws: int = USUAL_DRAWS) -> Any:
-        """The estimated chance, from 0 to 1, that each entry of what `predict` gives is right.
-
-        First call `calibrate` on examples that training did not use. The estimate is the share of
-        `n_draws` predictions with noisy weights (the Gibbs decoder) that agree with the entry.
-        A `CompiledStructure` gets a number for each part instead, in the shape of its tables.
-        """
-        return self._predictor().predict_confidence(X, n_draws=n_draws)
-
-    def sample_gibbs(
-        self, X: Any, n_draws: int, *, scale: float | None = None, random_state: Any = 0
-    ) -> list[list[Any]]:
-        """For each input, its outputs under `n_draws` draws of noisy weights.
-
-        The same draws serve all inputs. `scale` is by default the calibrated one.
-        """
-        return self._predictor().sample_gibbs(X, n_draws, scale=scale, random_state=random_state)
 
     def gibbs_distortion(
         self,
@@ -293,55 +256,6 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         """The paper's quantities, theorems and assumptions, for this model on these examples."""
         return guarantees.analyze(self._predictor(), X, y, measure, random_state)
 
-    @property
-    def gibbs_scale_(self) -> float | None:
-        """The scale that `calibrate` found, or `None`."""
-        self._learned("gibbs_scale_")
-        return self._evidence.gibbs_scale
-
-    @property
-    def certificate_(self) -> PacBayesCertificate | None:
-        """The bound that training with `pac_bayes` found, or `None`."""
-        self._learned("certificate_")
-        return self._evidence.certificate
-
-    # The fitted state
-
-    def _set_fitted(self, fitted: Fitted) -> None:
-        """Become fitted, all at once, so that a failed `fit` leaves the earlier model whole."""
-        # Older pickles hold these three names.
-        self._task: T = fitted.task
-        self._weights, self._evidence = fitted.weights, fitted.guarantees
-        self.history_, self.best_epoch_ = fitted.history, fitted.best_epoch
-        self.settings_, self.metadata_ = fitted.settings, fitted.metadata
-
-    def _get_fitted(self) -> Fitted:
-        task = self._fitted_task()
-        record = self.settings_, self.history_, self.best_epoch_
-        return Fitted(task, self._weights, *record, self._evidence, self.metadata_)
-
-    def _fitted_task(self) -> T:
-        if "_task" not in vars(self):
-            check_is_fitted(self, "_task")  # which raises
-        return self._task
-
-    def _learned(self, name: str) -> T:
-        """The task, for a property that `hasattr` must deny before `fit`."""
-        if "_task" not in vars(self):
-            raise AttributeError(f"{name} is available only after fit")
-        return self._task
-
-    def _prediction_options(self, task: T) -> PredictionOptions:
-        return PredictionOptions(
-            self.search, self.predict_search, self.predict_restarts, self.n_jobs, task.auto_restarts
-        )
-
-    def _predictor(self) -> Predictor[T]:
-        """The fitted model, under the options as they are now."""
-        task = self._fitted_task()
-        options = self._prediction_options(task)
-        return Predictor(task, self._weights, self.settings_["seed"], self._evidence, options)
-
     def _unfitted(self) -> Self:
         """A copy with the options alone, which is cheap to send to another process."""
         blank = copy.copy(self)
@@ -360,17 +274,6 @@ class Estimator(BaseEstimator, Generic[T]):  # type: ignore[misc]
         super().__init_subclass__(**arguments)
         if cls.__module__.startswith("skstruct."):
             pickles.use_public_name(cls, "skstruct")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return pickles.estimator_state(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(pickles.estimator_attributes(state))
-
-    def __copy__(self) -> Self:
-        twin = type(self).__new__(type(self))
-        twin.__dict__.update(vars(self))
-        return twin
 
 
 def read_only(weights: Floats) -> Floats:

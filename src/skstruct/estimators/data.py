@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
-from sklearn.utils import indexable
 
 from skstruct.formats.errors import StrPath
 from skstruct.validation.checks import as_examples, describe, require
@@ -56,6 +55,8 @@ def rereadable(values: Any) -> Any:
 
 
 def as_indexable(values: Any, name: str) -> Any:
+    from sklearn.utils import indexable  # only training needs it
+
     values = well_formed(values, name)
     return indexable(values)[0] if hasattr(values, "shape") else as_examples(values, name)
 

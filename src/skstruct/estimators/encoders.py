@@ -5,21 +5,18 @@ PyTorch is imported only once an encoder is asked for.
 
 import os
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol, Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Self
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.base import Estimator
+from skstruct.estimators.encoded_task import EncodedTask
 from skstruct.estimators.fitting import Dev, Preparation, TrainingSet
 from skstruct.estimators.predictor import T
-from skstruct.estimators.task import Task
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.search import look_up
 from skstruct.linear.methods import Method
-from skstruct.linear.outputs import OutputLoss
 from skstruct.linear.problem import Problem, Text
 from skstruct.linear.solvers import Defaults, Run, Settings
 from skstruct.validation import options
@@ -29,24 +26,6 @@ if TYPE_CHECKING:
     from skstruct.neural.network import Network
 
 _LINEAR_ONLY = {"pac_bayes": False, "solver": "auto", "l1": "auto", "l2": "auto", "tol": "auto"}
-
-
-class EncodedTask(Task, Protocol):
-    """A task whose problems come from a network. In training, the solver supplies its outputs."""
-
-    network: "Network"
-
-    def passes(self, problem: Problem) -> int:
-        """The usual number of epochs over a frozen encoder."""
-
-    def side_targets(self, X: Any, y: Any) -> Ints | None:
-        """What the head learns besides the structure, if anything: a row for each state."""
-        return None
-
-    def output_loss(
-        self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any
-    ) -> OutputLoss:
-        """For a training problem with no empty example, and any `earlier` table of weights."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -171,8 +150,3 @@ class NetworkTrainingSet(TrainingSet):
     def dev_under(self, dev: Dev, weights: Floats) -> tuple[Problem, Floats]:
         weights, network = self._run.unpack(weights)
         return replace(self.task, network=network).problem(dev.inputs), weights  # type: ignore[type-var]
-
-
-def passes_for(n_items: int, *, scale: float, least: int, most: int) -> int:
-    """The number of epochs falls with the square root of the size of the data."""
-    return int(np.clip(round(scale / n_items**0.5), least, most))

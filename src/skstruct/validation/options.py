@@ -57,6 +57,8 @@ def n_threads(n_jobs: Any) -> int:
         return 1
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    if n_jobs == 1:
+        return 1
     import joblib  # which takes longer than the first prediction
 
     jobs, cores = int(n_jobs), int(joblib.cpu_count())

@@ -51,15 +51,20 @@ def _adapt(model: Any, path: str) -> Adapter:
 
 
 def load_for_files(
-    path: str, *, threads: int = 1, encoder: str | None = None, **flags: object
+    path: str,
+    load: Any = files.load,
+    *,
+    threads: int = 1,
+    encoder: str | None = None,
+    **flags: object,
 ) -> FileAdapter:
     """Load a model to run on files. Each flag that was given must be a field of its adapter."""
-    adapter = _adapt(files.load(path, encoder=encoder), path)
+    adapter = _adapt(load(path, encoder=encoder), path)
     name = type(adapter.model).__name__
     if not isinstance(adapter, FileAdapter):
         raise FormatError(path, f"a {name} has no file format for its inputs; use it from Python")
     adapter.check_usable(path)
-    adapter.model.set_params(n_jobs=threads)
+    adapter.model.n_jobs = threads
     for flag, value in flags.items():
         if value is None or value is False:
             continue

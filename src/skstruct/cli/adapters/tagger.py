@@ -97,7 +97,7 @@ class TaggerAdapter(EntityAdapter):
             entries = entries_of(self.model.constraints)
             for name in check_constraints(self.constraint):
                 entries += [name] * (name not in entries)
-            self.model.set_params(constraints=entries)
+            self.model.constraints = entries
 
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)

@@ -6,7 +6,7 @@ Each UPOS has its own tagger, so that a word is scored only for the labels that 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from skstruct.estimators.tagger.estimator import Tagger
+from skstruct.estimators.tagger.fitted import FittedTagger
 from skstruct.estimators.tagger.words import shape_of
 from skstruct.formats.treebank import Arc, Word
 
@@ -24,7 +24,7 @@ def training_examples(sentences: Parsed) -> dict[str, tuple[list[object], list[l
     return {upos: (X, labels[upos]) for upos, X in _inputs(sentences).items()}
 
 
-def with_morphology(taggers: dict[str, Tagger], sentences: Parsed) -> list[list[Word]]:
+def with_morphology(taggers: dict[str, FittedTagger], sentences: Parsed) -> list[list[Word]]:
     labels = {upos: iter(taggers[upos].predict(X)) for upos, X in _inputs(sentences).items()}
 
     def completed(word: Word) -> Word:

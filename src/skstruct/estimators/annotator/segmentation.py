@@ -12,7 +12,7 @@ from typing import NamedTuple
 import regex
 
 from skstruct.estimators.span_tagger.inputs import UNSPACED
-from skstruct.estimators.tagger.estimator import Tagger
+from skstruct.estimators.tagger.fitted import FittedTagger
 from skstruct.estimators.tagger.words import shape_of
 from skstruct.formats.documents import PARAGRAPH_BREAK, Document, Token
 from skstruct.formats.limits import in_batches
@@ -63,7 +63,7 @@ def training_examples(
     return X, y
 
 
-def segment(tagger: Tagger, texts: list[str]) -> list[list[list[Token]]]:
+def segment(tagger: FittedTagger, texts: list[str]) -> list[list[list[Token]]]:
     """The sentences of each text. A multiword token has `n_words` 2, until it is split."""
     units = list(map(_units, texts))
     pieces = (piece for own in units for piece in in_batches(_attributes(own), _one, _PIECE))

@@ -11,11 +11,12 @@ from skstruct.compiled.arrays import Floats, bounds_of
 from skstruct.estimators.base import Estimator, read_only
 from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.graph_labeler.features import GraphFeatures
+from skstruct.estimators.graph_labeler.fitted import FittedGraphLabeler
 from skstruct.estimators.graph_labeler.inputs import (
     read_graphs,
     read_node_labels,
 )
-from skstruct.estimators.graph_labeler.task import GraphLabelling, typed_array
+from skstruct.estimators.graph_labeler.task import GraphLabelling
 from skstruct.inference.graph.space import Graph
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
@@ -25,7 +26,7 @@ from skstruct.validation.labels import ordered_labels
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class GraphLabeler(Estimator[GraphLabelling]):
+class GraphLabeler(FittedGraphLabeler, Estimator[GraphLabelling]):
     """Gives a label to each node of a graph, scoring nodes and the labels at the ends of edges.
 
     One `x` is `(node_features, edges)` or `(node_features, edges, edge_features)`. The features
@@ -100,10 +101,6 @@ class GraphLabeler(Estimator[GraphLabelling]):
     def score(self, X: Any, y: Any) -> float:
         """The share of nodes whose label is right. Void nodes are left out."""
         return self._predictor().measure(X, y)
-
-    @property
-    def classes_(self) -> Any:
-        return typed_array(self._learned("classes_").labels)
 
     @property
     def coef_(self) -> Floats:

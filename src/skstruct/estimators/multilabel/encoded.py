@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoders import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask, passes_for
 from skstruct.estimators.multilabel.task import Labelling
 from skstruct.estimators.multilabel.texts import read_strings
 from skstruct.linear.attributes import Attributes

@@ -15,16 +15,17 @@ from skstruct.estimators.data import rereadable
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.fitting import TrainingSet
 from skstruct.estimators.multilabel import encoded, texts
+from skstruct.estimators.multilabel.fitted import KNOTS, FittedMultiLabel, label_scores
 from skstruct.estimators.multilabel.task import (
     Labelling,
     indicator_rows,
     label_lists,
     read_features,
 )
-from skstruct.estimators.predictor import Fitted, Predictor
+from skstruct.estimators.predictor import Fitted
 from skstruct.estimators.task import check_held_out, check_label_count
 from skstruct.estimators.thresholds import HeldOut, Trial, with_best_threshold
-from skstruct.guarantees.platt import on_curve, platt_curve
+from skstruct.guarantees.platt import platt_curve
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
@@ -38,13 +39,11 @@ from skstruct.validation.matrices import column_names, well_formed
 
 _MISS_COST = 3.0
 _HELD_OUT = 1000  # examples, on which to choose a threshold
-# Scores crowd at the margins, so one slope fits them badly. Saved curves depend on these knots.
-_KNOTS = -2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0
 _SOFT_PENALTY = 0.05  # good probabilities need a stronger penalty than good decisions
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[misc]
+class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  # type: ignore[misc]
     """Chooses a set of labels for each text or row of a matrix, scoring labels and pairs of labels.
 
     `X` is a list of texts, or a dense or sparse matrix or a data frame, which the model scales.
@@ -174,22 +173,6 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         self._evidence = replace(self._evidence, curve=curve)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """(example, label): what each label adds to the score, given the others predicted.
-
-        It is positive for the labels that `predict` gives, unless their number is constrained.
-        """
-        return _label_scores(self._predictor(), self._fitted_task().problem(X))
-
-    def predict_proba(self, X: Any) -> Floats:
-        """(example, label): a logistic curve of `decision_function`, fitted to held-out data."""
-        scores = self.decision_function(X)
-        if self._evidence.curve is None:
-            advice = "call calibrate on examples that training did not use, or train with --dev"
-            warnings.warn(f"these probabilities are not calibrated; {advice}", stacklevel=2)
-            return on_curve([1.0, 0.0], scores)
-        return on_curve(self._evidence.curve, scores, _KNOTS)
-
     def score(self, X: Any, y: Any) -> float:
         """The F1 of each example's labels, averaged over examples. Unknown labels are left out.
 
@@ -202,16 +185,6 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
             padded = np.pad(predicted, [(0, 0), (0, len(names) - len(known))])
             return example_f1(indicator_rows(lists, names), padded)
         return self._predictor().measure(X, y)
-
-    @property
-    def classes_(self) -> Any:
-        """The names of the labels, if `y` listed them, and otherwise their numbers."""
-        task = self._learned("classes_")
-        return np.array(task.label_names) if task.gives_lists else np.arange(task.n_labels)
-
-    @property
-    def n_features_in_(self) -> int:
-        return self._learned("n_features_in_").n_features
 
     @property
     def coef_(self) -> Floats:
@@ -242,15 +215,10 @@ class MultiLabel(ClassifierMixin, TextEstimator[Labelling]):  # type: ignore[mis
         return tags
 
 
-def _label_scores(model: Predictor[Labelling], problem: Problem) -> Floats:
-    predicted = model.predict_encoded(problem) if model.task.pairs else None
-    return model.task.label_scores(problem, model.weights, predicted)
-
-
 def _curve(trials: list[Trial]) -> list[float]:
-    scores = np.concatenate([_label_scores(own.model, own.problem).ravel() for own in trials])
+    scores = np.concatenate([label_scores(own.model, own.problem).ravel() for own in trials])
     truths = np.concatenate([own.truths.ravel() for own in trials])
-    return platt_curve(scores[truths != UNKNOWN_LABEL], truths[truths != UNKNOWN_LABEL], _KNOTS)
+    return platt_curve(scores[truths != UNKNOWN_LABEL], truths[truths != UNKNOWN_LABEL], KNOTS)
 
 
 def _with_a_label(trial: Trial) -> Trial:

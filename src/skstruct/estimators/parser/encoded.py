@@ -11,7 +11,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints, bounds_of, select_pieces
 from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoders import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask, passes_for
 from skstruct.estimators.parser.factors import ArcFactors, HighOrderFactors
 from skstruct.estimators.parser.inputs import is_whole, read_sentences
 from skstruct.estimators.parser.partial import allowed_trees

@@ -7,6 +7,7 @@ import numpy as np
 
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.parser.encoded import EncodedParsing
+from skstruct.estimators.parser.fitted import FittedParser
 from skstruct.estimators.parser.partial import heads_by_row
 from skstruct.estimators.parser.task import (
     ParsingProblem,
@@ -16,7 +17,7 @@ from skstruct.estimators.parser.task import (
 )
 from skstruct.estimators.parser.training import learn_stages, read_treebank
 from skstruct.estimators.task import check_held_out
-from skstruct.formats.treebank import Arc, Word
+from skstruct.formats.treebank import Arc
 from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
 from skstruct.metrics.reports import parsing_report
@@ -27,7 +28,7 @@ from skstruct.validation.trees import NO_PARENT
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Parser(TextEstimator[TreeTask]):
+class Parser(FittedParser, TextEstimator[TreeTask]):
     """Gives each word a head and a relation, in a tree with one root. Arcs may cross.
 
     One `x` is a list of words, each a form alone, a pair `(form, upos)`, a `formats.Word`, or a
@@ -76,10 +77,6 @@ class Parser(TextEstimator[TreeTask]):
         importances = None if problem.importances is None else problem.importances[origins]
         return replace(jackknifed, importances=importances, task_loss=problem.task_loss)
 
-    def tag(self, X: Any) -> list[list[Word]]:
-        """The words, with what was missing filled in by the parser's tagger."""
-        return self._fitted_task().tag(X)
-
     def score(self, X: Any, y: Any) -> float:
         """The labelled attachment score: the share of words whose head and relation are right.
 
@@ -100,7 +97,3 @@ class Parser(TextEstimator[TreeTask]):
             return 1.0
         known = [[NO_PARENT if is_open(head) else head for head in own] for own in heads]
         return float(candidates.recall(heads_by_row(known)))
-
-    @property
-    def relations_(self) -> list[str]:
-        return self._learned("relations_").known_relations()

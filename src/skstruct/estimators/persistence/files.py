@@ -3,18 +3,20 @@
 import importlib
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 from skstruct.estimators.costs import UNSAVED_LOSS
-from skstruct.estimators.persistence import schemas
+from skstruct.estimators.persistence import predictors, schemas
 from skstruct.estimators.persistence.encoding import from_plain, to_plain
-from skstruct.estimators.predictor import Fitted, GuaranteeState, PredictionOptions, Predictor
+from skstruct.estimators.predictor import Fitted, GuaranteeState, PredictionOptions
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.validation import options
+
+Maker: TypeAlias = Callable[[str, dict[str, Any]], Any]  # a blank model, from a name and options
 
 _COMPOSITES = {"Annotator"}
 ESTIMATORS = schemas.TASKS.keys() | _COMPOSITES
@@ -90,55 +92,69 @@ def load(path: StrPath, *, encoder: StrPath | None = None, **own_code: Any) -> A
     A model with an encoder loads it by the name that it was trained with, or else from `encoder`,
     such as a folder on a machine without a network. It must be the same encoder.
     """
-    model = load_one_of(ESTIMATORS, path, own_code | {"encoder": encoder})
+    return _with_encoders(load_one_of(ESTIMATORS, path, own_code | {"encoder": encoder}))
+
+
+def load_predictor(path: StrPath, *, encoder: StrPath | None = None, **own_code: Any) -> Any:
+    """As `load`, but for serving: it starts sooner, since it does not import scikit-learn.
+
+    The result has the estimator's methods of prediction, and cannot train, score or save. Threads
+    may share it. `n_jobs`, `predict_search`, `predict_restarts` and a tagger's `constraints` may be
+    set as attributes.
+    """
+    own_code |= {"encoder": encoder}
+    return _with_encoders(load_one_of(ESTIMATORS, path, own_code, predictors.with_options))
+
+
+def _with_encoders(model: Any) -> Any:
     for part in getattr(model, "_parts", {"": model}).values():
-        if getattr(part, "encoder", None) is not None:
+        if getattr(vars(part).get("_task"), "network", None):  # a CRF has no task
             part._task.network.encoder  # noqa: B018 (loading checks it)
     return model
 
 
-def load_one_of(names: Collection[str], path: StrPath, own_code: Mapping[str, Any]) -> Any:
+def _estimator(name: str, params: dict[str, Any]) -> Any:
+    module = importlib.import_module("skstruct.compat" if name == _CRF else "skstruct")
+    return getattr(module, name)(**params)
+
+
+def load_one_of(
+    names: Collection[str], path: StrPath, own_code: Mapping[str, Any], make: Maker = _estimator
+) -> Any:
     """As `load`, but refuse other estimators than those named, and load no encoder yet."""
     with _validating(path):
         state = from_plain(*read_model(path))
-        is_composite = state["estimator"] in _COMPOSITES.intersection(names)
-        return (
-            _composite(path, state, own_code)
-            if is_composite
-            else _model(path, state, names, own_code)
-        )
+        if state["estimator"] in _COMPOSITES.intersection(names):
+            return _composite(path, state, own_code, make)
+        return _model(path, state, names, own_code, make)
 
 
 def _model(
-    path: StrPath, state: dict[str, Any], names: Collection[str], own_code: Mapping[str, Any]
+    path: StrPath,
+    state: dict[str, Any],
+    names: Collection[str],
+    own_code: Mapping[str, Any],
+    make: Maker,
 ) -> Any:
     name, params, fitted = _read(path, state, names, own_code)
-    module = importlib.import_module("skstruct.compat" if name == _CRF else "skstruct")
-    model = getattr(module, name)(**params)
+    model = make(name, params)
     model._set_fitted(fitted)
     return model
 
 
-def _composite(path: StrPath, state: dict[str, Any], own_code: Mapping[str, Any]) -> Any:
+def _composite(
+    path: StrPath, state: dict[str, Any], own_code: Mapping[str, Any], make: Maker
+) -> Any:
     """What was passed to `load` goes to the parts with a network, or else is refused by any."""
     states, params, parts = state["parts"], state["params"], {}
     takers = [name for name in states if "network" in states[name]["task"]] or states
     for name, own in states.items():
-        parts[name] = _model(path, own, schemas.TASKS, own_code if name in takers else {})
-        params["encoder"] = params["encoder"] or parts[name].encoder
-    model = getattr(importlib.import_module("skstruct"), state["estimator"])(**params)
+        parts[name] = _model(path, own, schemas.TASKS, own_code if name in takers else {}, make)
+        params["encoder"] = params["encoder"] or own["params"].get("encoder")
+    model = make(state["estimator"], params)
     model._set_parts(parts, state["data"])
     model.metadata_ = dict(state["metadata"])
     return model
-
-
-def read_predictor(path: StrPath, **own_code: Any) -> Predictor[Any]:
-    """As `load`, but give the fitted model alone, which needs no scikit-learn."""
-    with _validating(path):
-        state = from_plain(*read_model(path))
-        _, params, fitted = _read(path, state, schemas.TASKS.keys() - {_CRF}, own_code)
-    seed, prediction = fitted.settings["seed"], _prediction_options(params, fitted.task)
-    return Predictor(fitted.task, fitted.weights, seed, fitted.guarantees, prediction)
 
 
 def _read(

@@ -8,7 +8,7 @@ import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoders import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask, passes_for
 from skstruct.estimators.span_tagger.features import N_ROLES
 from skstruct.estimators.span_tagger.task import SpanProblem, SpanTagging
 from skstruct.linear.methods import Method

@@ -12,19 +12,19 @@ from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.span_tagger.annotations import Annotation, read_spans, warn_of_changes
 from skstruct.estimators.span_tagger.encoded import HEAD_SIZES, EncodedSpanTagging
 from skstruct.estimators.span_tagger.features import N_ROLES
+from skstruct.estimators.span_tagger.fitted import FittedSpanTagger
 from skstruct.estimators.span_tagger.inputs import TOKEN_PATTERNS, Text, read_texts
 from skstruct.estimators.span_tagger.lexicon import Lexicon
 from skstruct.estimators.span_tagger.task import HASH_BITS, KINDS, MAX_WIDTH, SpanTagging
 from skstruct.estimators.span_tagger.tokens import Tokens
 from skstruct.estimators.tagger.words import WordFeatures
 from skstruct.estimators.task import check_label_count
-from skstruct.guarantees.gibbs import USUAL_DRAWS
 from skstruct.inference.search import either
 from skstruct.linear.problem import Problem
 from skstruct.metrics import Span
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
-from skstruct.validation.labels import label_array, ordered_labels
+from skstruct.validation.labels import ordered_labels
 
 _MISS_COST = 3.0
 _CUT_SHARE = 0.02  # if more of the spans than this begin or end inside a word, use characters
@@ -33,7 +33,7 @@ _SHORT_WIDTH, _FITTING_SHARE = 16, 0.99
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class SpanTagger(TextEstimator[SpanTagging]):
+class SpanTagger(FittedSpanTagger, TextEstimator[SpanTagging]):
     """Finds labelled spans, flat or nested, and scores each span as a whole.
 
     One `x` is a list of tokens, or a string. One `y` is a list of `skstruct.metrics.Span`s, or of
@@ -137,20 +137,9 @@ class SpanTagger(TextEstimator[SpanTagging]):
             "miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual),
         }
 
-    def predict_confidence(self, X: Any, *, n_draws: int = USUAL_DRAWS) -> Any:
-        """The estimated chance that each predicted span is right. First call `calibrate`.
-
-        It comes from the span's marginal probability, so `n_draws` has no effect.
-        """
-        return self._predictor().predict_span_confidence(X)
-
     def score(self, X: Any, y: Any) -> float:
         """F1 over spans. A span is right if its label, start and stop all are."""
         return self._predictor().measure(X, y)
-
-    @property
-    def classes_(self) -> Any:
-        return label_array(self._learned("classes_").labels)
 
     @property
     def feature_names_(self) -> list[str]:

@@ -17,28 +17,25 @@ from skstruct.estimators.predictor import Fitted
 from skstruct.estimators.tagger import constraints as constraining
 from skstruct.estimators.tagger.constraints import unwrap
 from skstruct.estimators.tagger.encoded import HEAD_SIZES, EncodedTagging, texts_of
+from skstruct.estimators.tagger.fitted import FittedTagger
 from skstruct.estimators.tagger.functions import Input, feature_values
 from skstruct.estimators.tagger.hmm import estimate_hmm
 from skstruct.estimators.tagger.problem import ConstrainedProblem
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
-from skstruct.estimators.tagger.task import Tagging, warn_of_inexact_search
+from skstruct.estimators.tagger.task import Tagging
 from skstruct.estimators.task import check_label_count, share_right
 from skstruct.estimators.thresholds import LEAST_EXAMPLES, HeldOut, with_best_threshold
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inference.objectives import OBJECTIVES
-from skstruct.inference.search import Samples
 from skstruct.inference.space import Ability
 from skstruct.linear.methods import Method
 from skstruct.linear.nodes import NodeFeatures
-from skstruct.linear.prediction import propose_all
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics import Span, entity_spans
 from skstruct.metrics.entities import are_entity_tags
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import (
-    label_array,
     number_labels,
     ordered_labels,
     read_label_sequences,
@@ -52,7 +49,7 @@ _PIECE = 25
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Tagger(TextEstimator[Tagging]):
+class Tagger(FittedTagger, TextEstimator[Tagging]):
     """Gives a label to each item of a sequence, scoring items and neighbouring labels.
 
     One `x` is a list of tokens, which get built-in features; a list of feature dicts or of
@@ -84,12 +81,6 @@ class Tagger(TextEstimator[Tagging]):
     label_costs: Mapping[Any, Any] | None = None
     constraints: Any = None
     output_features: Any = None
-
-    def _fitted_task(self) -> Tagging:
-        """What was learned, under the constraints as they are now."""
-        task = super()._fitted_task()
-        is_current = task.constraints is self.constraints
-        return task if is_current else replace(task, constraints=self.constraints)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Tagging, Problem]:
         inputs, sequences, truths, restrictions = read_tagged(X, y)
@@ -224,39 +215,9 @@ class Tagger(TextEstimator[Tagging]):
             )  # refuses truths that break a constraint
         return analysis
 
-    def sample(self, X: Any, n_samples: int, *, random_state: Any = 0) -> list[list[list[Any]]]:
-        """For each input, `n_samples` label sequences drawn from p(y | x) ∝ exp score."""
-        proposer, seed = Samples(options.count("n_samples", n_samples)), options.seed(random_state)
-        model = self._predictor()
-        problem = model.task.problem(X)
-        with model.options.threads() as threads:
-            draws = propose_all(problem, model.weights, proposer, threads, seed)
-        warn_of_inexact_search(problem, "only roughly follow the model's probabilities")
-        by_draw = (model.task.outputs(draw, problem.sizes) for draw in draws)
-        return list(map(list, zip(*by_draw, strict=True)))
-
-    def predict_spans(self, X: Any) -> list[list[Span]]:
-        """The entities that the predicted tags of each sequence mark."""
-        return [entity_spans(tags) for tags in self.predict(X)]
-
-    def predict_span_confidence(self, X: Any) -> list[Floats]:
-        """The estimated chance that each entity of `predict_spans` is wholly right.
-
-        First call `calibrate` on examples that training did not use.
-        """
-        return self._predictor().predict_span_confidence(X)
-
     def score(self, X: Any, y: Any) -> float:
         """The share of items whose label is right, among those whose label is not unknown."""
         return share_right(*self._predictor().truths_and_predictions(X, y))
-
-    @property
-    def classes_(self) -> Any:
-        return label_array(self._learned("classes_").labels)
-
-    @property
-    def feature_names_(self) -> list[str]:
-        return self._learned("feature_names_").items.names()
 
     @property
     def coef_(self) -> Floats:

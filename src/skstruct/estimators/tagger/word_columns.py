@@ -1,11 +1,11 @@
 """The compiled way from the tokens of sentences to the columns of their built-in features."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
-from skstruct.compiled.jit import compiled_methods, kernel
+from skstruct.compiled.jit import compiled_methods, inline, kernel
 from skstruct.compiled.lookup import HashTable, Texts
 from skstruct.compiled.random import combine
 
@@ -20,42 +20,46 @@ _WINDOW = 8  # a power of two that holds all offsets
 class Vocabulary(NamedTuple):
     codes: Ints  # (known word, view)
     numbers: HashTable  # the code of each view's values, and the place of each pair of codes
-    templates: Ints  # (template, 4): offset, view, first column, and for a pair the number of codes
+    # (template, 4): offset, view, first column, and for a pair the view's number of codes.
+    # The first templates are the views of the token itself.
+    templates: Ints
 
-    def spell_out(self, new: Texts, word: int, start: int, into: Ints) -> int:
-        """Write the codes of a new word, whose letters start there, and return where they end."""
-        stop = start + new.lengths[2 * word]
-        end: int = stop + new.lengths[2 * word + 1]
+    def spell_out(
+        self, new: Texts, word: tuple[int, int], shape: tuple[int, int], into: Ints
+    ) -> None:
+        """Write the codes of a new word, given where its letters and its shape start and stop."""
         for view in range(N_VIEWS):
-            first, last = start, stop
-            if view == 1:
-                first, last = stop, end
-            elif view >= 2 + N_PREFIXES:
-                first = max(start, stop - (view - 1 - N_PREFIXES))
+            start, stop = shape if view == 1 else word
+            if view >= 2 + N_PREFIXES:
+                start = max(start, stop - (view - 1 - N_PREFIXES))
             elif view >= 2:
-                last = min(stop, start + view - 1)
-            into[view] = self.numbers.get(new.hash(view, first, last))
-        return end
+                stop = min(stop, start + view - 1)
+            into[view] = self.numbers.get(new.hash(view, start, stop))
 
     def write_columns(self, window: Ints, token: int, columns: Ints) -> None:
-        for template in range(len(self.templates)):
+        own = window[_in_window(token)]
+        for view in range(N_VIEWS):
+            columns[view] = self.templates[view, 2] + own[view]
+        for template in range(N_VIEWS, len(self.templates)):
             view, n_codes = np.uint64(self.templates[template, 1]), self.templates[template, 3]
-            code = window[(token + self.templates[template, 0]) & (_WINDOW - 1), view]
+            code = window[_in_window(token + self.templates[template, 0]), view]
             if n_codes:
-                key = code * n_codes + window[token & (_WINDOW - 1), view]
-                code = self.numbers.get(combine(template, key))
-            columns[np.uint64(token * len(self.templates) + template)] = (
-                self.templates[template, 2] + code
-            )
+                code = self.numbers.get(combine(template, n_codes * code + own[view]))
+            columns[template] = self.templates[template, 2] + code
+
+
+@inline
+def _in_window(token: int) -> Any:
+    return np.uint64(token & (_WINDOW - 1))
 
 
 def columns_of(vocabulary: Vocabulary, lengths: Ints, words: Ints, new: Texts) -> Ints:
     """(token × template,). `words` has the number of each token's word, or -1 for a new one.
 
-    `new` has two texts for each of those, in order: the word in lower case, and its shape.
+    `new` has those words in lower case, in order, and then their shapes.
     """
     columns = np.empty(len(words) * len(vocabulary.templates), np.int32)
-    _fill(vocabulary, lengths, words, new, np.empty((_WINDOW, N_VIEWS), np.int64), columns)
+    _fill(vocabulary, lengths, words, new, np.empty((_WINDOW, N_VIEWS), np.int32), columns)
     return columns
 
 
@@ -63,19 +67,29 @@ def columns_of(vocabulary: Vocabulary, lengths: Ints, words: Ints, new: Texts) -
 def _fill(
     vocabulary: Vocabulary, lengths: Ints, words: Ints, new: Texts, window: Ints, columns: Ints
 ) -> None:
-    start, n_new, n_letters = 0, 0, 0
+    n_new, width = len(new.lengths) // 2, len(vocabulary.templates)
+    start, index, word, shape = 0, 0, (0, 0), (0, 0)
+    for length in new.lengths[:n_new]:
+        shape = 0, shape[1] + length
     for length in lengths:
         for ahead in range(start - _REACH, start + length + _REACH):
-            codes = window[ahead & (_WINDOW - 1)]
-            is_inside = start <= ahead < start + length
-            if is_inside and words[ahead] < 0:
-                n_letters = vocabulary.spell_out(new, n_new, n_letters, codes)
-                n_new += 1
-            else:
+            codes = window[_in_window(ahead)]
+            if not start <= ahead < start + length:
                 for view in range(N_VIEWS):
-                    codes[view] = vocabulary.codes[words[ahead], view] if is_inside else OUTSIDE
+                    codes[view] = OUTSIDE
+            elif words[ahead] >= 0:
+                known = vocabulary.codes[np.uint64(words[ahead])]
+                for view in range(N_VIEWS):
+                    codes[view] = known[view]
+            else:
+                word = word[1], word[1] + new.lengths[index]
+                shape = shape[1], shape[1] + new.lengths[n_new + index]
+                vocabulary.spell_out(new, word, shape, codes)
+                index += 1
             if ahead - _REACH >= start:
-                vocabulary.write_columns(window, ahead - _REACH, columns)
+                vocabulary.write_columns(
+                    window, ahead - _REACH, columns[(ahead - _REACH) * width :]
+                )
         start += length
 
 

@@ -5,6 +5,7 @@ Saved models depend on the views, on the templates and on their order.
 
 import functools
 import itertools
+import operator
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -102,14 +103,13 @@ class WordFeatures:
         return cls(words, codes, kept_values, pair_keys, is_wide)
 
     def rows(self, sentences: Sequence[Sequence[str]]) -> Rows:
-        tokens = sentences[0] if len(sentences) == 1 else [*itertools.chain(*sentences)]
+        tokens: Sequence[str] = functools.reduce(operator.iadd, sentences, [])
         numbers = map(self._word_numbers.get, tokens, itertools.repeat(-1))
         words = np.fromiter(numbers, np.intp, len(tokens))
-        new = []
-        for place in (words < 0).nonzero()[0].tolist():
-            composed = unicodedata.normalize("NFC", tokens[place])
-            new += [composed.lower(), shape_of(composed)]
-        return self._rows(sentences, words, Texts.of(new) if new else _NO_TEXTS)
+        if not (new := [tokens[place] for place in (words < 0).nonzero()[0].tolist()]):
+            return self._rows(sentences, words, _NO_TEXTS)
+        lowered, shapes = _lowered_and_shapes(new)
+        return self._rows(sentences, words, Texts.of(lowered + shapes))
 
     def _rows(self, sentences: Sequence[Sequence[str]], words: Ints, new: Texts) -> Rows:
         lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
@@ -183,12 +183,19 @@ class WordFeatures:
 
 def _views_of(words: Sequence[str]) -> Iterator[list[str]]:
     """For each of `VIEWS`, its value for every word. One at a time, for they may be large."""
-    composed = [unicodedata.normalize("NFC", word) for word in words]
-    lowered = [word.lower() for word in composed]
-    yield lowered
-    yield list(map(shape_of, composed))
+    lowered, shapes = _lowered_and_shapes(words)
+    yield from (lowered, shapes)
     yield from ([word[:length] for word in lowered] for length in _PREFIXES)
     yield from ([word[-length:] for word in lowered] for length in _SUFFIXES)
+
+
+def _lowered_and_shapes(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Joining the words makes it several times quicker. No rule of Unicode reaches across NUL."""
+    text = unicodedata.normalize("NFC", "\0".join(words))
+    if len(lowered := text.lower().split("\0")) == len(words):
+        return lowered, list(map(_without_repeats, text.translate(_CHARACTER_KINDS).split("\0")))
+    composed = [unicodedata.normalize("NFC", word) for word in words]
+    return list(map(str.lower, composed)), list(map(shape_of, composed))
 
 
 def shape_of(word: str) -> str:
