@@ -6,6 +6,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods, kernel
+from skstruct.compiled.lanes import prefetch
 from skstruct.compiled.random import Hash, scramble
 
 _FNV_PRIME = np.uint64(0x100000001B3)
@@ -52,6 +53,10 @@ class HashTable(NamedTuple):
         while self.slots[slot, 0] != digest and self.slots[slot, 1] != 0:
             slot = (slot + _ONE) & mask
         return slot
+
+    def expect(self, digest: Hash) -> None:
+        """Hint that this hash will soon be looked up."""
+        prefetch(self.slots, digest & np.uint64(len(self.slots) - 1))
 
     def put(self, digest: Hash, number: int) -> None:
         slot = self._slot(digest)

@@ -6,14 +6,18 @@ import numpy as np
 
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.jit import compiled_methods, inline, kernel
+from skstruct.compiled.lanes import prefetch
 from skstruct.compiled.lookup import HashTable, Texts
 from skstruct.compiled.random import combine
 
 N_PREFIXES, N_SUFFIXES = 4, 5
 N_VIEWS = 2 + N_PREFIXES + N_SUFFIXES  # the word and its shape come first
+N_PAIRS = 4
 OUTSIDE = 1  # every view's code for what lies outside the sentence
 _REACH = 2  # the largest offset of a template
-_WINDOW = 8  # a power of two that holds all offsets
+# Most of the time would go to waiting for memory, so what a token needs is fetched this many
+# tokens early. It is a power of two, and holds all offsets.
+_WINDOW = 8
 
 
 @compiled_methods
@@ -21,12 +25,10 @@ class Vocabulary(NamedTuple):
     codes: Ints  # (known word, view)
     numbers: HashTable  # the code of each view's values, and the place of each pair of codes
     # (template, 4): offset, view, first column, and for a pair the view's number of codes.
-    # The first templates are the views of the token itself.
+    # The first templates are the views of the token itself, and the last are the pairs.
     templates: Ints
 
-    def spell_out(
-        self, new: Texts, word: tuple[int, int], shape: tuple[int, int], into: Ints
-    ) -> None:
+    def spell_out(self, new: Texts, word: Any, shape: Any, into: Ints) -> None:
         """Write the codes of a new word, given where its letters and its shape start and stop."""
         for view in range(N_VIEWS):
             start, stop = shape if view == 1 else word
@@ -36,16 +38,25 @@ class Vocabulary(NamedTuple):
                 stop = min(stop, start + view - 1)
             into[view] = self.numbers.get(new.hash(view, start, stop))
 
-    def write_columns(self, window: Ints, token: int, columns: Ints) -> None:
-        own = window[_in_window(token)]
+    def write_singles(self, window: Ints, token: int, columns: Ints, pairs: Ints) -> None:
+        """Write a token's columns but those of its pairs, whose hashes go into `pairs`."""
+        own, n_singles = window[_in_window(token)], len(self.templates) - N_PAIRS
         for view in range(N_VIEWS):
             columns[view] = self.templates[view, 2] + own[view]
         for template in range(N_VIEWS, len(self.templates)):
-            view, n_codes = np.uint64(self.templates[template, 1]), self.templates[template, 3]
+            view = np.uint64(self.templates[template, 1])
             code = window[_in_window(token + self.templates[template, 0]), view]
-            if n_codes:
-                code = self.numbers.get(combine(template, n_codes * code + own[view]))
-            columns[template] = self.templates[template, 2] + code
+            if template < n_singles:
+                columns[template] = self.templates[template, 2] + code
+            else:
+                digest = combine(template, self.templates[template, 3] * code + own[view])
+                pairs[template - n_singles] = digest
+                self.numbers.expect(digest)
+
+    def write_pairs(self, pairs: Ints, columns: Ints) -> None:
+        for pair in range(N_PAIRS):
+            template = len(self.templates) - N_PAIRS + pair
+            columns[template] = self.templates[template, 2] + self.numbers.get(pairs[pair])
 
 
 @inline
@@ -54,30 +65,37 @@ def _in_window(token: int) -> Any:
 
 
 def columns_of(vocabulary: Vocabulary, lengths: Ints, words: Ints, new: Texts) -> Ints:
-    """(token × template,). `words` has the number of each token's word, or -1 for a new one.
+    """(token, template). `words` has the number of each token's word, or -1 for a new one.
 
     `new` has those words in lower case, in order, and then their shapes.
     """
-    columns = np.empty(len(words) * len(vocabulary.templates), np.int32)
-    _fill(vocabulary, lengths, words, new, np.empty((_WINDOW, N_VIEWS), np.int32), columns)
+    columns = np.empty((len(words), len(vocabulary.templates)), np.int32)
+    scratch = np.empty((_WINDOW, N_VIEWS), np.int32), np.empty((_WINDOW, N_PAIRS), np.uint64)
+    _fill(vocabulary, lengths, words, new, *scratch, columns)
     return columns
 
 
 @kernel
 def _fill(
-    vocabulary: Vocabulary, lengths: Ints, words: Ints, new: Texts, window: Ints, columns: Ints
+    vocabulary: Vocabulary,
+    lengths: Ints,
+    words: Ints,
+    new: Texts,
+    window: Ints,
+    pairs: Ints,
+    columns: Ints,
 ) -> None:
-    n_new, width = len(new.lengths) // 2, len(vocabulary.templates)
-    start, index, word, shape = 0, 0, (0, 0), (0, 0)
+    n_new, start, index, word, shape = len(new.lengths) // 2, 0, 0, (0, 0), (0, 0)
     for length in new.lengths[:n_new]:
         shape = 0, shape[1] + length
     for length in lengths:
         for ahead in range(start - _REACH, start + length + _REACH):
-            codes = window[_in_window(ahead)]
+            codes, token = window[_in_window(ahead)], ahead - _REACH
             if not start <= ahead < start + length:
                 for view in range(N_VIEWS):
                     codes[view] = OUTSIDE
             elif words[ahead] >= 0:
+                prefetch(vocabulary.codes, words[min(ahead + _WINDOW, len(words) - 1)])
                 known = vocabulary.codes[np.uint64(words[ahead])]
                 for view in range(N_VIEWS):
                     codes[view] = known[view]
@@ -86,11 +104,13 @@ def _fill(
                 shape = shape[1], shape[1] + new.lengths[n_new + index]
                 vocabulary.spell_out(new, word, shape, codes)
                 index += 1
-            if ahead - _REACH >= start:
-                vocabulary.write_columns(
-                    window, ahead - _REACH, columns[(ahead - _REACH) * width :]
-                )
+            if token >= start:
+                if token >= _WINDOW:
+                    vocabulary.write_pairs(pairs[_in_window(token)], columns[token - _WINDOW])
+                vocabulary.write_singles(window, token, columns[token], pairs[_in_window(token)])
         start += length
+    for token in range(max(len(words) - _WINDOW, 0), len(words)):
+        vocabulary.write_pairs(pairs[_in_window(token)], columns[token])
 
 
 @kernel

@@ -114,8 +114,8 @@ class WordFeatures:
     def _rows(self, sentences: Sequence[Sequence[str]], words: Ints, new: Texts) -> Rows:
         lengths = np.fromiter(map(len, sentences), np.int64, len(sentences))
         columns = word_columns.columns_of(self._vocabulary, lengths, words, new)
-        bounds = np.arange(0, len(columns) + 1, len(self._vocabulary.templates))
-        return Rows(bounds, columns, _NO_VALUES, self.n_columns)
+        bounds = np.arange(0, columns.size + 1, columns.shape[1])
+        return Rows(bounds, columns.ravel(), _NO_VALUES, self.n_columns)
 
     @functools.cached_property
     def n_columns(self) -> int:
