@@ -33,7 +33,7 @@ class Candidates(NamedTuple):
     losses: Floats  # (slot, candidate)
     distances: Floats  # (slot, candidate): the paper's H, if it was asked for
     fingerprints: Ints  # (slot, candidate): a hash that is 0 for the truth, if it was asked for
-    worst_losses: Floats  # (slot,)
+    worst_losses: Floats  # (slot,), if they were asked for
 
 
 class Request(NamedTuple):
@@ -42,6 +42,7 @@ class Request(NamedTuple):
     cost_decay: float = 1.0  # what that is multiplied by after each proposal
     distances: bool = False
     fingerprints: bool = False
+    worst_losses: bool = False
     patience: int = 0  # if not 0, stop after this many proposals in a row bring nothing better
     has_shared_scores: bool = False  # whether the workspace holds them already
 
@@ -59,6 +60,7 @@ class CandidateSearch:
         fitting = _MAX_CELLS // (n_candidates * (largest + 8))
         self._capacity = max(1, min(len(batch), _MAX_EXAMPLES, max(fitting, threads.count)))
         self._buffers = _new_buffers(batch.space, (self._capacity, n_candidates), largest)
+        self._views = self._buffers
         self._patience = _patience(batch, proposer)
         self._in_order = np.arange(self._capacity)
         self._tickets = np.zeros(1, np.int64)
@@ -70,11 +72,14 @@ class CandidateSearch:
             self.workspaces = [
                 self._batch.new_workspace(scorer) for _ in range(self._threads.count)
             ]
-        request = request._replace(patience=self._patience)
+        if self._patience:
+            request = request._replace(patience=self._patience)
         relaxed = scorer if isinstance(self._proposer, Samples) else scorer.relaxed()
         for start in range(0, len(examples), self._capacity):
             piece = examples[start : start + self._capacity]
-            candidates = Candidates(piece, *[buffer[: len(piece)] for buffer in self._buffers])
+            if len(self._views[-1]) != len(piece):
+                self._views = tuple(buffer[: len(piece)] for buffer in self._buffers)
+            candidates = Candidates(piece, *self._views)
             self._fill(candidates, relaxed, request)
             if relaxed is not scorer:
                 arguments = self._batch.examples, scorer, self.workspaces[0], candidates
@@ -224,7 +229,8 @@ def _search_example(
         true_score = _augment(space, target, truth, scale, scores)
     else:
         target.restrict(space, size, scores)
-    found.worst_losses[slot] = target.worst_loss(space, truth)
+    if request.worst_losses:
+        found.worst_losses[slot] = target.worst_loss(space, truth)
     for index in range(found.margins.shape[1]):
         margin, loss, distance, fingerprint = np.inf, 0.0, 0.0, np.uint64(0)
         if index < stop:

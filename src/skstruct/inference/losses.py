@@ -56,6 +56,7 @@ class CandidateLoss:
             cost_decay=_COST_DECAY if search is AUGMENTED and not is_score_plus_cost else 1.0,
             distances=objective.needs_distances,
             fingerprints=objective.soft,
+            worst_losses=objective.needs_distances,
         )
         # Where candidates outnumber parts, it is quicker to count the parts first.
         self._counts = batch.space.new_scores() if objective.soft and self._is_listed else None
@@ -63,7 +64,9 @@ class CandidateLoss:
 
     def candidates(self, examples: Ints, scorer: Scorer, seed: int) -> Iterator[Candidates]:
         """In pieces, each valid until the next is asked for."""
-        request = self._request._replace(seed=seed)
+        if seed != self._request.seed:
+            self._request = self._request._replace(seed=seed)
+        request = self._request
         if self._allowed is not None:
             bounds, truths, _ = self._batch.examples
             places = select_pieces(bounds, examples)[1]
@@ -89,7 +92,7 @@ class CandidateLoss:
         for found in self.candidates(examples, scorer, seed):
             piece = losses[done : done + len(found.examples)]
             offsets, slopes = self._objective.terms(found)
-            shares = np.zeros_like(slopes)
+            shares = np.zeros(slopes.shape)
             if self._objective.soft:
                 self._soft_maximum(offsets - found.margins, found, piece, shares)
             else:

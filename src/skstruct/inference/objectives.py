@@ -50,7 +50,7 @@ class Objective:
 
 def _margin(candidates: Candidates) -> Terms:
     """l(y) − m(y): the margin must be as large as the loss (M3N)."""
-    return candidates.losses, np.ones_like(candidates.losses)
+    return candidates.losses, np.ones(candidates.losses.shape)
 
 
 def _slack(candidates: Candidates) -> Terms:

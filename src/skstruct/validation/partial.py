@@ -27,7 +27,9 @@ def is_open(entry: Any) -> bool:
 
 
 def has_open(outputs: Iterable[Iterable[Any]]) -> bool:
-    objects = (y for y in outputs if getattr(y, "dtype", np.dtype(object)).hasobject)
+    objects = (
+        y for y in outputs if type(y) is list or getattr(y, "dtype", np.dtype(object)).hasobject
+    )
     return not _OPEN_TYPES.isdisjoint(map(type, itertools.chain.from_iterable(objects)))
 
 
