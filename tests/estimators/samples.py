@@ -7,8 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
+from parsing.grammar import treebank
 
-from skstruct import MultiLabel, SpanTagger, StructuredModel, Tagger, Transducer
+from skstruct import (
+    Annotator,
+    GraphLabeler,
+    Matcher,
+    MultiLabel,
+    Parser,
+    SpanTagger,
+    StructuredModel,
+    Tagger,
+    Transducer,
+)
+from skstruct.formats import AnnotatedSentence
 from skstruct.metrics import Span
 from skstruct.structures import Trees
 
@@ -78,6 +90,28 @@ def spellings(n):
     return X, [list(x.removesuffix("e").replace("ch", "ʃ").replace("x", "ks").upper()) for x in X]
 
 
+def paths(n):
+    """Paths whose nodes are labelled by the sign of their first feature."""
+    rng = np.random.default_rng(0)
+    nodes = [rng.normal(size=(size, 2)) for size in rng.integers(2, 7, n)]
+    X = [(own, [(node, node + 1) for node in range(len(own) - 1)]) for own in nodes]
+    return X, [(own[:, 0] > 0).astype(int).tolist() for own in nodes]
+
+
+def pairings(n):
+    """True pairs stand out in the first feature."""
+    rng = np.random.default_rng(0)
+    y = [rng.permutation(size) for size in rng.integers(2, 6, n)]
+    X = [rng.normal(size=(len(own), len(own), 2)) + 4 * np.eye(len(own))[own, :, None] for own in y]
+    return X, y
+
+
+def documents(n):
+    """Each is one sentence of a small grammar, with a space after every word."""
+    y = [[sentence] for sentence in map(AnnotatedSentence, *treebank(n))]
+    return [sentence.text for [sentence] in y], y
+
+
 def _case(make, sample):
     X, y = sample(260)
     return Case(make, X[:200], y[:200], X[200:], y[200:])
@@ -90,6 +124,13 @@ CASES = {
     "Transducer": _case(Transducer, spellings),
 }
 SPANS = _case(SpanTagger, phrases)  # it takes neither a client nor partial labels
+ALL_CASES = CASES | {
+    "SpanTagger": SPANS,
+    "GraphLabeler": _case(GraphLabeler, paths),
+    "Matcher": _case(Matcher, pairings),
+    "Parser": _case(functools.partial(Parser, order=1), treebank),
+    "Annotator": _case(functools.partial(Annotator, order=1), documents),
+}
 
 
 def as_lists(outputs):

@@ -133,7 +133,7 @@ def test_wrong_training_data(inputs, labels, phrases):
 
 def test_wrong_widths_after_fitting():
     model = MultiLabel().fit(X, Y)
-    with refused("X has 4 features, but 5"):
+    with refused("X has 4 features, but MultiLabel is expecting 5"):
         model.predict(X[:, 1:])
     with refused("y has 15 labels, but the model has 16"):
         model.score(X, Y[:, 1:])

@@ -1,9 +1,7 @@
 """The estimator that replaces `sklearn_crfsuite.CRF`."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -18,8 +16,10 @@ from skstruct.compat.parameters import read_parameters
 from skstruct.compat.tagger import SequenceTagger
 from skstruct.compat.training import fit_model
 from skstruct.compiled.threads import Threads
+from skstruct.estimators.costs import weighted_share
 from skstruct.estimators.persistence import files, pickles, schemas
 from skstruct.estimators.predictor import Fitted, GuaranteeState
+from skstruct.estimators.task import items_right
 from skstruct.formats.crfsuite_model import is_crfsuite_model
 from skstruct.formats.errors import StrPath
 from skstruct.formats.output import check_output
@@ -121,13 +121,12 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
         return self._apply(Model.marginals, read_items([xseq]))[0]
 
-    def score(self, X: Any, y: Any) -> float:
-        """The share of items whose label is right."""
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
+        """The share of items whose label is right. Each item has the weight of its sequence."""
         sequences = read_items(X)
-        true = list(chain(*read_labels(y, sequences)))
-        check_some_examples(len(true))
-        predicted = chain(*self._apply(Model.tag, sequences))
-        return float(sum(map(operator.eq, true, predicted)) / len(true))
+        true = read_labels(y, sequences)
+        check_some_examples(sum(map(len, true)))
+        return weighted_share(items_right(true, self._apply(Model.tag, sequences)), sample_weight)
 
     def save(self, path: StrPath) -> None:
         """Write the model to a file that `skstruct.load` reads. The file holds no code."""

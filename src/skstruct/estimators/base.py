@@ -11,13 +11,14 @@ from sklearn.base import BaseEstimator
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators import guarantees
 from skstruct.estimators.checkpoints import Checkpoint
-from skstruct.estimators.costs import read_sample_weight
+from skstruct.estimators.costs import read_sample_weight, weighted_share
 from skstruct.estimators.data import Data, read_data, rereadable
 from skstruct.estimators.fitted import FittedModel
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
 from skstruct.estimators.persistence import files, pickles
 from skstruct.estimators.predictor import Fitted, T
+from skstruct.estimators.task import check_held_out
 from skstruct.estimators.thresholds import HeldOut
 from skstruct.formats.errors import StrPath
 from skstruct.guarantees.analysis import Analysis
@@ -62,7 +63,8 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
         The seed, and whether to print a line for each epoch to standard error.
 
     After `fit`, `settings_` shows what each "auto" became, and `history_` has a record for each
-    epoch. `metadata_` is a dict of the user's own JSON values, which is saved with the model.
+    epoch. `metadata_` is a dict of the user's own JSON values, which is saved with the model. In
+    `score`, an example with a `sample_weight` of 2 counts as two copies of it would.
 
     Probabilities are those of p(y | x) ∝ exp score, which the objectives "conditional" and
     "generative" fit to the data. Under the others they rank parts well but are not calibrated.
@@ -204,6 +206,12 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
             return _clusters().RemoteModel(self, client).predict(X)
         return predictor.predict(read_data(X).X)
 
+    def _score(self, X: Any, y: Any, sample_weight: Any) -> float:
+        predictor = self._predictor()
+        problem, truths = check_held_out(predictor.task, X, y)
+        tallies = predictor.task.tallies(problem, truths, predictor.predict_encoded(problem))
+        return weighted_share(tallies, sample_weight)
+
     # Confidence and bounds
 
     def calibrate(self, X: Any, y: Any, *, allow_repeats: bool = False) -> Self:
@@ -256,6 +264,9 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
         """The paper's quantities, theorems and assumptions, for this model on these examples."""
         return guarantees.analyze(self._predictor(), X, y, measure, random_state)
 
+    def __sklearn_tags__(self) -> Any:
+        return structured_tags(super().__sklearn_tags__())
+
     def _unfitted(self) -> Self:
         """A copy with the options alone, which is cheap to send to another process."""
         blank = copy.copy(self)
@@ -274,6 +285,19 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
         super().__init_subclass__(**arguments)
         if cls.__module__.startswith("skstruct."):
             pickles.use_public_name(cls, "skstruct")
+
+
+def structured_tags(tags: Any) -> Any:
+    """Tell scikit-learn that `X` is no matrix, and that `fit` needs `y`."""
+    tags.input_tags.two_d_array, tags.target_tags.required = False, True
+    return tags
+
+
+def names_in(columns: list[str] | None) -> Any:
+    """`feature_names_in_`, which scikit-learn expects to be missing if there were no names."""
+    if columns is None:
+        raise AttributeError("feature_names_in_ is available only after fit on named columns")
+    return np.array(columns, object)
 
 
 def read_only(weights: Floats) -> Floats:

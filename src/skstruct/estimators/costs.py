@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.estimators.task import Task
+from skstruct.estimators.task import Tallies, Task
 from skstruct.validation import options
-from skstruct.validation.checks import describe, require
+from skstruct.validation.checks import as_plain, describe, require
 
 UNSAVED_LOSS = "<not saved>"  # what a model file holds in place of a function
 
@@ -20,14 +20,20 @@ def read_sample_weight(sample_weight: Any, n_examples: int) -> Floats | None:
     if sample_weight is None:
         return None
     try:
-        weights = np.array(sample_weight, np.float64)
+        weights = np.array(as_plain(sample_weight), np.float64)
     except (OverflowError, TypeError, ValueError):
         raise ValueError(f"sample_weight must be numbers, not {describe(sample_weight)}") from None
     fits = weights.shape == (n_examples,)
     require(fits, f"sample_weight must have one number for each of {n_examples} examples")
     for index in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))):
         raise ValueError(f"example {index} has the sample_weight {weights[index]}, not 0 or more")
+    fault = "sample_weight is all 0, but some weight must be above zero"
+    require(weights.any() or not n_examples, fault)
     return weights
+
+
+def weighted_share(tallies: Tallies, sample_weight: Any) -> float:
+    return tallies.share(read_sample_weight(sample_weight, len(tallies.totals)))
 
 
 def costs_by_label(label_costs: Any, labels: Sequence[Any]) -> list[tuple[int, Any]]:

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from skstruct.formats.errors import StrPath
-from skstruct.validation.checks import as_examples, describe, require
+from skstruct.validation.checks import as_examples, as_plain, describe, require
 from skstruct.validation.matrices import well_formed
 
 
@@ -57,7 +57,7 @@ def rereadable(values: Any) -> Any:
 def as_indexable(values: Any, name: str) -> Any:
     from sklearn.utils import indexable  # only training needs it
 
-    values = well_formed(values, name)
+    values = well_formed(as_plain(values), name)
     return indexable(values)[0] if hasattr(values, "shape") else as_examples(values, name)
 
 

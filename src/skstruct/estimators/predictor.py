@@ -8,7 +8,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators import entities
-from skstruct.estimators.task import Task, check_held_out
+from skstruct.estimators.task import Task
 from skstruct.guarantees import gibbs
 from skstruct.guarantees.certificates import PacBayesCertificate
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
@@ -112,14 +112,6 @@ class Predictor(Generic[T]):
     def predict_encoded(self, problem: Problem) -> Any:
         decoded = decode_ready(self.task.spaces, problem, self.weights, self.options, self.seed)
         return self.task.predictions(problem, decoded)
-
-    def truths_and_predictions(self, X: Any, y: Any) -> tuple[Any, Any]:
-        problem, truths = check_held_out(self.task, X, y)
-        return truths, self.predict_encoded(problem)
-
-    def measure(self, X: Any, y: Any) -> float:
-        problem, truths = check_held_out(self.task, X, y)
-        return self.task.measure(problem, truths, self.predict_encoded(problem))
 
     def predict_top_k(self, X: Any, k: int) -> list[list[Ranked]]:
         k, problem = options.count("k", k), self.task.problem(X)

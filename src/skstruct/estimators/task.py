@@ -4,7 +4,8 @@ import functools
 import itertools
 import operator
 from abc import abstractmethod
-from typing import Any, ClassVar, Protocol
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,7 +17,30 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import UNKNOWN_LABEL, distinct_labels, number_labels
-from skstruct.validation.partial import Annotation, annotate, has_open, share_allowed
+from skstruct.validation.partial import Annotation, annotate, count_allowed, has_open
+
+
+class Tallies(NamedTuple):
+    """A measure by example: how much each got right, and out of how much."""
+
+    right: Floats
+    totals: Floats
+    if_empty: float | None = None  # the measure when nothing counts, if it has one
+
+    @staticmethod
+    def of(pairs: Iterable[tuple[float, float]], if_empty: float | None = None) -> "Tallies":
+        right, totals = np.array(list(pairs), np.float64).reshape(-1, 2).T
+        return Tallies(right, totals, if_empty)
+
+    def share(self, weights: Floats | None = None) -> float:
+        """An example of weight 2 counts as two copies of it would."""
+        factors = 1.0 if weights is None else weights
+        if total := (factors * self.totals).sum():
+            return float((factors * self.right).sum() / total)
+        if self.if_empty is None:
+            cause = " or has the sample_weight 0" * (weights is not None)
+            raise ValueError(f"nothing can be scored, since every true entry is unknown{cause}")
+        return self.if_empty
 
 
 class Task(Protocol):
@@ -48,8 +72,8 @@ class Task(Protocol):
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Any:
         """Shape the marginals of parts. Those of example i are `cells[bounds[i]:bounds[i + 1]]`."""
 
-    def measure(self, problem: Problem, truths: Any, predicted: Any) -> float:
-        """How good `outputs` are, for early stopping; higher is better."""
+    def tallies(self, problem: Problem, truths: Any, predicted: Any) -> Tallies:
+        """How good `outputs` are, by example."""
 
     def defaults(self, problem: Problem) -> Defaults:
         """The step size, penalties and number of epochs that suit this training set."""
@@ -61,6 +85,10 @@ class Task(Protocol):
     def spaces(self) -> KeptSpaces:
         """If `problem` takes its space from here, small calls reuse their workspaces too."""
         return KeptSpaces()
+
+    def measure(self, problem: Problem, truths: Any, predicted: Any) -> float:
+        """How good `outputs` are, for early stopping; higher is better."""
+        return self.tallies(problem, truths, predicted).share()
 
     def masks(self, truths: Any) -> Masks | None:
         """What checked outputs allow, if some are partial. `encode` gives those any values."""
@@ -171,9 +199,9 @@ def check_held_out(task: Task, X: Any, y: Any) -> tuple[Problem, Any]:
     return problem, task.check_truths(y, problem)
 
 
-def share_right(truths: list[list[Any]], predicted: list[list[Any]]) -> float:
+def items_right(truths: list[list[Any]], predicted: list[list[Any]]) -> Tallies:
     """The accuracy over the items of all examples, but for those whose truth is unknown."""
     if has_open(truths):
-        return share_allowed(truths, predicted)
-    flatten = itertools.chain.from_iterable
-    return float(sum(map(operator.eq, flatten(truths), flatten(predicted))) / sum(map(len, truths)))
+        return Tallies.of(map(count_allowed, truths, predicted))
+    pairs = zip(truths, predicted, strict=True)
+    return Tallies.of((sum(map(operator.eq, true, found)), len(true)) for true, found in pairs)

@@ -155,10 +155,14 @@ def multilabel_report(
 
 def example_f1(Y_true: Any, Y_pred: Any) -> float:
     """The mean F1 of the examples, where two empty sets have F1 1."""
+    return float(f1_by_example(Y_true, Y_pred).mean())
+
+
+def f1_by_example(Y_true: Any, Y_pred: Any) -> Any:
     true, predicted = _aligned_sets(Y_true, Y_pred)
     sizes = true.sum(axis=1) + predicted.sum(axis=1)
     overlaps = (true & predicted).sum(axis=1)
-    return float(np.divide(2 * overlaps, sizes, out=np.ones(len(sizes)), where=sizes > 0).mean())
+    return np.divide(2 * overlaps, sizes, out=np.ones(len(sizes)), where=sizes > 0)
 
 
 def _figures(correct: _Bools, true: _Bools, predicted: _Bools) -> dict[str, float]:

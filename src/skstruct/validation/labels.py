@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from skstruct.compiled.arrays import Ints
-from skstruct.validation.checks import as_examples, check_same_count, describe
+from skstruct.validation.checks import as_examples, as_plain, check_same_count, describe, require
 from skstruct.validation.partial import has_open, named_by
 
 UNKNOWN_LABEL = -1
@@ -38,7 +38,8 @@ def read_label_sequences(y: Any, lengths: Ints) -> list[list[Any]]:
                 f"example {index}: y must hold a list of labels for each example, "
                 f"not {describe(labels)}"
             )
-        sequences[index] = list(labels)
+        # The entries of a tensor are tensors, which are unequal as keys.
+        sequences[index] = labels.tolist() if hasattr(labels, "detach") else list(labels)
     check_same_count(len(lengths), len(sequences))
     for index in np.flatnonzero(lengths != list(map(len, sequences))).tolist():
         raise ValueError(
@@ -142,15 +143,34 @@ def as_indicators(values: Any, name: str, *, partial: bool = False) -> Ints:
 
 def read_indicator_rows(y: Any, n_examples: int) -> Ints:
     """A matrix with a row for each example and a column for each label. NaN is unknown."""
-    # Of a list, only the first row is looked at here: uneven rows have a message of their own.
-    if np.ndim((y[:1] or [[]]) if isinstance(y, list | tuple) else y) != 2:
+    rule = "y must have a row of 0 and 1 for each example, or a list of the names of its labels"
+    require(y is not None, f"{rule}; MultiLabel requires y to be passed, but the target y is None")
+    y = as_plain(y)
+    if isinstance(y, list | tuple):
+        shapes = {(len(row),) if isinstance(row, list | tuple) else np.shape(row) for row in y}
+        is_matrix = len(shapes) <= 1 and () not in shapes
+    else:
+        is_matrix = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 2
+    if not is_matrix:
         raise ValueError(
-            "y must have a row of 0 and 1 for each example; scikit-learn's MultiLabelBinarizer "
-            "makes such rows from lists of labels"
+            f"{rule}; scikit-learn's MultiLabelBinarizer makes rows of one length from lists of "
+            "numbers. For one class or one continuous value, use a classifier or a regressor"
         )
     rows = as_indicators(y, "y (example, label)", partial=True)
+    require(rows.ndim == 2 or not len(rows), rule)
     check_same_count(n_examples, len(rows))
     return rows
+
+
+def with_class_names(y: Any) -> Any:
+    """As `as_plain`, but a `datasets` column that lists `ClassLabel`s gives their names.
+
+    Their numbers could not be told from rows of 0 and 1.
+    """
+    classes = getattr(getattr(y, "features", None), "feature", None)
+    if not hasattr(classes, "int2str"):
+        return as_plain(y)
+    return [classes.int2str(list(map(int, own))) for own in as_plain(y)]  # type: ignore[union-attr]
 
 
 def check_set_size(size: int, cardinality: tuple[int, int | None], name: str) -> None:

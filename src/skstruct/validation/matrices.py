@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import scipy
 
+from skstruct.validation.checks import as_plain
+
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -15,6 +17,8 @@ def as_matrix(values: Any, name: str) -> scipy.sparse.csr_array:
     """A canonical sparse copy in double precision, so that the container makes no difference."""
     try:
         values = _checked_copy(values) if scipy.sparse.issparse(values) else _as_array(values)
+        if values.dtype.kind == "c":
+            raise TypeError("Complex data not supported")  # in scikit-learn's words
         if values.dtype.kind not in "biufO":
             raise TypeError(f"its values are of type {values.dtype}")
         values = values.astype(np.float64, copy=False)
@@ -24,7 +28,8 @@ def as_matrix(values: Any, name: str) -> scipy.sparse.csr_array:
     except (OverflowError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is not a matrix of numbers: {error}") from None
     if matrix is None:
-        raise ValueError(f"{name} must be a matrix, but its shape is {values.shape}")
+        advice = ". Reshape your data into rows of features" * (values.ndim == 1)
+        raise ValueError(f"{name} must be a matrix, but its shape is {values.shape}{advice}")
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
@@ -47,7 +52,7 @@ def _checked_copy(matrix: Any) -> Any:
 
 
 def _as_array(values: Any) -> Any:
-    array = np.asarray(values)
+    array = np.asarray(values := as_plain(values))
     if array.dtype == object and hasattr(values, "isna"):  # NumPy cannot convert pandas' NA
         return np.where(values.isna(), np.nan, array)
     return array
@@ -81,6 +86,7 @@ def check_finite(
         row = int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1
         column, value = int(matrix.indices[bad[0]]), matrix.data[bad[0]]
         fault = "too large" if np.isfinite(value) else "not a finite number"
+        fault += "; impute NaN first" * bool(np.isnan(value))
         feature = column if names is None else names[column]
         raise ValueError(f"{place(row)}: feature {feature!r} is {value}, which is {fault}")
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -57,12 +57,11 @@ def annotate(outputs: Iterable[Iterable[Any]], number: Callable[[Any], int] = in
     return Annotation(known, is_unknown, candidates)
 
 
-def share_allowed(truths: Sequence[Iterable[Any]], predicted: Sequence[Iterable[Any]]) -> float:
-    """The accuracy over the entries that are not unknown. Any candidate is right."""
-    pairs = zip(*map(itertools.chain.from_iterable, (truths, predicted)), strict=True)
+def count_allowed(truth: Iterable[Any], predicted: Iterable[Any]) -> tuple[int, int]:
+    """How many entries are right, and how many are not unknown. Any candidate is right."""
+    pairs = zip(truth, predicted, strict=True)
     verdicts = [allows(entry, value) for entry, value in pairs if entry is not None]
-    require(verdicts, "nothing can be scored, since every true entry is unknown")
-    return sum(verdicts) / len(verdicts)
+    return sum(verdicts), len(verdicts)
 
 
 def is_mask(y: Any, shape: tuple[int, ...]) -> bool:

@@ -16,10 +16,13 @@ from skstruct.estimators.annotator.fitted import (
     read_texts,
 )
 from skstruct.estimators.annotator.rewriting import Rewriter
+from skstruct.estimators.base import structured_tags
+from skstruct.estimators.costs import weighted_share
 from skstruct.estimators.fitting import Callback
 from skstruct.estimators.parser.estimator import Parser
 from skstruct.estimators.persistence import files, pickles
 from skstruct.estimators.tagger.estimator import Tagger
+from skstruct.estimators.task import Tallies
 from skstruct.formats.documents import AnnotatedSentence, Document, text_of
 from skstruct.formats.errors import StrPath
 from skstruct.formats.treebank import Arc, Word
@@ -87,10 +90,12 @@ class Annotator(FittedAnnotator, BaseEstimator):  # type: ignore[misc]
         self.metadata_: dict[str, Any] = {}
         return self
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The labelled attachment score from raw text, as `metrics.annotation_report` gives it."""
         texts, documents = _read_annotated(X, y)
-        return annotation_report(documents, self.predict(texts))["las"]
+        tallies = Tallies.of(map(_words_right, documents, self.predict(texts)))
+        require(tallies.totals.any(), "there are no words to score")
+        return weighted_share(tallies, sample_weight)
 
     def save(self, path: StrPath) -> None:
         """Write the model to one file that `skstruct.load` reads. The file holds no code."""
@@ -113,6 +118,9 @@ class Annotator(FittedAnnotator, BaseEstimator):  # type: ignore[misc]
     def best_epoch_(self) -> int:
         return self.parser_.best_epoch_
 
+    def __sklearn_tags__(self) -> Any:
+        return structured_tags(super().__sklearn_tags__())
+
     def _fit_tagger(self, X: Any, y: Any) -> Any:
         return Tagger(n_jobs=self.n_jobs, random_state=self.random_state).fit(X, y)
 
@@ -129,6 +137,12 @@ def _read_annotated(X: Any, y: Any) -> tuple[list[str], list[Document]]:
         is_same = "".join(text.split()) == "".join(text_of(document).split())
         require(is_same, f"example {index}: the tokens do not spell the text")
     return texts, documents
+
+
+def _words_right(true: Document, predicted: Document) -> tuple[int, int]:
+    """The words of both sides count, which makes their share an F1."""
+    n_words = sum(len(sentence.words) for sentence in (*true, *predicted))
+    return n_words and round(annotation_report([true], [predicted])["las"] * n_words), n_words
 
 
 def _trees(sentences: list[AnnotatedSentence]) -> list[list[Arc]]:

@@ -61,6 +61,8 @@ class GraphLabeler(FittedGraphLabeler, Estimator[GraphLabelling]):
         labels = ordered_labels(truths, partial=True)
         require(labels, "no label is known")
         edge_features = graphs.edge_features if len(graphs.edges) else sparse.csr_array((1, 0))
+        fault = "neither the nodes nor the edges have features"
+        require(graphs.nodes.shape[1] or edge_features.shape[1], fault)
         scalers = Scaler.learn(graphs.nodes), Scaler.learn(edge_features)
         task = GraphLabelling(labels, *scalers, self._is_directed(edge_features.shape[1]))
         return task, task.assemble(graphs).with_targets(task.encode(truths)[0], task.masks(truths))
@@ -98,9 +100,9 @@ class GraphLabeler(FittedGraphLabeler, Estimator[GraphLabelling]):
         costs = cost_matrix(self.label_costs, labels)
         return costs if self._uses_loss() else 1.0 - np.eye(len(labels))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The share of nodes whose label is right. Void nodes are left out."""
-        return self._predictor().measure(X, y)
+        return self._score(X, y, sample_weight)
 
     @property
     def coef_(self) -> Floats:

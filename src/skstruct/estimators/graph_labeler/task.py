@@ -17,7 +17,7 @@ from skstruct.estimators.graph_labeler.inputs import (
     read_graphs,
     read_node_labels,
 )
-from skstruct.estimators.task import ItemLabelling, check_labels, share_right
+from skstruct.estimators.task import ItemLabelling, Tallies, check_labels, items_right
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
@@ -73,8 +73,8 @@ class GraphLabelling(ItemLabelling):
         distinct_labels(truths, partial=True)
         return list(map(typed_array, truths))
 
-    def measure(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> float:
-        return share_right(*([y.ravel().tolist() for y in side] for side in (truths, predicted)))
+    def tallies(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> Tallies:
+        return items_right(*([y.ravel().tolist() for y in side] for side in (truths, predicted)))
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()

@@ -39,7 +39,9 @@ class Matcher(Estimator[Matching]):
         inputs = read_match_inputs(X)
         check_some_examples(len(inputs))
         require(any(x.pairs.shape[0] for x in inputs), "no example has items on both sides")
-        check_widths(inputs, inputs[0].pairs.shape[1], inputs[0].left.features.shape[1])
+        widths = inputs[0].pairs.shape[1], inputs[0].left.features.shape[1]
+        check_widths(inputs, *widths)
+        require(any(widths), "the pairs have no features, and there are no graphs")
         task = Matching(
             _learn_scaler([x.pairs for x in inputs]),
             _learn_scaler([graph.features for x in inputs for graph in (x.left, x.right)]),
@@ -52,9 +54,9 @@ class Matcher(Estimator[Matching]):
     def _changed_options(self, task: Matching) -> list[str]:
         return [] if self.partial == task.partial else ["partial"]
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The share of all left items that get the right partner, or rightly none."""
-        return self._predictor().measure(X, y)
+        return self._score(X, y, sample_weight)
 
     @property
     def coef_(self) -> Floats:

@@ -14,7 +14,7 @@ from skstruct.estimators.matcher.inputs import (
     match_features,
     read_match_inputs,
 )
-from skstruct.estimators.task import Task, share_right
+from skstruct.estimators.task import Tallies, Task, items_right
 from skstruct.inference.matching.space import Assignment
 from skstruct.inference.matching.structure import read_assignment
 from skstruct.linear.problem import Problem
@@ -75,8 +75,8 @@ class Matching(Task):
         tables = zip(itertools.pairwise(bounds), _shapes(problem), strict=True)
         return [cells[start:stop].reshape(shape) for (start, stop), shape in tables]
 
-    def measure(self, problem: Problem, truths: Any, predicted: Any) -> float:
-        return share_right(truths, predicted)
+    def tallies(self, problem: Problem, truths: Any, predicted: Any) -> Tallies:
+        return items_right(truths, predicted)
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()

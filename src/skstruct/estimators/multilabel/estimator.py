@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 
 from skstruct.compiled.arrays import Floats
-from skstruct.estimators.base import read_only
-from skstruct.estimators.costs import costs_by_label, label_cost
+from skstruct.estimators.base import names_in, read_only
+from skstruct.estimators.costs import costs_by_label, label_cost, weighted_share
 from skstruct.estimators.data import rereadable
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.fitting import TrainingSet
@@ -23,7 +23,7 @@ from skstruct.estimators.multilabel.task import (
     read_features,
 )
 from skstruct.estimators.predictor import Fitted
-from skstruct.estimators.task import check_held_out, check_label_count
+from skstruct.estimators.task import Tallies, check_held_out, check_label_count
 from skstruct.estimators.thresholds import HeldOut, Trial, with_best_threshold
 from skstruct.guarantees.platt import platt_curve
 from skstruct.linear.attributes import Attributes
@@ -31,9 +31,9 @@ from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics.reports import example_f1
+from skstruct.metrics.reports import f1_by_example
 from skstruct.validation import options
-from skstruct.validation.checks import check_same_count, check_some_examples
+from skstruct.validation.checks import as_plain, check_same_count, check_some_examples, require
 from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size, read_indicator_rows
 from skstruct.validation.matrices import column_names, well_formed
 
@@ -67,6 +67,7 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
     pairs: bool = True
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Labelling, Problem]:
+        X = as_plain(X)
         if isinstance(X, list | tuple):
             check_some_examples(len(X))
         if not texts.holds_texts(X):
@@ -84,12 +85,15 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
         self, matrix: Any, scaler: Scaler, feature_names: list[str] | None, y: Any
     ) -> tuple[Labelling, Problem]:
         check_some_examples(matrix.shape[0])
+        fault = f"X has 0 feature(s) (shape={matrix.shape}) while a minimum of 1 is required."
+        require(matrix.shape[1], fault)  # in scikit-learn's words
         label_names = column_names(y)
         if lists := label_lists(y):
             label_names = sorted({str(name) for own in lists for name in own})
             check_label_count(len(label_names))
             y = indicator_rows(lists, label_names)
         truths = read_indicator_rows(well_formed(y, "y"), matrix.shape[0])
+        require(not truths.size or (truths != UNKNOWN_LABEL).any(), "no label is known")
         for label in np.flatnonzero((truths == UNKNOWN_LABEL).all(axis=0)):
             warnings.warn(f"label {label} is unknown in every example", stacklevel=2)
         task = Labelling(
@@ -173,7 +177,7 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
         self._evidence = replace(self._evidence, curve=curve)
         return self
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The F1 of each example's labels, averaged over examples. Unknown labels are left out.
 
         A listed label that training lacked counts as missed.
@@ -183,8 +187,15 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
             predicted = self._fitted_task().as_rows(self.predict(X))
             check_same_count(len(predicted), len(lists))
             padded = np.pad(predicted, [(0, 0), (0, len(names) - len(known))])
-            return example_f1(indicator_rows(lists, names), padded)
-        return self._predictor().measure(X, y)
+            f1s = f1_by_example(indicator_rows(lists, names), padded)
+            return weighted_share(Tallies(f1s, np.ones(len(f1s))), sample_weight)
+        return self._score(X, y, sample_weight)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the columns, if `X` was a data frame of features."""
+        task = self._learned("feature_names_in_")
+        return names_in(None if task.reads_texts else task.feature_names)
 
     @property
     def coef_(self) -> Floats:
@@ -204,12 +215,8 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        inputs, reads_texts = tags.input_tags, self.encoder is not None
-        inputs.sparse, inputs.two_d_array, inputs.string = (
-            not reads_texts,
-            not reads_texts,
-            reads_texts,
-        )
+        tags.input_tags.sparse = tags.input_tags.two_d_array = self.encoder is None
+        tags.input_tags.string = True
         tags.classifier_tags.multi_label, tags.classifier_tags.multi_class = True, False
         tags.target_tags.multi_output, tags.target_tags.single_output = True, False
         return tags

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.lanes import private_copy
-from skstruct.estimators.task import ThresholdTask, check_label_count
+from skstruct.estimators.task import Tallies, ThresholdTask, check_label_count
 from skstruct.inference.subset import Subset
 from skstruct.inference.targets import Masks
 from skstruct.linear.nodes import NodeFeatures
@@ -19,14 +19,13 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics.reports import example_f1
+from skstruct.metrics.reports import f1_by_example
 from skstruct.validation import options
 from skstruct.validation.checks import describe, require, require_names
-from skstruct.validation.labels import UNKNOWN_LABEL, read_indicator_rows
+from skstruct.validation.labels import UNKNOWN_LABEL, read_indicator_rows, with_class_names
 from skstruct.validation.matrices import (
     as_matrix,
     check_finite,
-    check_width,
     column_names,
     in_column_order,
     well_formed,
@@ -72,7 +71,9 @@ class Labelling(ThresholdTask):
 
     def problem(self, X: Any) -> Problem:
         matrix = read_features(in_column_order(X, self.feature_names, "X"))
-        check_width(matrix, self.n_features, "X")
+        if (width := matrix.shape[1]) != self.n_features:  # in scikit-learn's words
+            expected = f"MultiLabel is expecting {self.n_features} features as input"
+            raise ValueError(f"X has {width} features, but {expected}")
         return self.assemble(matrix)
 
     def assemble(self, matrix: sparse.csr_array) -> Problem:
@@ -148,11 +149,10 @@ class Labelling(ThresholdTask):
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> Floats:
         return cells.reshape(-1, self.n_labels)
 
-    def measure(self, problem: Problem, truths: Ints, predicted: Ints) -> float:
+    def tallies(self, problem: Problem, truths: Ints, predicted: Ints) -> Tallies:
         is_known, predicted = truths != UNKNOWN_LABEL, self.as_rows(predicted)
         is_used = is_known.any(axis=1)
-        require(is_used.any(), "nothing can be scored, since every true label is unknown")
-        return example_f1((truths * is_known)[is_used], (predicted * is_known)[is_used])
+        return Tallies(f1_by_example(truths * is_known, predicted * is_known) * is_used, is_used)
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
@@ -171,6 +171,7 @@ def read_features(X: Any) -> sparse.csr_array:
 
 def label_lists(y: Any, *, allow_empty: bool = False) -> list[Any] | None:
     """`y` as a list, if its examples are collections of names rather than rows of 0 and 1."""
+    y = with_class_names(y)
     if getattr(y, "ndim", 1) != 1 or not isinstance(y, Collection) or isinstance(y, str):
         return None
     if not all(isinstance(own, list | tuple | set | frozenset | np.ndarray) for own in y):

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from skstruct.estimators.costs import weighted_share
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.parser.encoded import EncodedParsing
 from skstruct.estimators.parser.fitted import FittedParser
+from skstruct.estimators.parser.inputs import read_trees
 from skstruct.estimators.parser.partial import heads_by_row
 from skstruct.estimators.parser.task import (
     ParsingProblem,
@@ -16,7 +18,7 @@ from skstruct.estimators.parser.task import (
     space_for,
 )
 from skstruct.estimators.parser.training import learn_stages, read_treebank
-from skstruct.estimators.task import check_held_out
+from skstruct.estimators.task import Tallies, check_held_out
 from skstruct.formats.treebank import Arc
 from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
@@ -33,8 +35,8 @@ class Parser(FittedParser, TextEstimator[TreeTask]):
 
     One `x` is a list of words, each a form alone, a pair `(form, upos)`, a `formats.Word`, or a
     dict with the fields of one. Words without tags are tagged first. One `y` is a list
-    of `(head, relation)`, where words count from 1 and the head 0 is the root. `None` is an unknown
-    head or relation, and a `set` lists candidate heads.
+    of `(head, relation)`, or of dicts with those keys, where words count from 1 and the head 0 is
+    the root. `None` is an unknown head or relation, and a `set` lists candidate heads.
 
     order
         1 scores arcs, and finds the best tree exactly. 2 adds siblings and grandparents. 3 adds
@@ -77,16 +79,17 @@ class Parser(FittedParser, TextEstimator[TreeTask]):
         importances = None if problem.importances is None else problem.importances[origins]
         return replace(jackknifed, importances=importances, task_loss=problem.task_loss)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The labelled attachment score: the share of words whose head and relation are right.
 
         As in the official scorer, subtypes of relations do not count. A word whose head is unknown
         is left out, and an unknown relation is taken as right.
         """
         y = as_examples(y, "y")
-        problem, _ = check_held_out(self._fitted_task(), X, y)
+        problem, heads = check_held_out(self._fitted_task(), X, y)
         trees: list[list[Arc]] = self._predictor().predict_encoded(problem)
-        return float(parsing_report(y, trees)["las"])
+        truths = read_trees(y, np.array(list(map(len, heads)), int))
+        return weighted_share(Tallies.of(map(_words_right, truths, trees)), sample_weight)
 
     def pruning_recall(self, X: Any, y: Any) -> float:
         """The share of true heads that are among those the search tries. Order 1 tries all."""
@@ -97,3 +100,8 @@ class Parser(FittedParser, TextEstimator[TreeTask]):
             return 1.0
         known = [[NO_PARENT if is_open(head) else head for head in own] for own in heads]
         return float(candidates.recall(heads_by_row(known)))
+
+
+def _words_right(truth: list[Arc], tree: list[Arc]) -> tuple[int, int]:
+    n_known = sum(arc.head is not None for arc in truth)
+    return n_known and round(parsing_report([truth], [tree])["las"] * n_known), n_known

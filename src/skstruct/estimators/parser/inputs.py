@@ -52,6 +52,8 @@ def read_tree(tree: Any, length: int, name: str) -> list[Arc]:
 def _read_arc(pair: Any, length: int, name: str, word: int) -> Arc:
     """The head may be open and the relation `None`. `None` alone stands for both."""
     pair = (None, None) if pair is None else pair
+    if isinstance(pair, dict) and pair.keys() >= {"head", "relation"}:  # as Arrow holds arcs
+        pair = pair["head"], pair["relation"]
     if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str | None)):
         raise ValueError(f"{name}, word {word}: expected (head, relation), not {describe(pair)}")
     head, relation = pair

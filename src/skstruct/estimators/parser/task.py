@@ -15,7 +15,7 @@ from skstruct.estimators.parser.partial import Heads, allowed_trees, head_masks,
 from skstruct.estimators.parser.properties import WordProperties
 from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, HighOrderFeatures
 from skstruct.estimators.parser.stages import Hashing, Labeller, Pruner, WordTagger, fill_in
-from skstruct.estimators.task import Task, share_right
+from skstruct.estimators.task import Tallies, Task, items_right
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.scores import Scorer
 from skstruct.inference.space import Space
@@ -97,8 +97,8 @@ class TreeTask(Task):
         tables = np.split(cells, bounds[1:-1])
         return [table.reshape(n, n).T[1:] for table, n in zip(tables, sides, strict=False)]
 
-    def measure(self, problem: Problem, truths: Heads, predicted: Heads) -> float:
-        return share_right(truths, predicted)
+    def tallies(self, problem: Problem, truths: Heads, predicted: Heads) -> Tallies:
+        return items_right(truths, predicted)
 
 
 @dataclass(frozen=True)

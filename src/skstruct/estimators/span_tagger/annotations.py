@@ -40,6 +40,8 @@ def read_spans(y: Any, texts: list[Text]) -> list[list[Span]]:
 
 
 def _read_span(span: Any, text: Text, index: int) -> Span:
+    if isinstance(span, Mapping) and span.keys() >= {"label", "start"}:  # as Arrow holds spans
+        span = span["label"], span["start"], span.get("stop", span.get("end"))
     is_triple = isinstance(span, tuple | list) and len(span) == 3
     if not is_triple or not all(isinstance(end, Integral) for end in span[1:]):
         hint = "; skstruct.metrics.entity_spans turns tags into spans" * isinstance(span, str)

@@ -37,7 +37,8 @@ class SpanTagger(FittedSpanTagger, TextEstimator[SpanTagging]):
     """Finds labelled spans, flat or nested, and scores each span as a whole.
 
     One `x` is a list of tokens, or a string. One `y` is a list of `skstruct.metrics.Span`s, or of
-    tuples `(label, start, stop)`, each of which covers `x[start:stop]`.
+    tuples `(label, start, stop)`, each of which covers `x[start:stop]`; or of dicts with those
+    keys, where "end" may stand for "stop".
 
     kind
         "disjoint": no two spans overlap. "nested": if two do, one holds the other. "tiling": each
@@ -137,9 +138,9 @@ class SpanTagger(FittedSpanTagger, TextEstimator[SpanTagging]):
             "miss_cost": options.amount("miss_cost", self.miss_cost, auto=usual),
         }
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """F1 over spans. A span is right if its label, start and stop all are."""
-        return self._predictor().measure(X, y)
+        return self._score(X, y, sample_weight)
 
     @property
     def feature_names_(self) -> list[str]:

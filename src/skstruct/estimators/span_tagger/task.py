@@ -17,13 +17,13 @@ from skstruct.estimators.span_tagger.inputs import TOKEN_PATTERNS, Text, read_te
 from skstruct.estimators.span_tagger.lexicon import Corpus, Lexicon
 from skstruct.estimators.span_tagger.tokens import Tokens
 from skstruct.estimators.tagger.words import WordFeatures
-from skstruct.estimators.task import check_labels
+from skstruct.estimators.task import Tallies, check_labels
 from skstruct.inference.chart import spans as brackets
 from skstruct.inference.chart.segmentations import SemiMarkov, decode_segments, encode_segments
 from skstruct.inference.chart.space import ChartSpace
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics import Span, span_report
+from skstruct.metrics import Span
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import ExampleError
@@ -241,10 +241,11 @@ class SpanTagging(EntityTask):
             marginals.append(own)
         return marginals
 
-    def measure(self, problem: Problem, truths: list[Annotation], predicted: list[Any]) -> float:
+    def tallies(self, problem: Problem, truths: list[Annotation], predicted: list[Any]) -> Tallies:
         """F1 against the spans as they were given, whether or not the model can give them."""
         found = (
             map(truth.text.from_tokens, spans) if isinstance(spans, TokenSpans) else spans
             for truth, spans in zip(truths, predicted, strict=True)
         )
-        return float(span_report((truth.given for truth in truths), found)["f1"])
+        sets = zip((set(truth.given) for truth in truths), map(set, found), strict=True)
+        return Tallies.of(((2 * len(a & b), len(a) + len(b)) for a, b in sets), if_empty=0.0)

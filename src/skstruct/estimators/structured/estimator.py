@@ -47,9 +47,9 @@ class StructuredModel(Estimator[Structuring]):
     def _changed_options(self, task: Structuring) -> list[str]:
         return ["structure"] * (repr(self.structure) != repr(task.structure))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """One less the mean distortion, over what is known of each output."""
-        return self._predictor().measure(X, y)
+        return self._score(X, y, sample_weight)
 
     @property
     def coef_(self) -> Floats:

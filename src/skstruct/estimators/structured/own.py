@@ -9,7 +9,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.task import Task
+from skstruct.estimators.task import Tallies, Task
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.search import SEARCHES
 from skstruct.inference.space import Ability
@@ -112,9 +112,9 @@ class PlainTask(OwnTask):
         boxes: Boxes = label_array([Box(self.structure, y) for y in truths])
         return boxes, np.ones(len(truths), bool)
 
-    def measure(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> float:
+    def tallies(self, problem: Problem, truths: list[Any], predicted: list[Any]) -> Tallies:
         pairs = zip(truths, predicted, strict=True)
-        return 1 - float(np.mean([distortion(self.structure, *pair) for pair in pairs]))
+        return Tallies.of((1 - distortion(self.structure, *pair), 1) for pair in pairs)
 
     def widths(self) -> tuple[int, int]:
         return self.columns.width, 0

@@ -11,6 +11,7 @@ import numpy as np
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.estimators.structured.own import OwnTask, StructureTask
+from skstruct.estimators.task import Tallies
 from skstruct.inference.shapes import Shapes
 from skstruct.inference.structure import BuiltIn
 from skstruct.inference.targets import Masks, join_targets
@@ -25,7 +26,7 @@ from skstruct.structures.tables import count_own_axes, is_tabled
 from skstruct.structures.wrapped import Wrapped
 from skstruct.validation import options
 from skstruct.validation.checks import as_examples, check_same_count, require
-from skstruct.validation.partial import share_allowed
+from skstruct.validation.partial import count_allowed
 
 _WIDEST_RATIO = 100
 
@@ -73,18 +74,18 @@ class PartTask(StructureTask):
         assert isinstance(problem, PartProblem)
         return list(map(np.reshape, np.split(cells, bounds[1:]), problem.shapes))
 
-    def measure(self, problem: Problem, truths: CheckedOutputs, predicted: list[Ints]) -> float:
+    def tallies(self, problem: Problem, truths: CheckedOutputs, predicted: list[Ints]) -> Tallies:
         assert isinstance(problem, PartProblem)
-        distortions, found = [], map(self.tabled()._vector, predicted, problem.shapes)
+        shares: list[tuple[float, float]] = []
+        found = map(self.tabled()._vector, predicted, problem.shapes)
         for example, pair in enumerate(zip(truths.vectors, found, strict=True)):
             if pair[0].dtype.hasobject:
-                if any(entry is not None for entry in pair[0]):
-                    distortions.append(1 - share_allowed([pair[0]], [pair[1]]))
+                n_right, n_known = count_allowed(*pair)
+                shares.append((n_right / n_known, 1) if n_known else (0, 0))
                 continue
             space, (truth, y) = problem.space_of(example), (y.astype(np.int32) for y in pair)
-            distortions.append(space.loss(truth, y) / max(space.worst_loss(truth), 1))
-        require(distortions, "nothing can be scored, since every true entry is unknown")
-        return 1 - float(np.mean(distortions))
+            shares.append((1 - space.loss(truth, y) / max(space.worst_loss(truth), 1), 1))
+        return Tallies.of(shares)
 
     def weights_shape(self) -> tuple[int, int]:
         return padded(sum(self.widths())) // LANES, LANES

@@ -10,7 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.constraints import Restricted
-from skstruct.estimators.base import read_only
+from skstruct.estimators.base import names_in, read_only
 from skstruct.estimators.costs import cost_matrix
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.predictor import Fitted
@@ -23,7 +23,7 @@ from skstruct.estimators.tagger.hmm import estimate_hmm
 from skstruct.estimators.tagger.problem import ConstrainedProblem
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging
-from skstruct.estimators.task import check_label_count, share_right
+from skstruct.estimators.task import check_label_count
 from skstruct.estimators.thresholds import LEAST_EXAMPLES, HeldOut, with_best_threshold
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inference.objectives import OBJECTIVES
@@ -90,6 +90,7 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
         items, rows = ItemFeatures.learn(
             sequences, is_wide=self._tags_records() or has_many_entities
         )
+        require(items.words or items.n_columns > items.n_built_in, "the items have no features")
         task = self._new_task(items, labels, inputs, truths)
         problem = task.assemble(rows, sequences.lengths)
         if has_open(truths):  # which are completed under the constraints
@@ -215,9 +216,14 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
             )  # refuses truths that break a constraint
         return analysis
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The share of items whose label is right, among those whose label is not unknown."""
-        return share_right(*self._predictor().truths_and_predictions(X, y))
+        return self._score(X, y, sample_weight)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the columns, if the sequences were data frames."""
+        return names_in(self._learned("feature_names_in_").items.columns)
 
     @property
     def coef_(self) -> Floats:

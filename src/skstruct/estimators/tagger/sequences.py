@@ -174,11 +174,15 @@ def _as_sequence(x: Any, index: int) -> Any:
     """A list of items, or else a matrix."""
     if type(x) is list:
         return x
-    if getattr(x, "ndim", None) == 2 and getattr(x, "dtype", np.dtype(float)).kind not in "OU":
+    if len(getattr(x, "shape", ())) == 2 and not _holds_text(x):
         return x
     if isinstance(x, str | bytes | Mapping | Set) or not isinstance(x, Iterable):
         raise ValueError(f"example {index} must be a list of tokens or items, not {describe(x)}")
     return x.tolist() if isinstance(x, np.ndarray) else list(x)
+
+
+def _holds_text(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and x.dtype.kind in "OU"
 
 
 def _as_matrices(

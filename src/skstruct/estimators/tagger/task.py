@@ -19,7 +19,13 @@ from skstruct.estimators.tagger.constraints import chain_rules, unwrap
 from skstruct.estimators.tagger.functions import Input
 from skstruct.estimators.tagger.problem import ConstrainedProblem, Requirements
 from skstruct.estimators.tagger.sequences import ItemFeatures, read_sequences
-from skstruct.estimators.task import ItemLabelling, ThresholdTask, check_labels, share_right
+from skstruct.estimators.task import (
+    ItemLabelling,
+    Tallies,
+    ThresholdTask,
+    check_labels,
+    items_right,
+)
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.kept import KeptSpaces
 from skstruct.linear.nodes import NodeFeatures
@@ -136,6 +142,9 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
         distinct_labels(truths, partial=True)
         return truths
 
+    def tallies(self, problem: Problem, truths: Any, predicted: Any) -> Tallies:
+        return items_right(truths, predicted)
+
     def measure(
         self, problem: Problem, truths: list[list[Any]], predicted: list[list[Any]]
     ) -> float:
@@ -143,7 +152,7 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
         if are_entity_tags(self.labels) and not has_open(truths):
             with suppress(KeyError):
                 return float(tagging_report(truths, predicted)["entity_f1"])
-        return share_right(truths, predicted)
+        return super().measure(problem, truths, predicted)
 
     @property
     def has_entities(self) -> bool:

@@ -31,9 +31,9 @@ class Transducer(Estimator[Transducing]):
         super()._check_options(client)
         require(client is None, "a Transducer aligns all its data here, so fit takes no client")
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The share of outputs that are wholly right."""
-        return self._predictor().measure(X, y)
+        return self._score(X, y, sample_weight)
 
     @property
     def coef_(self) -> Floats:

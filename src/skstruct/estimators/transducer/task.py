@@ -12,7 +12,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES
-from skstruct.estimators.task import Task
+from skstruct.estimators.task import Tallies, Task
 from skstruct.estimators.transducer.features import Hashing, TransducerFeatures
 from skstruct.estimators.transducer.graphones import Graphones
 from skstruct.estimators.transducer.symbols import UNSEEN, Strings, read_strings
@@ -134,10 +134,10 @@ class Transducing(Task):
         ends = bounds_of(lengths)[bounds_of(problem.sizes)[1:]]
         return np.split(values.repeat(lengths), ends)[:-1]
 
-    def measure(self, problem: Problem, truths: Any, predicted: Any) -> float:
+    def tallies(self, problem: Problem, truths: Any, predicted: Any) -> Tallies:
         assert isinstance(problem, StringProblem)
         predicted = self._with_copies(problem.inputs, predicted)
-        return float(sum(map(operator.eq, truths, predicted)) / len(truths))
+        return Tallies.of((is_right, 1) for is_right in map(operator.eq, truths, predicted))
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
