@@ -10,6 +10,7 @@ import typer
 
 from skstruct import __version__
 from skstruct.cli import train
+from skstruct.cli.compile import compile
 from skstruct.cli.model_commands import certify, evaluate, inspect, predict
 from skstruct.cli.reproduce import reproduce
 from skstruct.cli.terminal import print_message
@@ -36,7 +37,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.add_typer(train.app, name="train")
-for command in (predict, evaluate, certify, inspect, demo, reproduce):
+for command in (predict, evaluate, certify, inspect, compile, demo, reproduce):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""Running models on made-up data, so that their kernels are compiled and cached."""
