@@ -123,8 +123,9 @@ class GraphScores(NamedTuple):
     weights: Floats
 
     def pair_block(self, face: int, n_labels: int) -> int:
-        kind = self.first_kind + (face >> 1)
-        slot = kind % len(self.kept)
+        kind, slot = self.first_kind + (face >> 1), face >> 1
+        if slot >= len(self.kept):  # which spares most graphs a division
+            slot %= len(self.kept)
         if self.kept[slot] != kind:
             self.kept[slot] = kind
             _tabulate(refer(self), kind, 2 * slot * n_labels)
@@ -183,42 +184,44 @@ def _tabulate(reference: Reference[GraphScores], kind: int, start: int) -> None:
 
 
 def link_graphs(graphs: Graphs, n_labels: int, directed: bool) -> tuple[Graph, GraphFeatures]:
-    sizes, width = graphs.sizes, graphs.edge_features.shape[1]
-    bounds = bounds_of(sizes)
-    ends, rows = _merge_edges(graphs, directed)
-    examples = np.searchsorted(bounds, ends[:, 0], side="right") - 1
-    kinds, firsts = _find_kinds(rows, examples)
-    space, rows = Graph.create(ends, kinds, sizes, n_labels), rows[firsts]
+    sizes, bounds = graphs.sizes, bounds_of(graphs.sizes)
+    ends, links = merge_edges(graphs.edges, graphs.nodes.shape[0])
+    # An edge without a direction counts half in each, which keeps the weights symmetric.
+    is_upward = graphs.edges[:, 0] <= graphs.edges[:, 1]
+    shares = [is_upward * 1.0, ~is_upward * 1.0] if directed else [np.full(len(links), 0.5)]
+    sums = [_sum_edges(graphs.edge_features, own, links, len(ends)) for own in shares]
+    kinds, firsts = _find_kinds(sums, np.searchsorted(bounds, ends[:, 0], side="right") - 1)
+    space = Graph.create(ends, kinds, sizes, n_labels)
     nodes = NodeFeatures(Rows.from_matrix(graphs.nodes), bounds, n_labels, pairs=False)
-    upward, downward = Rows.from_matrix(rows[:, :width]), Rows.from_matrix(rows[:, width:])
-    return space, GraphFeatures(nodes, space.blocks.links, upward, downward)
+    ways = [Rows.from_matrix(rows[firsts]) for rows in sums]
+    return space, GraphFeatures(nodes, space.blocks.links, ways[0], ways[-1])
 
 
-def _merge_edges(graphs: Graphs, directed: bool) -> tuple[Ints, sparse.csr_array]:
-    """The ends of each link, and the summed features of its upward and its downward edges.
-
-    An edge without a direction counts half in each, which keeps the weights symmetric.
-    """
-    edges, (ends, links) = graphs.edges, merge_edges(graphs.edges, graphs.nodes.shape[0])
-    upward = (edges[:, 0] <= edges[:, 1]) * 1.0 if directed else np.full(len(edges), 0.5)
-    places, shape = (links, np.arange(len(edges))), (len(ends), len(edges))
-    sums = [
-        sparse.csr_array((shares, places), shape=shape) @ graphs.edge_features
-        for shares in (upward, 1 - upward)
-    ]
-    rows = sparse.hstack(sums, format="csr", dtype=np.float32)
+def _sum_edges(
+    features: sparse.csr_array, shares: Floats, links: Ints, n_links: int
+) -> sparse.csr_array:
+    """For each link, the sum of its edges' features, each times its share."""
+    edges = np.flatnonzero(shares)
+    summing = sparse.csr_array((shares[edges], (links[edges], edges)), (n_links, len(links)))
+    rows = summing @ features
     rows.sort_indices()
-    return ends, rows
+    return rows.astype(np.float32)
 
 
-def _find_kinds(rows: sparse.csr_array, examples: Ints) -> tuple[Ints, Ints]:
-    """Each link's kind, which equal rows of one example share, and a link of each kind."""
-    projections = rows @ np.random.default_rng(0).random(rows.shape[1])
+def _find_kinds(sums: list[sparse.csr_array], examples: Ints) -> tuple[Ints, Ints]:
+    """Each link's kind, which equal rows of one example share, and the first link of each kind.
+
+    Kinds are numbered as their first links come, so that neighbours' features lie close in memory.
+    """
+    random = np.random.default_rng(0)
+    projections = sum(rows @ random.random(rows.shape[1]) for rows in sums)
     order = np.lexsort((projections, examples))  # which brings equal rows together
     is_new = np.ones(len(order), bool)
-    is_new[1:] = (np.diff(examples[order]) != 0) | (np.diff(projections[order]) != 0)
+    is_new[1:] = (np.diff(examples[order]) != 0) | (np.diff(np.take(projections, order)) != 0)
     alike = np.flatnonzero(~is_new)
-    is_new[alike] = np.diff((rows[order[alike]] != rows[order[alike - 1]]).indptr) > 0
-    kinds = np.empty(len(order), np.int64)
-    kinds[order] = np.cumsum(is_new) - 1
-    return kinds, order[is_new]
+    for rows in sums:
+        is_new[alike] |= np.diff((rows[order[alike]] != rows[order[alike - 1]]).indptr) > 0
+    is_first, kinds = np.empty(len(order), bool), np.empty(len(order), np.int64)
+    is_first[order] = is_new
+    kinds[order] = (np.cumsum(is_first) - 1)[order[is_new]][np.cumsum(is_new) - 1]
+    return kinds, np.flatnonzero(is_first)

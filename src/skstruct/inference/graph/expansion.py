@@ -7,7 +7,7 @@ the latter scores lowered until it is submodular, so the move still cannot lose.
 """
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import Reference, follow, outline, widened
+from skstruct.compiled.jit import Reference, follow, inline, outline, widened
 from skstruct.inference.graph.flow import Network, cut
 from skstruct.inference.graph.links import Links
 from skstruct.inference.scores import Scores
@@ -21,8 +21,10 @@ def is_submodular(links: Links, scores: Reference[Scores]) -> bool:
     for node in range(links.stop - links.start):
         for entry in links.entries(node):
             if links.neighbour(entry) > node:
-                row = 2 * links.face(entry)
-                neither, this, that, both = _corners(scores, row, row + 1, widened(0), widened(1))
+                change = widened(0), widened(1)
+                neither, this, that, both = _corners(
+                    scores, links, entry, widened(2), change, change
+                )
                 if (both - this) + (neither - that) < -_ROUNDING:
                     return False
     return True
@@ -47,11 +49,12 @@ def expand(
             continue
         supplies[node] += unary[node, label] - unary[node, own]
         for entry in links.entries(node):
-            other, start = links.neighbour(entry), links.face(entry) * n_labels
+            other = links.neighbour(entry)
             theirs = widened(y[other])
             if other < node and theirs != label:
                 continue
-            neither, this, that, both = _corners(scores, start + own, start + label, theirs, label)
+            changes = (own, label), (theirs, label)
+            neither, this, that, both = _corners(scores, links, entry, n_labels, *changes)
             if other == node or theirs == label:
                 supplies[node] += both - neither
                 continue
@@ -74,13 +77,24 @@ def expand(
             y[node] = label
 
 
-@outline
+@inline
 def _corners(
-    reference: Reference[Scores], row: int, new_row: int, column: int, new_column: int
+    scores: Reference[Scores],
+    links: Links,
+    entry: int,
+    n_labels: int,
+    rows: tuple[int, int],
+    columns: tuple[int, int],
 ) -> tuple[float, float, float, float]:
     """A link's scores if neither end switches, this one, that one, or both."""
-    neither, this = _score(reference, row, column), _score(reference, new_row, column)
-    return neither, this, _score(reference, row, new_column), _score(reference, new_row, new_column)
+    face, (old, new) = links.face(entry), columns
+    if links.n_faces() < links.stop - links.start:  # links share tables, which are worth making
+        start, pair = follow(scores).pair_block(face, n_labels), follow(scores).pair
+        row, new_row = start + rows[0], start + rows[1]
+        return pair[row, old], pair[new_row, old], pair[row, new], pair[new_row, new]
+    row, new_row = face * n_labels + rows[0], face * n_labels + rows[1]
+    neither, this = _score(scores, row, old), _score(scores, new_row, old)
+    return neither, this, _score(scores, row, new), _score(scores, new_row, new)
 
 
 @outline

@@ -39,7 +39,7 @@ class Network(NamedTuple):
 
     @staticmethod
     def create(max_nodes: int, max_arcs: int) -> "Network":
-        tables = np.zeros((max_arcs, 2), np.int64), np.zeros((max_nodes + 2, 7), np.int64)
+        tables = np.zeros((max_arcs, 2), np.int32), np.zeros((max_nodes + 2, 8), np.int32)
         return Network(np.zeros(max_nodes), np.zeros(max_arcs), *tables)
 
     def clear(self, n_nodes: int) -> None:
@@ -68,9 +68,10 @@ def cut(network: Network, n_nodes: int) -> None:
         _push(active, node)
     while active[-2] != _NONE:
         node = _pop(active)
-        bridge = _grow(network, node)
-        if bridge != _NONE:
-            _push(active, node)
+        while True:  # staying with one node keeps the work close in memory
+            bridge = _grow(network, node)
+            if bridge == _NONE:
+                break
             _augment(network, bridge)
             time += 1
             while orphans[-2] != _NONE:
@@ -90,6 +91,11 @@ def _grow(network: Network, node: int) -> int:
             if nodes[other, _SIDE] == _FREE:
                 _hang(nodes, other, arc ^ 1, node)
                 _push(nodes[:, _ACTIVE], other)
+            elif (
+                nodes[other, _STAMP] <= nodes[node, _STAMP]
+                and nodes[other, _DEPTH] > nodes[node, _DEPTH]
+            ):
+                _hang(nodes, other, arc ^ 1, node)  # a shorter way to the terminal
         arc = arcs[arc, _NEXT]
     return _NONE
 

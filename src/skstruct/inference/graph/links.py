@@ -40,9 +40,11 @@ class Links(NamedTuple):
         (lower, upper), n_nodes = ends.T, int(sizes.sum())
         is_pair = lower != upper
         nodes, neighbours = np.r_[lower, upper[is_pair]], np.r_[upper, lower[is_pair]]
-        faces, order = np.r_[2 * kinds, 2 * kinds[is_pair] + 1], np.lexsort((neighbours, nodes))
+        faces = np.r_[2 * kinds, 2 * kinds[is_pair] + 1]
+        order = np.argsort(nodes.astype(np.int64) * n_nodes + neighbours, kind="stable")
         firsts = np.repeat(bounds_of(sizes)[:-1], sizes)
-        of_each_kind = lower[np.unique(kinds, return_index=True)[1]]
+        of_each_kind = np.zeros(kinds.max(initial=-1) + 1, np.int64)
+        of_each_kind[kinds] = lower
         arrays = (
             bounds_of(np.bincount(nodes, minlength=n_nodes)),
             (neighbours - firsts[nodes])[order].astype(np.int32),
@@ -119,7 +121,8 @@ def read_edge_lists(edges: Any, shapes: Shapes) -> tuple[list[Ints], int]:
 def merge_edges(edges: Ints, n_nodes: int) -> tuple[Ints, Ints]:
     """From edges (edge, 2) to the ends of the links (link, 2), and each edge's link."""
     base = max(n_nodes, 1)
-    keys, links = np.unique(edges.min(axis=1) * base + edges.max(axis=1), return_inverse=True)
+    keys = np.minimum(*edges.T) * base + np.maximum(*edges.T)
+    keys, links = np.unique(keys, return_inverse=True)
     return np.column_stack(np.divmod(keys, base)), links
 
 
