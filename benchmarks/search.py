@@ -1,11 +1,13 @@
-"""How often the best of several restarts is the exact optimum, under trained models."""
+"""What restarts give, under trained models: how often they find the optimum, and at what cost."""
+
+import time
 
 import numpy as np
-from common import data_path, print_table, read_label_sets, read_tagging, run_parts
-from graphs import small_graphs
-from matching import make_small_graphs
+from common import data_path, print_table, read_label_sets, read_tagging, run_parts, timed
+from graphs import noisy_regions, read_snakes, small_graphs
+from matching import make_clouds, make_small_graphs, read_house
 
-from skstruct import Matcher, MultiLabel, Parser, StructuredModel, Tagger, datasets
+from skstruct import GraphLabeler, Matcher, MultiLabel, Parser, StructuredModel, Tagger, datasets
 from skstruct.formats import read_treebank
 
 RESTARTS = 1, 5, 20, 50, 100
@@ -13,14 +15,13 @@ SEEDS = range(5)
 
 
 def shares(model, X, sure_search):
-    """With each of `RESTARTS`, and last with the model's default number."""
-    default = model._predictor().options.restarts()
+    """With each of `RESTARTS`, and last with the default."""
     optima = model.set_params(predict_search=sure_search).predict(X)
-    by_count = {}
-    for restarts in {*RESTARTS, default}:
+    by_count = []
+    for restarts in *RESTARTS, "adaptive":
         found = model.set_params(predict_search="greedy", predict_restarts=restarts).predict(X)
-        by_count[restarts] = np.mean(list(map(np.array_equal, found, optima)))
-    return [by_count[restarts] for restarts in (*RESTARTS, default)]
+        by_count.append(np.mean(list(map(np.array_equal, found, optima))))
+    return by_count
 
 
 def report(title, cases):
@@ -75,5 +76,46 @@ def graphs():
     report("Graphs", [("3 by 3 pixels", [shares(*small_graphs(seed)) for seed in SEEDS])])
 
 
+def compare(title, cases):
+    """Each case is a name, a trained model, and inputs with their true outputs."""
+
+    def row(name, model, data):
+        cells = []
+        for restarts in "auto", "adaptive":
+            model.set_params(predict_restarts=restarts).predict(data[0][:1])  # compiles
+            score, seconds = timed(model.score, *data, clock=time.process_time)
+            cells += [f"{100 * score:.2f}", f"{seconds:.2f}"]
+        return name, *cells
+
+    header = "Data", "All restarts", "CPU seconds", "Adaptive", "CPU seconds"
+    print_table(title, header, (row(*case) for case in cases))
+
+
+def adaptive_graphs():
+    def cases():
+        for n_labels, kind in (2, None), (4, None), (4, "contrast"), (10, None):
+            model = GraphLabeler().fit(*noisy_regions(10, 24, n_labels, 3, edge_features=kind))
+            for count, side in (100, 16), (10, 64), (1, 512):
+                name = f"{count} of {side} × {side}, {n_labels} labels, {kind or 'plain'} edges"
+                yield name, model, noisy_regions(count, side, n_labels, 7, edge_features=kind)
+        X, y = read_snakes("train")
+        yield "Snakes, held out", GraphLabeler().fit(X[:100], y[:100]), (X[100:], y[100:])
+
+    compare("Images", cases())
+
+
+def adaptive_matchings():
+    def cases():
+        for noise in 0.03, 0.1, 0.2:
+            model = Matcher().fit(*make_clouds(3, 60, 1, noise))
+            for count, n in (20, 30), (6, 80), (3, 200):
+                name = f"{count} clouds of {n} points, shaken by {noise}"
+                yield name, model, make_clouds(count, n, 2, noise)
+        model = Matcher().fit(*read_house(90, "train"))
+        yield "CMU house, 90 frames apart", model, read_house(90, "validate")
+
+    compare("Matchings", cases())
+
+
 if __name__ == "__main__":
-    run_parts(real, paper, matchings, graphs)
+    run_parts(real, paper, matchings, graphs, adaptive_graphs, adaptive_matchings)

@@ -33,7 +33,10 @@ MODULES = [
     "skstruct.structures",
 ]
 # Defaults that the data now refines. The old value keeps its meaning.
-NOW_CHOSEN = {"*miss_cost=3.0": "*miss_cost='auto'"}
+NOW_CHOSEN = {
+    "*miss_cost=3.0": "*miss_cost='auto'",
+    **{f"*predict_restarts={old!r}": "*predict_restarts='adaptive'" for old in (20, 50, "auto")},
+}
 
 
 def parameters(value):

@@ -56,7 +56,8 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
         Whether `fit` bounds the Gibbs decoder's distortion from the training data alone, and the
         chance that the bound may fail. The bound is `certificate_`. It costs some accuracy.
     predict_search, predict_restarts
-        How prediction searches. They may be changed after `fit`.
+        How prediction searches. They may be changed after `fit`. On a large example, "adaptive"
+        stops when restarts no longer gain.
     n_jobs
         Threads, or -1 for every core. Results do not depend on it.
     random_state, verbose
@@ -89,7 +90,7 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
     pac_bayes: bool = False
     pac_bayes_delta: float = 0.05
     predict_search: str = "auto"
-    predict_restarts: int | str = 20
+    predict_restarts: int | str = "adaptive"
     n_jobs: int | None = None
     random_state: Any = 0
     verbose: int = 0

@@ -14,6 +14,7 @@ from skstruct.guarantees.certificates import PacBayesCertificate
 from skstruct.guarantees.gibbs import LARGEST_SCALE, Decoder
 from skstruct.guarantees.seen import Seen
 from skstruct.inference.given import Ranked
+from skstruct.inference.restarts import adaptive
 from skstruct.inference.search import SEARCHES, Proposer
 from skstruct.linear.methods import choose_prediction_search
 from skstruct.linear.prediction import best_outputs, decode_ready, marginals, scores_of
@@ -84,7 +85,13 @@ class PredictionOptions(NamedTuple):
         for name in (self.search, self.predict_search):
             require(options.is_auto(name) or name in SEARCHES, f"unknown search {name!r}")
 
+    def is_adaptive(self) -> bool:
+        return isinstance(self.predict_restarts, str) and self.predict_restarts == "adaptive"
+
     def restarts(self) -> int:
+        """For an adaptive search, the most that it makes."""
+        if self.is_adaptive():
+            return self.auto_restarts
         count = options.count("predict_restarts", self.predict_restarts, auto=self.auto_restarts)
         fault = f"predict_restarts is {count:,}, past the limit of {_MAX_RESTARTS:,}"
         require(count <= _MAX_RESTARTS, fault)
@@ -92,7 +99,8 @@ class PredictionOptions(NamedTuple):
 
     def proposer(self, problem: Problem) -> Proposer:
         search = choose_prediction_search(problem.space, self.predict_search, self.search)
-        return search.proposer(problem.space, problem.sizes, self.restarts())
+        proposer = search.proposer(problem.space, problem.sizes, self.restarts())
+        return adaptive(proposer, problem.space) if self.is_adaptive() else proposer
 
     def threads(self) -> Threads:
         return Threads(options.n_threads(self.n_jobs))

@@ -13,7 +13,7 @@ from skstruct.compiled.random import Hash, combine
 from skstruct.compiled.threads import Threads, take_ticket
 from skstruct.inference.batch import Batch, Examples, Workspace, run
 from skstruct.inference.scores import Scorer, Scores
-from skstruct.inference.search import LocalSearch, Proposer, Samples
+from skstruct.inference.search import LocalSearch, Proposer, Samples, patience_of
 from skstruct.inference.space import MIN_GAIN, Space, output_type
 from skstruct.inference.targets import Targets
 
@@ -225,6 +225,7 @@ def _search_example(
     size, truth = examples.output_size(example), examples.truths[examples.span(example)]
     scale, true_score = request.cost_scale, 0.0
     best, stop = np.inf, proposer.n_proposals()
+    patience = request.patience or patience_of(proposer, space, size)
     if len(truth):
         true_score = _augment(space, target, truth, scale, scores)
     else:
@@ -243,9 +244,9 @@ def _search_example(
             loss = target.loss(space, truth, y)
             added = scale * target.added_cost(space, truth, y, loss)
             margin = true_score - space.score(y, scores) + added
-            if request.patience and margin - request.cost_scale * loss < best - MIN_GAIN:
+            if margin - request.cost_scale * loss < best - MIN_GAIN:
                 best = margin - request.cost_scale * loss
-                stop = min(index + 1 + request.patience, proposer.n_proposals())
+                stop = min(index + 1 + patience, proposer.n_proposals())
             # Other objectives than the margin also want outputs that score less.
             if is_best and (len(truth) == 0 or (scale > 0 and request.cost_decay == 1)):
                 stop = index + 1

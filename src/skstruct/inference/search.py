@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from skstruct.compiled.arrays import Ints, bounds_of
-from skstruct.compiled.jit import compiled_methods, for_example
+from skstruct.compiled.jit import compiled_methods, for_example, inline, optional_method
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Scores
 from skstruct.inference.space import Ability, Space, begin, output_type, refine
@@ -21,6 +21,9 @@ _MAX_CELLS_IN_ALL = 4 * _MAX_CELLS
 # A local search ends long before this, unless scores are so large that rounding passes for a
 # gain. Compiled code cannot be interrupted, so it must not be able to loop for ever.
 _MAX_ROUNDS = 10_000
+
+# Where the first local search starts: a random output, the space's `guess`, or what `y` holds.
+DRAWN, GUESSED, GIVEN = range(3)
 
 Named = TypeVar("Named")
 
@@ -68,22 +71,65 @@ class Argmax(NamedTuple):
 
 @compiled_methods
 class LocalSearch(NamedTuple):
-    """Randomized greedy search (the paper's Algorithm 2): improve each random output in turn."""
+    """Randomized greedy search (the paper's Algorithm 2): improve each random output in turn.
+
+    An example with more than `small` unary scores is large. Its search may start from a guess, and
+    its patience falls in proportion to its size. `restarts.py` chooses these settings.
+    """
 
     restarts: int
     max_rounds: int = _MAX_ROUNDS
+    first: int = DRAWN
+    small: int = 0  # if 0, no example is large
+    least_patience: int = 0
 
     def n_proposals(self) -> int:
         return self.restarts
 
+    def patience(self, space: Space, size: int) -> int:
+        if self.small == 0:
+            return self.restarts
+        n_scores = max(_n_scores(space, size), self.small)
+        return max(self.restarts * self.small // n_scores, self.least_patience)
+
     def propose(self, index: int, y: Ints, space: Space, scores: Scores, random: Stream) -> bool:
-        space.draw(y, random)
-        if self.max_rounds > 0:
-            begin(space, y, scores)
+        start = self.first if index == 0 else DRAWN
+        if start == GUESSED and _n_scores(space, len(y)) > self.small:
+            if _guess(space, y, scores):
+                return True
+        elif start == GIVEN:
+            _resume(space, y, scores)
+        else:
+            start = DRAWN
+            space.draw(y, random)
+            if self.max_rounds > 0:
+                begin(space, y, scores)
         for _ in range(self.max_rounds):
             if not space.improve(y, scores) > 0:
                 break
-        return index == 0 and self.max_rounds > 0 and refine(space, y, scores)
+        return index == 0 and self.max_rounds > 0 and start != GUESSED and refine(space, y, scores)
+
+
+@optional_method("patience")
+def patience_of(proposer: Proposer, space: Space, size: int) -> int:
+    """After how many proposals in a row that bring nothing better the search stops."""
+    return proposer.n_proposals()
+
+
+@optional_method("guess")
+def _guess(space: Space, y: Ints, scores: Scores) -> bool:
+    return False
+
+
+@optional_method("resume")
+def _resume(space: Space, y: Ints, scores: Scores) -> None:
+    begin(space, y, scores)
+
+
+@inline
+def _n_scores(space: Space, size: int) -> int:
+    n_rows, width, _, _ = space.extents(size)
+    return max(n_rows * width, size)
 
 
 @compiled_methods

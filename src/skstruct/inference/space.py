@@ -81,6 +81,12 @@ class FullSpace(Space, Protocol):
     def begin(self, y: Ints, scores: Scores) -> None:
         """Before a local search, set up whatever `improve` keeps up to date."""
 
+    def resume(self, y: Ints, scores: Scores) -> None:
+        """The same without changing `y`, if `begin` changes it."""
+
+    def guess(self, y: Ints, scores: Scores) -> bool:
+        """In place of `draw` and `begin`, make a good start. Return whether it is surely best."""
+
     def refine(self, y: Ints, scores: Scores) -> bool:
         """Make moves too slow for every restart. Return whether `y` is then surely the best."""
 

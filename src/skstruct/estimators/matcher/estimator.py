@@ -33,7 +33,6 @@ class Matcher(Estimator[Matching]):
     """
 
     partial: bool = False
-    predict_restarts: int | str = 50
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Matching, Problem]:
         inputs = read_match_inputs(X)

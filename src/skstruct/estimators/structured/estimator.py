@@ -28,11 +28,10 @@ class StructuredModel(Estimator[Structuring]):
         `Structure` or `CompiledStructure`. It says what one `x` and one `y` are.
         Examples may differ in size, and features are used as given, without scaling.
     predict_restarts
-        By default 100 for our structures, and 20 for your own.
+        By default at most 100 for our structures, and 20 for your own.
     """
 
     structure: BuiltIn | Structure | CompiledStructure = field(kw_only=False)
-    predict_restarts: int | str = field(default="auto", kw_only=True)
 
     def _learn_task(self, X: Any, y: Any) -> tuple[Structuring, Problem]:
         task_class, X, y = _task_class(self.structure), as_examples(X, "X"), as_examples(y, "y")

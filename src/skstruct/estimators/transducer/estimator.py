@@ -24,6 +24,8 @@ class Transducer(Estimator[Transducing]):
     [['h', 'i', 'ʃ']]
     """
 
+    predict_restarts: int | str = 20
+
     def _learn_task(self, X: Any, y: Any) -> tuple[Transducing, Problem]:
         return Transducing.learn(X, y)
 

@@ -150,6 +150,17 @@ class Graph(NamedTuple):
     def improve(self, y: Ints, scores: Scores) -> float:
         return self.blocks.improve(y, scores)
 
+    def guess(self, y: Ints, scores: Scores) -> bool:
+        """Each node's own best label, refined."""
+        for node in range(len(y)):
+            y[node] = 0
+            for label in range(1, self.blocks.n_labels):
+                if scores.unary[node, label] > scores.unary[node, y[node]]:
+                    y[node] = label
+        is_best = self.refine(y, scores)
+        self.begin(y, scores)
+        return is_best
+
     def refine(self, y: Ints, scores: Scores) -> bool:
         """One cut if that is exact. Otherwise, on a large graph, an expansion of each label."""
         links, n_labels, reference = self.blocks.links, self.blocks.n_labels, refer(scores)

@@ -10,6 +10,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline, widened
 from skstruct.compiled.random import Stream, combine
+from skstruct.inference.matching.annealing import soft_assign
 from skstruct.inference.matching.hungarian import UNMATCHED, Hungarian
 from skstruct.inference.matching.links import NO_LINK, GraphPairs
 from skstruct.inference.scores import Extents, Scores, Visitor
@@ -18,10 +19,12 @@ from skstruct.inference.space import MIN_GAIN, Ability
 _N_STARTS = 8
 _MAX_HALVINGS = 4
 _PATIENCE = 3  # steps of a walk that find nothing better
+_N_COOLINGS, _FIRST_HEAT, _COOLING = 15, 0.2, 0.89
 
 
 class _Scratch(NamedTuple):
     gains: Floats  # (left, right): what a pair adds to the chosen pairs of the other nodes
+    shares: Floats  # (left, right): a soft assignment
     owners: Ints  # of each right node
     overlaps: Floats  # by left node: what `gains` misses in a trade with the node at hand
     trial: Ints
@@ -58,8 +61,8 @@ class Assignment(NamedTuple):
         smaller, larger = shapes.min(axis=1).max(initial=0), max(n_left, n_right)
         owners, trial, order = np.zeros((3, larger), np.int32)
         overlaps, odds = np.zeros((2, larger + 1))
-        gains, hungarian = np.zeros((n_left, n_right)), Hungarian.create(smaller, larger)
-        scratch = _Scratch(gains, owners, overlaps, trial, order, odds, hungarian)
+        tables, hungarian = np.zeros((2, n_left, n_right)), Hungarian.create(smaller, larger)
+        scratch = _Scratch(tables[0], tables[1], owners, overlaps, trial, order, odds, hungarian)
         return Assignment(partial, pairs, links, scratch)
 
     def at(self, example: int) -> "Assignment":
@@ -106,6 +109,24 @@ class Assignment(NamedTuple):
         if halvings <= _MAX_HALVINGS:
             self._walk(y, 0.5**halvings, scores)
 
+    def resume(self, y: Ints, scores: Scores) -> None:
+        """`improve` keeps nothing between rounds."""
+
+    def guess(self, y: Ints, scores: Scores) -> bool:
+        """Graduated assignment: neighbours' partners count by their shares, which slowly harden."""
+        gains, shares, heat = self.scratch.gains, self.scratch.shares, _FIRST_HEAT
+        self._forget(len(y), scores)
+        for _ in range(_N_COOLINGS if self.pairs and self.n_right else 0):
+            soft_assign(gains, len(y), self.n_right, heat, self.scratch.odds, shares)
+            self._forget(len(y), scores)
+            for left in range(len(y)):
+                for right in range(self.n_right):
+                    if shares[left, right] > 0:
+                        self._toggle(left, right, shares[left, right], scores)
+            heat *= _COOLING
+        self.scratch.hungarian.solve(y, self.n_right, gains, self.partial)
+        return not self.pairs
+
     def improve(self, y: Ints, scores: Scores) -> float:
         self._follow(y, 1.0, scores)
         gained = 0.0
@@ -133,13 +154,17 @@ class Assignment(NamedTuple):
 
     def _follow(self, y: Ints, strength: float, scores: Scores) -> None:
         """Set `gains` and `owners` for `y`, with the scores of links multiplied by `strength`."""
-        for right in range(self.n_right):
-            self.scratch.owners[right] = UNMATCHED
-        for left in range(len(y)):
-            for right in range(self.n_right):
-                self.scratch.gains[left, right] = scores.unary[left, right]
+        self._forget(len(y), scores)
         for left in range(len(y)):
             self._toggle(left, widened(y[left]), strength, scores)
+
+    def _forget(self, size: int, scores: Scores) -> None:
+        """Set `gains` and `owners` for a matching without pairs."""
+        for right in range(self.n_right):
+            self.scratch.owners[right] = UNMATCHED
+        for left in range(size):
+            for right in range(self.n_right):
+                self.scratch.gains[left, right] = scores.unary[left, right]
 
     def _move(self, y: Ints, left: int, scores: Scores) -> float:
         """Give `left` the best other partner, or none if that is allowed."""
