@@ -11,6 +11,7 @@ from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, store, table
 from skstruct.compiled.random import Stream
+from skstruct.inference.chain.branches import ChainBranches
 from skstruct.inference.chain.contiguous import ContiguousViterbi, solve
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.scores import Extents, Scores, Visitor
@@ -130,6 +131,12 @@ class ConstrainedChain(NamedTuple):
             self.contiguous.restart(len(y), self.masked)
             self._solve(y, False, False)
 
+    def brancher(self, size: int, scores: Scores) -> ChainBranches | None:
+        if self.rules.is_contiguous:
+            return None
+        _mask(self, size, scores)
+        return self.chain.brancher(size, self.masked)
+
     def sample(self, y: Ints, scores: Scores, is_first: bool, random: Stream) -> None:
         if is_first:
             self.mask(len(y), scores)
@@ -212,6 +219,11 @@ class ConstrainedChain(NamedTuple):
         for position in range(len(counts) - 2, -1, -1):
             counts[position] *= transitions @ counts[position + 1]
         return counts
+
+
+@kernel
+def _mask(space: ConstrainedChain, size: int, scores: Scores) -> None:
+    space.mask(size, scores)
 
 
 @kernel

@@ -22,7 +22,7 @@ class Arborescence(NamedTuple):
     states: Ints
     sources: Ints  # the parent that each node has picked
     groups: Ints  # the group that each node now stands for
-    entering: Ints  # the arc that each group picked, or -1 once an outer group overrules it
+    entering: Ints  # the arc that each group picked, or ~arc once an outer group overrules it
     enclosing: Ints  # the group that each group was merged into
     parents: Ints  # the result
 
@@ -31,11 +31,12 @@ class Arborescence(NamedTuple):
         arcs = np.zeros((max_nodes, max_nodes), np.int64)
         return Arborescence(arcs, *np.zeros((6, 2 * max_nodes), np.int64))
 
-    def solve(self, n: int, weights: Floats, single: bool) -> None:
-        """Fill `parents[1:n]`, overwriting `weights[parent, child]`.
+    def solve(self, n: int, weights: Floats, single: bool) -> int:
+        """Fill `parents[1:n]`, overwriting `weights[parent, child]`; return the number of groups.
 
         With `single`, the root has one child: its arcs count as infinitely worse than others, so
-        none is picked until one group holds every node (Gabow and Tarjan 1984).
+        none is picked until one group holds every node (Gabow and Tarjan 1984), or −∞ forbids all
+        other arcs into a group.
         """
         for parent in range(n):
             self.states[parent], self.groups[parent] = _UNSEEN, parent
@@ -54,11 +55,15 @@ class Arborescence(NamedTuple):
                 if self.states[node] == _ON_PATH:
                     self.states[node] = _ATTACHED
         self._expand(n, n_groups)
+        return n_groups
 
     def _pick_parent(self, n: int, node: int, weights: Floats, single: bool) -> int:
         best = ROOT
         for parent in range(1, n):
-            is_better = (single and best == ROOT) or weights[parent, node] > weights[best, node]
+            weight = weights[parent, node]
+            is_better = (
+                weight != -np.inf if single and best == ROOT else weight > weights[best, node]
+            )
             if is_better and parent != node and self.states[parent] != _MERGED:
                 best = parent
         self.states[node], self.sources[node] = _ON_PATH, best
@@ -92,5 +97,5 @@ class Arborescence(NamedTuple):
                 inner = self.entering[group] % n
                 self.parents[inner] = self.entering[group] // n
                 while inner != group:
-                    self.entering[inner] = -1
+                    self.entering[inner] = ~self.entering[inner]
                     inner = self.enclosing[inner]

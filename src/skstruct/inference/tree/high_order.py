@@ -100,6 +100,11 @@ class Dependency(NamedTuple):
                 self.forest.attach(word, head)
             y[word] = self.forest.heads[word]
 
+    def resume(self, y: Ints, scores: PartScores) -> None:
+        self.forest.clear(len(y))
+        for word in range(1, len(y)):
+            self.forest.attach(word, widened(y[word]))
+
     def improve(self, y: Ints, scores: PartScores) -> float:
         """Sweep from the leaves up. Double moves cost more, so they wait until single ones fail."""
         self.tree.order_from_leaves(y)

@@ -14,6 +14,7 @@ from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.space import MIN_GAIN, Ability
 from skstruct.inference.tree.chu_liu_edmonds import Arborescence
 from skstruct.inference.tree.matrix_tree import MatrixTree
+from skstruct.inference.tree.ranking import rank_trees
 from skstruct.inference.tree.sampling import TreeSampler
 from skstruct.inference.tree.scaled_sums import ScaledSums
 from skstruct.validation.trees import NO_PARENT, tree_fault
@@ -201,6 +202,15 @@ class Tree(NamedTuple):
         shift = self._lay_out(len(y), scores)
         self.arborescence.solve(len(y) + shift, self.arcs, self.rooting != FIXED_ROOT)
         _read_parents(self.arborescence.parents, shift, y)
+
+    def ranking(self, size: int, scores: Scores) -> Iterator[tuple[Ints, float]]:
+        """Every tree that is not forbidden, with its score, best first."""
+        shift = int(self.rooting == ANY_ROOT)
+        arcs = np.zeros((max(size + shift, 1),) * 2)
+        nodes = slice(shift, shift + size)
+        arcs[nodes, nodes] = scores.unary[0, : size**2].reshape(size, size)
+        for parents, score in rank_trees(arcs, self.rooting != FIXED_ROOT):
+            yield np.r_[NO_PARENT, parents[1:]][nodes].astype(np.int32) - shift, score
 
     def marginals(self, size: int, scores: Scores, counts: Scores) -> float:
         shift, single = self._lay_out(size, scores), self.rooting != FIXED_ROOT
