@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -59,25 +60,26 @@ def train(
     progress = progress or Progress()
     history, settings = progress.history, run.settings
     started = time.perf_counter() - (history[-1]["seconds"] if history else 0.0)
-    while not progress.is_finished:
-        number = len(history) + 1
-        epoch = run.advance(number)
-        if not np.isfinite(epoch.loss):
-            raise ValueError(f"the loss is not finite in epoch {number}; {_REMEDY}")
-        record = {"epoch": number, "loss": float(epoch.loss), **epoch.extras}
-        if dev_score is not None:
-            weights = run.weights()
-            record["dev_score"] = float(dev_score(weights))
-            # A tie goes to the later epoch: a coarse measure may not show what it learned.
-            if record["dev_score"] >= max(progress.dev_scores(), default=-np.inf):
-                progress.best_weights, progress.best_epoch = weights, number
-        record["seconds"] = time.perf_counter() - started
-        history.append(record)
-        is_last = should_stop(record) or epoch.has_converged or number >= settings.max_iter
-        progress.is_finished = is_last or progress.has_stalled(settings.patience)
-        if progress.is_finished and progress.best_weights is None:
-            progress.best_weights, progress.best_epoch = run.weights(), number
-        report(dict(record))
+    with closing(run):
+        while not progress.is_finished:
+            number = len(history) + 1
+            epoch = run.advance(number)
+            if not np.isfinite(epoch.loss):
+                raise ValueError(f"the loss is not finite in epoch {number}; {_REMEDY}")
+            record = {"epoch": number, "loss": float(epoch.loss), **epoch.extras}
+            if dev_score is not None:
+                weights = run.weights()
+                record["dev_score"] = float(dev_score(weights))
+                # A tie goes to the later epoch: a coarse measure may not show what it learned.
+                if record["dev_score"] >= max(progress.dev_scores(), default=-np.inf):
+                    progress.best_weights, progress.best_epoch = weights, number
+            record["seconds"] = time.perf_counter() - started
+            history.append(record)
+            is_last = should_stop(record) or epoch.has_converged or number >= settings.max_iter
+            progress.is_finished = is_last or progress.has_stalled(settings.patience)
+            if progress.is_finished and progress.best_weights is None:
+                progress.best_weights, progress.best_epoch = run.weights(), number
+            report(dict(record))
     assert progress.best_weights is not None
     if not np.isfinite(progress.best_weights).all():
         raise ValueError(f"the weights are not finite; {_REMEDY}")

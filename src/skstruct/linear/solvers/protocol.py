@@ -99,6 +99,9 @@ class Run:
         for name, own in self.state().items():
             own[...] = alike(state[name], own)
 
+    def close(self) -> None:
+        """Let go of whatever the run holds in other processes."""
+
 
 def alike(stored: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:
     """A stored array, once it is known that compiled code can use it in place of `own`."""
