@@ -46,6 +46,7 @@ nav:
       - Command line: cli.md
       - File formats: formats.md
       - Limits: limits.md
+      - Glossary: glossary.md
   - Background:
       - Benchmarks: benchmarks.md
       - Theory: theory.md

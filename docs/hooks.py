@@ -1,7 +1,9 @@
 """Adapts our pages and docstrings to the site: a hook of MkDocs and an extension of Griffe."""
 
+import copy
 import re
 from contextlib import suppress
+from itertools import takewhile
 
 import griffe
 
@@ -18,6 +20,13 @@ def as_markdown(docstring: str) -> str:
     """Options become a definition list, and doctests become code blocks."""
     listed = OPTION.sub(lambda match: f"\n`{match[1].replace(', ', '`, `')}`\n:   ", docstring)
     return DOCTEST.sub(r"```pycon\n\g<0>\n```", listed)
+
+
+def fitted_halves(cls: griffe.Class) -> list[griffe.Class]:
+    """The private bases that hold an estimator's own methods of prediction, nearest first."""
+    if cls.module.name == "fitted":
+        return []
+    return list(takewhile(lambda base: base.module.name == "fitted", cls.mro()))
 
 
 class Docstrings(griffe.Extension):
@@ -40,9 +49,13 @@ class Docstrings(griffe.Extension):
                     parameter.default = constant.value
 
     def on_class(self, *, cls: griffe.Class, **_: object) -> None:
-        """Drop members that would only repeat the signature, or a method of a base class."""
+        """Add the methods of prediction. Drop what would only repeat the signature or a base."""
+        halves = fitted_halves(cls)
+        for name, member in (entry for base in halves for entry in base.members.items()):
+            if name not in cls.members:
+                cls.set_member(name, copy.copy(member))
         shown = {parameter.name for parameter in cls.parameters}
-        shown.update(name for base in cls.mro() for name in base.members)
+        shown.update(name for base in cls.mro()[len(halves) :] for name in base.members)
         for name, member in list(cls.members.items()):
             if name == "__init__":
                 member.public = False  # it gives the signature

@@ -12,6 +12,9 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+import skstruct
+from skstruct.estimators.base import Estimator
+
 ROOT = Path(__file__).parents[1]
 DOCS, SOURCE = ROOT / "docs", ROOT / "src"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -143,6 +146,22 @@ def test_the_reference_has_exactly_the_public_names(site, module):
 
 def test_the_reference_shows_shared_methods_once(site):
     assert len(re.findall(r'<h\d id="[\w.]+\.certify"', site["api.html"])) == 1
+
+
+@pytest.mark.parametrize("name", [name for name in skstruct.__all__ if name[0].isupper()])
+def test_the_reference_shows_every_method_of_an_estimator(site, name):
+    cls = getattr(skstruct, name)
+    own = re.findall(rf'<h\d id="skstruct\.{name}\.(\w+)"', site["api.html"])
+    shared = re.findall(r'<h\d id="[\w.]+Estimator\.(\w+)"', site["api.html"])
+    ours = {
+        member
+        for base in cls.__mro__
+        if base.__module__.startswith("skstruct.")
+        for member, value in vars(base).items()
+        if inspect.isfunction(value) or isinstance(value, property)
+        if not member.startswith("_")
+    }
+    assert ours <= {*own, *(shared if issubclass(cls, Estimator) else ())}
 
 
 def test_the_reference_renders_options_and_doctests(site):
