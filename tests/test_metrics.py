@@ -87,7 +87,7 @@ def test_multilabel_report_agrees_with_scikit_learn(pair):
 @pytest.mark.parametrize(
     ("report", "true", "predicted", "message"),
     [
-        (tagging_report, [["a"]], [], "1 sequences"),
+        (tagging_report, [["a"]], [], "1 sequence,"),
         (tagging_report, [["a"], ["a"]], [["a"], []], "example 1"),
         (tagging_report, ["ab"], ["ab"], "not a list of tags"),
         (tagging_report, [[]], [[]], "no tags"),

@@ -95,13 +95,13 @@ def test_texts_alone_get_spans_in_the_form_of_training(shell):
 def test_records_that_were_not_accepted_are_counted(shell):
     answers = [{"text": "no", "answer": answer} for answer in ("reject", "ignore", "accept")]
     tasks = [task("no") | {"annotations": own} for own in ([], [{"was_cancelled": True}])]
-    counts = "4 record.s. are left out: 1 rejected, 1 ignored, 1 not annotated, 1 skipped"
+    counts = "left out 4 records: 1 rejected, 1 ignored, 1 not annotated, 1 skipped"
     with pytest.warns(UserWarning, match=counts):
         assert read(shell.write("in", lines(answers + tasks))) == (["no"], [[]])
 
 
 def test_offsets_must_agree_with_the_text_of_their_span(shell):
-    with pytest.warns(UserWarning, match=r"in:2: the offsets of 2 span.s. count UTF-16"):
+    with pytest.warns(UserWarning, match=r"in:2: the offsets of 2 spans count UTF-16"):
         assert read(shell.write("in", lines([task(TEXTS[0]), task(TEXTS[1], 1)])))[1] == [SPANS] * 2
     text = json.dumps([task(TEXTS[0]), task(TEXTS[1], 2)]).replace('{"id', '\n{"id')
     with pytest.raises(FormatError, match=r"in:3: the offsets 4 to 7 give 'ë f', but .* is 'Zoë'"):
@@ -112,7 +112,7 @@ def test_an_annotation_that_cuts_a_token_is_reported_with_its_line(shell):
     records = [TOOLS["doccano"](text) for text in TEXTS * 10]
     records.append({"text": "Zoë flew", "label": [[0, 2, "PER"]]})
     err = shell.run("train", "spans", shell.write("in", "\n" + lines(records)), "-o", "model").err
-    assert "moved to the tokens that they touch: in:42 has ('PER', 0, 2)" in err
+    assert "moved to the tokens it touches: in:42 has ('PER', 0, 2)" in err
 
 
 @pytest.fixture(params=["tag", "spans"])

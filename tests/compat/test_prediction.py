@@ -60,7 +60,7 @@ def test_tagger_refuses_what_the_sequence_lacks(ours):
         ours.tagger_.marginal("O", -1)
     with pytest.raises(ValueError, match="no label 'X'"):
         ours.tagger_.probability(["X"])
-    with pytest.raises(ValueError, match="1 items but 2 labels"):
+    with pytest.raises(ValueError, match="1 item but 2 labels"):
         ours.tagger_.probability(["O", "O"])
 
 

@@ -229,7 +229,7 @@ def test_a_bad_argument_is_named(train, options):
         (([], []), "no examples"),
         (([[]], [[]]), "every sequence is empty"),
         (([[["a"]], [["b"]]], [["p"]]), "X has 2 examples but y has 1"),
-        (([[["a"]]], [["p", "q"]]), "example 0 has 1 items but 2 labels"),
+        (([[["a"]]], [["p", "q"]]), "example 0 has 1 item but 2 labels"),
         (([[["a"]]], ["p"]), "example 0: y must hold a list"),
         (([{"a": 1}], [["p"]]), "example 0 must be a list of items"),
         (([["word"]], [["p"]]), "example 0, item 0: expected a dict"),

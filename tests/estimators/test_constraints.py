@@ -134,7 +134,7 @@ def test_a_search_that_is_cut_short_stays_valid_and_says_so():
     X = inputs(10, 30, width=20)
     model = Tagger(max_iter=2).fit(X, [x.argmax(axis=1).tolist() for x in X])
     x = Restricted(inputs(1, 2000, width=20)[0], fixed={10: 3, 700: 3, 1500: 4})
-    with pytest.warns(UserWarning, match="cut short on 1 of 1 examples"):
+    with pytest.warns(UserWarning, match="cut short on 1 of 1 example"):
         (y,) = model.set_params(constraints="contiguous").predict([x])
     assert is_contiguous(x, y)
     assert (y[10], y[700], y[1500]) == (3, 3, 4)

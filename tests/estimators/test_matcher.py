@@ -207,7 +207,7 @@ F, A, B = X[0]
         ((F * np.nan, A, B), Y[0], r"example 1, pair \(0, 0\): feature 0 is nan"),
         ((F, A[:3], B), Y[0], "left graph of example 1 must be 4 by 4"),
         ((F, None, B), Y[0], "left graph of example 1"),
-        ((F, A, B[:, :, 0]), Y[0], "right graph of example 1 has 1 features, but 2"),
+        ((F, A, B[:, :, 0]), Y[0], "right graph of example 1 has 1 feature, but 2"),
         ((F, A, B + np.inf), Y[0], r"right graph of example 1, edge \(0, 1\)"),
         (X[0], [0, 1, 2], "example 1 must have an integer for each of its 4"),
         (X[0], [0, 1, 2, 3.5], "example 1 must have an integer"),

@@ -143,7 +143,7 @@ def test_a_wrong_input_is_refused(x, fault):
 
 def test_too_few_elements_for_the_cardinality():
     model = StructuredModel(Sets(cardinality=2)).fit([np.eye(2)], [[1, 1]])
-    with refused("example 0 has 1 elements, too few to choose 2"):
+    with refused("example 0 has 1 element, too few to choose 2"):
         model.predict([np.ones((1, 2))])
 
 

@@ -78,7 +78,7 @@ def test_prediction_is_the_best_sequence_under_the_published_weights():
     ("inputs", "labels", "phrases"),
     [
         ([[], []], [[], []], ["every sequence is empty"]),
-        ([["a"], ["b"]], [["x"], ["x"] * 13], ["example 1 has 1 items but 13 labels"]),
+        ([["a"], ["b"]], [["x"], ["x"] * 13], ["example 1 has 1 item but 13 labels"]),
         ([["a", "b"]], ["N", "V"], ["example 0", "list of labels", "'N'"]),
         ([["a"], ["b"]], [1, 2], ["example 0", "list of labels"]),
         ([["a"], "b c"], [["x"], ["x"] * 3], ["example 1", "list of tokens", "'b c'"]),

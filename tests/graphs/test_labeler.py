@@ -217,8 +217,8 @@ NODES = np.zeros((2, 9))
         ((NODES, [(0, 1), (0,)], [[0, 0]]), "pairs of node numbers"),
         ((NODES, sparse.eye_array(2)), "pairs of node numbers"),
         ((NODES, [(0, 1)]), "has no edge_features, but 2"),
-        ((NODES, [(0, 1)], [[0, 0]] * 2), "1 edges but 2 rows"),
-        ((NODES, [(0, 1)], [[0]]), "edge_features has 1 features, but 2"),
+        ((NODES, [(0, 1)], [[0, 0]] * 2), "1 edge but 2 rows"),
+        ((NODES, [(0, 1)], [[0]]), "edge_features has 1 feature, but 2"),
         ((NODES, [(0, 1)], [[0, np.nan]]), "edge 0: feature 1 is nan"),
         ((NODES[:, 1:], []), "node_features has 8 features, but 9"),
         ((NODES[0], []), "node_features must be a matrix"),
@@ -232,7 +232,7 @@ def test_bad_graphs_are_refused_by_number(model, x, fault):
 
 
 def test_bad_labels_and_options_are_refused():
-    with pytest.raises(ValueError, match="example 0 has 2 items but 1 labels"):
+    with pytest.raises(ValueError, match="example 0 has 2 items but 1 label"):
         GraphLabeler().fit([(NODES, [])], [["a"]])
     with pytest.raises(ValueError, match="every graph is empty"):
         GraphLabeler().fit([([], [])], [[]])

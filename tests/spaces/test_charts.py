@@ -216,7 +216,7 @@ SEGMENTS, SPANS = (4, 2, 2), (4, 5, 2)
         (Spans(), SPANS, [(..., 2, 5)], "0 <= start < stop <= 4"),
         (Spans(kind="nested"), SPANS, [(0, 0, 2), (None, 1, 3)], "which cross"),
         (Spans(kind="nested"), SPANS, [(0, 0, 2), (1, 0, 2)], "cover the same tokens"),
-        (Spans(kind="binary"), SPANS, [(0, 0, 4)], "has 1 spans, but .* has 7"),
+        (Spans(kind="binary"), SPANS, [(0, 0, 4)], "has 1 span, but .* has 7"),
         (Alignments(), (3, 2, 3), [(0, 0, 3)], "moves are 0 to 2"),
         (Alignments(), (3, 2, 3), [(0, 0, 0), (1, 0, 1)], r"before it lead to \(1, 1\)"),
         (Alignments(), (3, 2, 3), [(0, 0, 0)], r"must end at \(2, 1\)"),

@@ -23,7 +23,7 @@ PATH = np.eye(3, k=1, dtype=int)
         (DAGs(root="fixed"), [[0, 1, 0], [0, 0, 0], [0, 0, 0]], "node 2 has no parent"),
         (DAGs(root="single"), [[0, 1, 1], [0, 0, 0], [0, 0, 0]], "one child, not 2"),
         (DAGs(root="any"), [[0, 0, 1], [0, 0, 1], [0, 0, 0]], "has 0 parents, but needs 1"),
-        (DAGs(min_parents=2), PATH, "node 2 has 1 parents, but needs 2"),
+        (DAGs(min_parents=2), PATH, "node 2 has 1 parent, but needs 2"),
         (DAGs(n_labels=2), 3 * PATH, r"1 to 2 for a label, but has 3 at \[0, 1\]"),
         (DAGs(n_labels=3), PATH, "n_labels is 3, but the edges have 2 labels"),
         (DAGs(n_labels=0), PATH, "n_labels must be"),

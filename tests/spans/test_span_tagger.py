@@ -184,10 +184,10 @@ def test_empty_examples_weights_and_a_loss():
 @pytest.mark.parametrize(
     ("spans", "cause"),
     [
-        ([("a", 0, 2), ("a", 1, 3)], "cross"),
-        ([("a", 0, 2), ("b", 0, 2)], "cover the same tokens"),
-        ([("a", 0, 2), ("a", 0, 2)], "repeat"),
-        ([("a", 0, 1), ("a", 0, 3)], "are wider than max_width"),
+        ([("a", 0, 2), ("a", 1, 3)], "crosses"),
+        ([("a", 0, 2), ("b", 0, 2)], "covers the same tokens"),
+        ([("a", 0, 2), ("a", 0, 2)], "repeats"),
+        ([("a", 0, 1), ("a", 0, 3)], "is wider than max_width"),
     ],
 )
 def test_spans_that_no_output_holds_are_named(spans, cause):

@@ -31,9 +31,9 @@ def test_listed_edges():
 @pytest.mark.parametrize(
     ("arguments", "fault"),
     [
-        ((NODES, [(0, 3)]), "edge 0 is [0, 3], but there are 3 nodes"),
+        ((NODES, [(0, 3)]), "edge 0 is [0, 3], but the graph has 3 nodes"),
         ((NODES, OWN), "pairs of node numbers"),
-        ((NODES, [(0, 1)], [[1], [2]]), "a row for each of 1 edges"),
+        ((NODES, [(0, 1)], [[1], [2]]), "a row for each of 1 edge"),
         ((NODES, None, OWN[1:]), "shape (3, 3, features)"),
         ((NODES * np.nan,), "node 0: feature 0 is nan"),
     ],

@@ -10,6 +10,7 @@ from skstruct.compat.model import Model, Pairs
 from skstruct.compiled.threads import Threads
 from skstruct.linear.prediction import Marginals, marginals, scores_of
 from skstruct.linear.problem import Problem
+from skstruct.wording import counted
 
 
 class Info(NamedTuple):
@@ -52,7 +53,9 @@ class SequenceTagger:
     def marginal(self, y: Any, pos: int) -> float:
         """The probability that the item at `pos` of the current sequence has the label `y`."""
         if not 0 <= pos < len(self._items):
-            raise ValueError(f"the current sequence has {len(self._items)} items, so no item {pos}")
+            raise ValueError(
+                f"the current sequence has {counted(len(self._items), 'item')}, so no item {pos}"
+            )
         cells = self._summed()[1].cells
         return float(cells[pos * len(self.model.labels) + self._number(y)])
 

@@ -59,7 +59,7 @@ class CRF(nn.Module):
         self.transitions = nn.Parameter(torch.empty(num_tags, num_tags))
         require(not isinstance(labels, Mapping), "labels must be a list, in the order of the tags")
         self.labels = list(range(num_tags) if labels is None else labels)
-        fault = f"there are {num_tags} tags, but {len(self.labels)} labels"
+        fault = f"num_tags is {num_tags}, but labels has {len(self.labels)}"
         require(len(self.labels) == num_tags, fault)
         # No buffer, since `from_pretrained` and `to_empty` would leave that uninitialised.
         self._allowed = _allowed(constraints, self.labels)

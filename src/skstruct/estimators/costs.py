@@ -12,6 +12,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.task import Tallies, Task
 from skstruct.validation import options
 from skstruct.validation.checks import as_plain, describe, require
+from skstruct.wording import counted
 
 UNSAVED_LOSS = "<not saved>"  # what a model file holds in place of a function
 
@@ -24,7 +25,9 @@ def read_sample_weight(sample_weight: Any, n_examples: int) -> Floats | None:
     except (OverflowError, TypeError, ValueError):
         raise ValueError(f"sample_weight must be numbers, not {describe(sample_weight)}") from None
     fits = weights.shape == (n_examples,)
-    require(fits, f"sample_weight must have one number for each of {n_examples} examples")
+    require(
+        fits, f"sample_weight must have one number for each of {counted(n_examples, 'example')}"
+    )
     for index in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0))):
         raise ValueError(f"example {index} has the sample_weight {weights[index]}, not 0 or more")
     fault = "sample_weight is all 0, but some weight must be above zero"

@@ -140,9 +140,9 @@ def _told_apart(state: GuaranteeState, keys: Ints, signed: Ints) -> Ints:
 
 
 def _refuse_seen(seen: Seen, keys: Ints, how: str, purpose: str, allow_repeats: bool) -> None:
+    given = "1 example" if len(keys) == 1 else f"these {len(keys):,} examples"
     fault = (
-        f"the model was {how} on {seen.holds(keys).sum():,} of these {len(keys):,} examples; "
-        f"{purpose} needs new ones"
+        f"the model was {how} on {seen.holds(keys).sum():,} of {given}; {purpose} needs new ones"
     )
     require(not seen.is_exactly(keys), fault)
     require(allow_repeats or not seen.covers(keys), f"{fault}. {_IF_FEW}")

@@ -14,6 +14,7 @@ from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.limits import SizeLimit, size_in_lines
 from skstruct.formats.lines import Lines
 from skstruct.formats.table_file import Column, Record, TableFile
+from skstruct.wording import counted
 
 # Weka adds the options of filters and classifiers to the name, and theirs may be "-C 1.0".
 _MEKA_OPTION = re.compile(r"""[\s:'"]-[Cc]\s+(-?[0-9]{1,9})\b(?!\.[0-9])""")
@@ -214,7 +215,10 @@ def _parse_row(content: str, width: int) -> dict[int, str]:
     if values[width:] == [""]:
         values.pop()  # to Weka, a last comma is only white space
     if len(values) != width:
-        raise ValueError(f"the row has {len(values)} value(s), but there are {width} attributes")
+        raise ValueError(
+            f"the row has {counted(len(values), 'value')}, "
+            f"but the header has {counted(width, 'attribute')}"
+        )
     return dict(enumerate(values))
 
 

@@ -11,6 +11,7 @@ from skstruct.formats.errors import FormatError, StrPath, quoted, warn
 from skstruct.formats.layout_checks import find_misreading, look_like_sentences
 from skstruct.formats.lines import Lines, look_ahead
 from skstruct.formats.sentences import BLANK, Columns, Sentence, SentenceFile
+from skstruct.wording import counted
 
 _DOCUMENT_START = "-DOCSTART-"
 _SPACED_CELL = re.compile(r"[^ \t]+")
@@ -153,7 +154,9 @@ class ColumnFile(SentenceFile):
 
     def _width_fault(self, found: int) -> str:
         separator, hint = ("spaces", f"; {_RAW_TEXT}") if self._spaced else ("tabs", "")
-        expected = f"expected {self.width} column(s) split by {separator}, as in the first row"
+        expected = (
+            f"expected {counted(self.width, 'column')} split by {separator}, as in the first row"
+        )
         return f"{expected}, but found {found}{hint}"
 
     def _is_comment(self, text: str, sentence: Sentence) -> bool:
@@ -229,7 +232,7 @@ class CsvColumnFile(ColumnFile):
         return csv_line(cells, self._delimiter).removesuffix("\n")
 
     def _width_fault(self, found: int) -> str:
-        expected = f"expected {self.width} cell(s) split by {self._delimiter!r}"
+        expected = f"expected {counted(self.width, 'cell')} split by {self._delimiter!r}"
         return f"{expected}, as in the first row, but found {found}"
 
     def _check(self, sentence: Sentence) -> None:

@@ -67,7 +67,7 @@ class ConlluFile(SentenceFile):
             return
         cells, width = text.strip(BLANK).split("\t"), len(self.names)
         if len(cells) != width:
-            cause = f"CoNLL-U has {width} tab-separated columns, but here are {len(cells)}"
+            cause = f"CoNLL-U has {width} tab-separated columns, but this line has {len(cells)}"
             raise FormatError(self.path, cause, number)
         if text.startswith("\t"):
             raise FormatError(self.path, "the line begins with a tab", number)

@@ -13,6 +13,7 @@ from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.limits import MAX_COLUMNS, SizeLimit, size_in_lines
 from skstruct.formats.lines import Lines, look_ahead
 from skstruct.formats.table_file import Column, Record, TableFile, first_repeated
+from skstruct.wording import counted
 
 _QUOTED = re.compile(r'"[^"]*"')
 _EXCEL_HINT = re.compile(r'"?sep=([,;\t|])"?')
@@ -108,7 +109,7 @@ class CsvFile(TableFile):
         for line, cells in records:
             if len(cells) != len(self._header):
                 cause = (
-                    f"the row has {len(cells)} cell(s) split by {self._delimiter!r}, "
+                    f"the row has {counted(len(cells), 'cell')} split by {self._delimiter!r}, "
                     f"but the first row, which must name the columns, has {len(self._header)}"
                 )
                 raise FormatError(self.path, cause, line)

@@ -13,6 +13,7 @@ from skstruct.formats.output import atomic_text
 from skstruct.formats.sentences import BLANK, Sentence
 from skstruct.formats.treebank import Arc, TreebankFile, Word, arcs_of, words_of
 from skstruct.validation.checks import describe, require
+from skstruct.wording import counted
 
 PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\u2029")
 
@@ -49,9 +50,15 @@ class AnnotatedSentence:
             if not isinstance(word, Word):
                 raise ValueError(f"a sentence holds Word objects, not {describe(word)}")
         self.tokens = self.tokens or [Token(word.form) for word in self.words]
-        require(len(self.arcs) == n_words, f"{n_words} words have {len(self.arcs)} arcs")
+        require(
+            len(self.arcs) == n_words,
+            f"a sentence of {counted(n_words, 'word')} has {counted(len(self.arcs), 'arc')}",
+        )
         n_covered = sum(token.n_words for token in self.tokens)
-        require(n_covered == n_words, f"the tokens stand for {n_covered} words, not {n_words}")
+        require(
+            n_covered == n_words,
+            f"the tokens stand for {counted(n_covered, 'word')}, not {n_words}",
+        )
 
     @property
     def text(self) -> str:

@@ -11,6 +11,7 @@ from skstruct.escaping import CONTROL_CHARACTER
 from skstruct.formats.errors import FormatError, StrPath, warn
 from skstruct.formats.limits import SizeLimit
 from skstruct.formats.lines import Lines, look_ahead, uncompressed_name
+from skstruct.wording import counted
 
 # An object's first key, or the text of one of spaCy's pairs; either may be in an array.
 _RECORD = re.compile(r'(\[\s*+)?(\{\s*+"[^"]*+"\s*+:|\[\s*+"([^"\\]|\\.)*+",\s*+\{)')
@@ -81,7 +82,7 @@ def prodigy_refusal(record: dict[str, Any]) -> str | None:
 def warn_of_left_out(path: StrPath, reasons: Counter[str]) -> None:
     if reasons:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
-        warn(path, f"{reasons.total():,} record(s) are left out: {counts}")
+        warn(path, f"left out {counted(reasons.total(), 'record')}: {counts}")
 
 
 def json_line(value: object) -> str:

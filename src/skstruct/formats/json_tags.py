@@ -9,6 +9,7 @@ from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.json_records import json_line, parse_line
 from skstruct.formats.lines import Lines, look_ahead
 from skstruct.formats.sentences import Columns, Sentence, SentenceFile
+from skstruct.wording import counted
 
 _TOKEN_KEYS = "tokens", "words"
 _TAG_KEYS = "ner_tags", "tags", "labels", "label", "ner", "pos_tags", "upos"
@@ -88,7 +89,7 @@ class JsonFile(SentenceFile):
     def _tags(self, sentence: Sentence, index: int) -> list[str]:
         if not all(cells[index].strip(" ") for cells in sentence.rows):
             cause = (
-                f"expected a tag for each of {len(sentence.tokens):,} tokens under "
+                f"expected a tag for each of {counted(len(sentence.tokens), 'token')} under "
                 f"{quoted(self._keys[index])}; name another key with --column"
             )
             raise FormatError(self.path, cause, sentence.line_numbers[0])

@@ -10,6 +10,7 @@ from skstruct.formats.errors import FormatError, StrPath, quoted, warn
 from skstruct.formats.json_records import json_line, prodigy_refusal, read_values, warn_of_left_out
 from skstruct.formats.lines import Lines
 from skstruct.metrics import Span
+from skstruct.wording import counted
 
 _SPAN_KEYS = "label", "labels", "entities", "spans", "ents", "annotations"
 _FORM = "[start, stop, label], or an object with start, end and label"
@@ -127,7 +128,7 @@ class SpanFile:
         warn_of_left_out(self.path, left_out)
         if lines := self._utf16_lines:
             cause = "count UTF-16 units, as a browser does, and were moved to their own text"
-            warn(self.path, f"the offsets of {len(lines):,} span(s) {cause}", lines[0])
+            warn(self.path, f"the offsets of {counted(len(lines), 'span')} {cause}", lines[0])
         return records, y
 
     def _spans_of(self, record: Record) -> list[Any]:

@@ -21,6 +21,7 @@ from skstruct.formats.libsvm import LibsvmFile, is_libsvm
 from skstruct.formats.lines import look_ahead, read_lines, uncompressed_name
 from skstruct.formats.table_features import feature_matrix, feature_names_of
 from skstruct.formats.table_file import TableFile, first_repeated
+from skstruct.wording import counted
 
 LabelChoice = StrPath | int | Sequence[str] | None
 
@@ -151,7 +152,8 @@ def _first_or_last(file: TableFile, meka_count: int) -> list[str]:
     """The first n columns, or for a negative count the last."""
     names = list(file.columns)
     if not 0 < abs(meka_count) < len(names):
-        cause = f"cannot take {abs(meka_count)} labels and a feature from {len(names)} column(s)"
+        labels = counted(abs(meka_count), "label")
+        cause = f"cannot take {labels} and a feature from {counted(len(names), 'column')}"
         raise FormatError(file.path, cause)
     return _slice(names, meka_count)
 

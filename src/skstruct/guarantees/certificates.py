@@ -11,6 +11,7 @@ from skstruct.inference.search import SEARCHES
 from skstruct.validation import options
 from skstruct.validation.checks import require
 from skstruct.validation.options import check_delta, number
+from skstruct.wording import counted
 
 VACUOUS = "This bound is vacuous: no distortion is above 100%."
 
@@ -148,13 +149,16 @@ class PacBayesCertificate(_Certificate):
             options.count("predict_restarts", self.predict_restarts)
 
     def __str__(self) -> str:
-        restarts = f" with {self.predict_restarts:,} restarts" if self.predict_restarts else ""
+        restarts = (
+            f" with {counted(self.predict_restarts, 'restart')}" if self.predict_restarts else ""
+        )
         return (
             f"{self._claim('the Gibbs decoder')}\n"
             f"That decoder adds Gaussian noise of deviation {self.scale:.3g} to each weight before "
             f"it predicts, by {self.predict_search} search{restarts}. Ordinary prediction adds "
             "none, and is not what is bounded.\n"
-            f"It was {self.distortion:.2%} on the {self.n_examples:,} training examples that the "
+            f"It was {self.distortion:.2%} on the "
+            f"{counted(self.n_examples, 'training example')} that the "
             "prior did not see.\n"
             f"{self._assumptions('the options of the model were not tuned on these')}"
         )

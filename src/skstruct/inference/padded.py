@@ -26,6 +26,7 @@ from skstruct.inference.tables import Layout, TableGradient, Tables
 from skstruct.inference.targets import Masks, join_targets
 from skstruct.validation.checks import as_examples, require
 from skstruct.validation.partial import is_mask
+from skstruct.wording import counted
 
 if TYPE_CHECKING:
     from skstruct.inference.structure import BuiltIn
@@ -82,7 +83,7 @@ class PaddedBatch:
             if whole is not None:
                 return whole.astype(np.int32), None
         outputs = as_examples(y, "y")
-        fault = f"the scores have {n_examples} examples, but y has {len(outputs)}"
+        fault = f"the scores have {counted(n_examples, 'example')}, but y has {len(outputs)}"
         require(len(outputs) == n_examples, fault)
         shapes = self._shapes.tuples(self._structure._axes)
         encoded = []

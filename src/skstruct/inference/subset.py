@@ -26,6 +26,7 @@ from skstruct.inference.structure import BuiltIn
 from skstruct.validation import options
 from skstruct.validation.checks import require
 from skstruct.validation.labels import as_indicators, check_set_size
+from skstruct.wording import counted
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -52,7 +53,9 @@ class Sets(BuiltIn):
         least, _ = options.size_range(self.cardinality)
         for example in np.flatnonzero(shapes["n"] < least):
             n = shapes["n"][example]
-            raise ValueError(f"example {example} has {n} elements, too few to choose {least}")
+            raise ValueError(
+                f"example {example} has {counted(n, 'element')}, too few to choose {least}"
+            )
         return shapes.of(self._axes)
 
     def _values(self, shape: tuple[int, ...]) -> range:
@@ -60,7 +63,10 @@ class Sets(BuiltIn):
 
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         chosen = as_indicators(y, name)
-        require(chosen.shape == shape, f"{name} must have a 0 or 1 for each of {shape[0]} elements")
+        require(
+            chosen.shape == shape,
+            f"{name} must have a 0 or 1 for each of {counted(shape[0], 'element')}",
+        )
         check_set_size(int(chosen.sum()), options.size_range(self.cardinality), name)
         return chosen
 

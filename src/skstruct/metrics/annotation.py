@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from skstruct.metrics.reports import universal
 from skstruct.validation.checks import require
+from skstruct.wording import counted
 
 _UNIVERSAL_FEATURES = {
     *("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender"),
@@ -52,7 +53,10 @@ def annotation_report(true: Sequence[Any], predicted: Sequence[Any]) -> dict[str
     ``lemmas``, ``uas`` and ``las``. A word can be right only if it is cut from the text rightly.
     As in the official scorer, only universal features and relations count.
     """
-    require(len(true) == len(predicted), f"{len(true)} documents have {len(predicted)} predictions")
+    require(
+        len(true) == len(predicted),
+        f"got {counted(len(true), 'document')} but {counted(len(predicted), 'prediction')}",
+    )
     correct: Counter[str] = Counter()
     total: Counter[str] = Counter()
     for index, documents in enumerate(zip(true, predicted, strict=True)):

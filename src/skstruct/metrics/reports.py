@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from skstruct.metrics.entities import OUTSIDE, Span, are_entity_tags, entity_spans
 from skstruct.validation.partial import allows
+from skstruct.wording import counted
 
 _Bools = NDArray[np.bool_]
 Trees = Sequence[Sequence[tuple[int, str]]]
@@ -69,10 +70,14 @@ def _aligned_tags(
     """Check that both have the same shape, and drop the empty sequences."""
     true, predicted = _as_lists(y_true, "y_true"), _as_lists(y_pred, "y_pred")
     if len(true) != len(predicted):
-        raise ValueError(f"y_true has {len(true)} sequences, but y_pred has {len(predicted)}")
+        raise ValueError(
+            f"y_true has {counted(len(true), 'sequence')}, but y_pred has {len(predicted)}"
+        )
     for index, (a, b) in enumerate(zip(true, predicted, strict=True)):
         if len(a) != len(b):
-            raise ValueError(f"example {index} has {len(a)} true tags, but {len(b)} predicted")
+            raise ValueError(
+                f"example {index} has {counted(len(a), 'true tag')}, but {len(b)} predicted"
+            )
     if not any(true):
         raise ValueError("there are no tags to compare")
     return list(filter(None, true)), list(filter(None, predicted))
@@ -117,7 +122,9 @@ def span_report(
     """
     sides = [list(map(list, y)) for y in (y_true, y_pred)]
     if len(sides[0]) != len(sides[1]):
-        raise ValueError(f"y_true has {len(sides[0])} examples, but y_pred has {len(sides[1])}")
+        raise ValueError(
+            f"y_true has {counted(len(sides[0]), 'example')}, but y_pred has {len(sides[1])}"
+        )
     for index, span in ((i, span) for y in sides for i, own in enumerate(y) for span in own):
         if not isinstance(span, tuple | list) or len(span) != 3:
             raise ValueError(f"example {index} has {span!r}, which is not (label, start, stop)")
@@ -174,7 +181,9 @@ def _figures(correct: _Bools, true: _Bools, predicted: _Bools) -> dict[str, floa
 def _names(label_names: Iterable[str] | None, n_labels: int) -> list[str]:
     names = [str(name) for name in (range(n_labels) if label_names is None else label_names)]
     if not len(names) == len(set(names)) == n_labels:
-        raise ValueError(f"label_names must be {n_labels} distinct names, one for each column")
+        raise ValueError(
+            f"label_names must be {counted(n_labels, 'distinct name')}, one for each column"
+        )
     return names
 
 

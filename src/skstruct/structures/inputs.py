@@ -20,6 +20,7 @@ from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.validation.checks import as_examples, require
 from skstruct.validation.matrices import as_matrix, check_finite, check_width
+from skstruct.wording import counted
 
 # The table of pair scores has the square of this many entries, for each thread.
 MAX_PAIRED_ELEMENTS = 5000
@@ -226,10 +227,15 @@ def _listed(edges: Any, features: Any, n: int) -> sparse.csr_array:
     is_list = ends.shape[1:] == (2,) and ends.dtype.kind in "iu"
     require(is_list, "edges must be pairs of node numbers; give an array by node as features=")
     for edge in np.flatnonzero(((ends < 0) | (ends >= n)).any(axis=1)):
-        raise ValueError(f"edge {edge} is {ends[edge].tolist()}, but there are {n} nodes")
+        raise ValueError(
+            f"edge {edge} is {ends[edge].tolist()}, but the graph has {counted(n, 'node')}"
+        )
     is_bare = features is None or np.shape(features) == (0,)
     own = sparse.csr_array((len(ends), 0)) if is_bare else as_matrix(features, "features")
-    require(own.shape[0] == len(ends), f"features must have a row for each of {len(ends)} edges")
+    require(
+        own.shape[0] == len(ends),
+        f"features must have a row for each of {counted(len(ends), 'edge')}",
+    )
     places = ends.astype(np.int64) @ [n, 1], np.arange(len(ends))
     placing = sparse.csr_array((np.ones(len(ends)), places), shape=(n * n, len(ends)))
     return placing @ sparse.hstack([sparse.csr_array(np.ones((len(ends), 1))), own], format="csr")

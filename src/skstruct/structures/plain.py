@@ -25,6 +25,7 @@ from skstruct.linear.gradient import Gradient, add_entries
 from skstruct.structures.own import ROUNDING, Structure, defines, naming
 from skstruct.validation import options
 from skstruct.validation.checks import describe, require
+from skstruct.wording import are, counted
 
 _KINDS = "features must give a vector of numbers, or a dict of them"
 _NOISE_SCALES = np.geomspace(0.05, 50, 30)  # over the mean size of a weight
@@ -67,7 +68,9 @@ class Columns:
         if self.names is None:
             vector, width = _as_vector(features)
             if width != self.width:
-                raise ValueError(f"features gave {width} numbers, but {self.width} are expected")
+                raise ValueError(
+                    f"features gave {counted(width, 'number')}, but {are(self.width)} expected"
+                )
             return vector
         if not isinstance(features, Mapping):
             raise ValueError(f"features gave {describe(features)}, but a dict is expected")

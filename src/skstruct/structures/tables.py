@@ -24,6 +24,7 @@ from skstruct.structures.wrapped import MAX_AXES
 from skstruct.validation import options
 from skstruct.validation.checks import describe, require
 from skstruct.validation.matrices import as_matrix, check_finite
+from skstruct.wording import are, counted
 
 _MOST_WEIGHTS = 2**31
 _MOST_PARTS = 2**28  # of one example
@@ -251,7 +252,7 @@ def _read_table(name: str, tables: list[Table], columns: TableColumns | None) ->
             rows, shape = (_items if is_named else _numbers)(table.features)
             if table.shape is not None:
                 n_rows, shape = math.prod(shape), _lengths("shape", table.shape, least=0)
-                fault = f"its {n_rows} rows of features do not fit the shape {shape}"
+                fault = f"the shape {shape} does not fit its {counted(n_rows, 'row')} of features"
                 require(table.features is not None, "it has no features, so give labels for shape")
                 require(math.prod(shape) == n_rows, fault)
             own = _lengths("labels", table.labels, least=1)
@@ -261,7 +262,9 @@ def _read_table(name: str, tables: list[Table], columns: TableColumns | None) ->
                 usual = f"{columns.n_axes} axes and labels={columns.labels}"
                 raise ValueError(f"it has the shape {shape} and labels={own}, not {usual}")
             if not is_named and width != columns.width:
-                raise ValueError(f"it has {width} features, but {columns.width} are expected")
+                raise ValueError(
+                    f"it has {counted(width, 'feature')}, but {are(columns.width)} expected"
+                )
             require(math.prod(shape + own) <= _MOST_PARTS, "it has too many parts")
         except ValueError as error:
             raise ValueError(f"example {example}, {_title(name)}: {error}") from None
@@ -371,7 +374,8 @@ def read_data(name: str, given: list[Any], form: tuple[int, str] | None = None) 
         if own.ndim == n_axes:
             places[example, 1:] = own.shape
         elif own.size or not n_axes:
-            raise ValueError(f"example {example}: {name!r} has {own.ndim} axes, not {n_axes}")
+            axes = counted(own.ndim, "axis", "axes")
+            raise ValueError(f"example {example}: {name!r} has {axes}, not {n_axes}")
         if order(kinds[example]) > order(kind) and (own != own.astype(_TYPES[kind])).any():
             expected = f"{np.dtype(_TYPES[kind])}, as in training"
             raise ValueError(f"example {example}: {name!r} is of type {own.dtype}, not {expected}")

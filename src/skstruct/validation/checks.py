@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from skstruct.wording import counted
+
 
 def as_examples(values: Any, name: str) -> list[Any]:
     """A list with one entry for each example."""
@@ -60,7 +62,7 @@ def is_frame(values: Any) -> bool:
 
 def check_same_count(n_inputs: int, n_outputs: int) -> None:
     if n_inputs != n_outputs:
-        raise ValueError(f"X has {n_inputs} examples but y has {n_outputs}")
+        raise ValueError(f"X has {counted(n_inputs, 'example')} but y has {n_outputs}")
 
 
 def check_some_examples(count: int) -> None:

@@ -11,6 +11,7 @@ import scipy
 from skstruct.compiled.arrays import Ints
 from skstruct.validation.checks import as_examples, as_plain, check_same_count, describe, require
 from skstruct.validation.partial import has_open, named_by
+from skstruct.wording import counted
 
 UNKNOWN_LABEL = -1
 
@@ -43,7 +44,8 @@ def read_label_sequences(y: Any, lengths: Ints) -> list[list[Any]]:
     check_same_count(len(lengths), len(sequences))
     for index in np.flatnonzero(lengths != list(map(len, sequences))).tolist():
         raise ValueError(
-            f"example {index} has {lengths[index]} items but {len(sequences[index])} labels"
+            f"example {index} has {counted(lengths[index], 'item')} "
+            f"but {counted(len(sequences[index]), 'label')}"
         )
     return sequences
 

@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from skstruct.validation.checks import as_plain
+from skstruct.wording import are, counted
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -93,4 +94,6 @@ def check_finite(
 
 def check_width(matrix: scipy.sparse.csr_array, expected: int, name: str) -> None:
     if matrix.shape[1] != expected:
-        raise ValueError(f"{name} has {matrix.shape[1]} features, but {expected} are expected")
+        raise ValueError(
+            f"{name} has {counted(matrix.shape[1], 'feature')}, but {are(expected)} expected"
+        )

@@ -34,6 +34,7 @@ from skstruct.validation.checks import require, require_array, require_names
 from skstruct.validation.labels import check_set_size
 from skstruct.validation.matrices import as_matrix, check_finite
 from skstruct.validation.options import size_range
+from skstruct.wording import counted
 
 _BATCH_ROWS = 2_000
 
@@ -266,7 +267,7 @@ class MultiLabelAdapter(FileAdapter):
             labels = labels or (
                 choose_labels(file, self.labels) if self.labels else self._label_names()
             )
-            fault = f"the model has {len(self.model.classes_)} labels, not {len(labels)}"
+            fault = f"the model has {counted(len(self.model.classes_), 'label')}, not {len(labels)}"
             require(len(labels) == len(self.model.classes_), fault)
             return [text_column(file, labels)], labels
         expected = self.model.n_features_in_, len(self.model.classes_)

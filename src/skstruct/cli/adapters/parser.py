@@ -20,6 +20,7 @@ from skstruct.formats.treebank import (
 )
 from skstruct.metrics import parsing_report
 from skstruct.validation.checks import require
+from skstruct.wording import counted
 
 Sentences = list[list[Word]]
 
@@ -58,7 +59,8 @@ class ParserAdapter(FileAdapter):
     def describe(self, examples: Examples) -> str:
         X, y = examples
         relations = {arc.relation for arcs in y for arc in arcs} - {None}
-        sizes = f"{len(X):,} examples, {sum(map(len, X)):,} words and {len(relations):,} relations"
+        sizes = f"{counted(len(X), 'example')}, {counted(sum(map(len, X)), 'word')}"
+        sizes += f" and {counted(len(relations), 'relation')}"
         first, arc = quoted(X[0][0].form), y[0][0]
         return (
             f"{sizes}; the first word is {first}, with the relation {quoted(arc.relation or '_')}"

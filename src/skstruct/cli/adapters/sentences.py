@@ -13,6 +13,7 @@ from skstruct.formats.json_tags import JsonFile
 from skstruct.formats.sentences import Columns, Sentence, SentenceFile
 from skstruct.formats.tag_checks import without_prefix
 from skstruct.validation.checks import require
+from skstruct.wording import counted
 
 BATCH_SIZE = 20_000  # tokens or characters
 _REMEMBERED_FORMATS = {CrfsuiteFile: "crfsuite", CsvColumnFile: "csv", JsonFile: "jsonl"}
@@ -98,9 +99,10 @@ class SentenceAdapter(FileAdapter):
     def describe(self, examples: Examples) -> str:
         X, y = examples
         has_strings = isinstance(X[0], str)
-        size = f"{sum(map(len, X)):,} {'characters' if has_strings else 'tokens'}"
+        size = counted(sum(map(len, X)), "character" if has_strings else "token")
         pairs = [pair for own in map(self._labelled, X, y) for pair in own]
-        counts = f"{len(y):,} examples, {size} and {len({label for _, label in pairs}):,} labels"
+        n_labels = len({label for _, label in pairs})
+        counts = f"{counted(len(y), 'example')}, {size} and {counted(n_labels, 'label')}"
         if not pairs:
             return counts
         (item, label), noun = pairs[0], "token" if self._OUTPUT_KEY == "tags" else "span"

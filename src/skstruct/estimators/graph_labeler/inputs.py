@@ -12,6 +12,7 @@ from skstruct.inference.graph.links import read_edges
 from skstruct.validation.checks import as_examples, check_same_count, describe, require
 from skstruct.validation.labels import read_label_sequences
 from skstruct.validation.matrices import as_matrix, check_finite, check_width
+from skstruct.wording import are, counted
 
 Shape = tuple[int, ...]  # of an example's labels: (nodes,), or (height, width) for an image
 Widths = tuple[int, int]  # how many features a node has, and an edge
@@ -66,8 +67,8 @@ def read_node_labels(y: Any, shapes: list[Shape]) -> list[list[Any]]:
         if _is_in_rows(labels):
             if len(shape) == 2 and list(map(len, labels)) != [shape[1]] * shape[0]:
                 raise ValueError(
-                    f"example {index} has {shape[0]} rows of {shape[1]} nodes, "
-                    "but its labels have another shape"
+                    f"example {index} has {counted(shape[0], 'row')} of "
+                    f"{counted(shape[1], 'node')}, but its labels have another shape"
                 )
             y[index] = list(itertools.chain.from_iterable(labels))
     return read_label_sequences(y, np.array(list(map(math.prod, shapes)), np.int64))
@@ -92,7 +93,9 @@ def _read_graph(x: Any) -> _Graph:
     if len(x) == 3 and x[2] is not None:
         edge_features = _read_features(x[2], "edge")
         n_rows = edge_features.shape[0]
-        fault = f"there are {len(edges)} edges but {n_rows} rows of edge_features"
+        fault = (
+            f"it has {counted(len(edges), 'edge')} but {counted(n_rows, 'row')} of edge_features"
+        )
         require(n_rows == len(edges), fault)
     return _Graph(nodes, edges, edge_features, shape)
 
@@ -126,7 +129,7 @@ def _stack(pieces: list[tuple[int, Any]], width: int | None, name: str) -> spars
         if matrix is not None:
             check_width(matrix, width, f"example {index}: {name}")
         elif width:
-            raise ValueError(f"example {index} has no {name}, but {width} are expected")
+            raise ValueError(f"example {index} has no {name}, but {are(width)} expected")
     if not width or not filled:
         return sparse.csr_array((sum(n_rows for n_rows, _ in pieces), width or 0))
     return sparse.vstack(list(filled.values()), format="csr")

@@ -30,6 +30,7 @@ from skstruct.validation.matrices import (
     in_column_order,
     well_formed,
 )
+from skstruct.wording import counted
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Labelling(ThresholdTask):
         check_label_count(options.count("the number of labels", self.n_labels))
         least, _ = options.size_range(self.cardinality)
         require(
-            least <= self.n_labels, f"cardinality {least} needs more than {self.n_labels} labels"
+            least <= self.n_labels,
+            f"cardinality {least} needs more than {counted(self.n_labels, 'label')}",
         )
         require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
         require(self.label_names or not self.gives_lists, "the names of labels are missing")
@@ -134,7 +136,9 @@ class Labelling(ThresholdTask):
         y = in_column_order(well_formed(y, "y"), self.label_names, "y")
         truths = read_indicator_rows(y, len(problem))
         fits = truths.shape[1] == self.n_labels
-        require(fits, f"y has {truths.shape[1]} labels, but the model has {self.n_labels}")
+        require(
+            fits, f"y has {counted(truths.shape[1], 'label')}, but the model has {self.n_labels}"
+        )
         return truths
 
     def encode(self, truths: Ints) -> tuple[Ints, Bools]:

@@ -11,6 +11,7 @@ from skstruct.formats.treebank import MAX_WORDS, Arc, Word
 from skstruct.validation.checks import as_examples, check_same_count, describe, require
 from skstruct.validation.partial import has_open, is_open, named_by
 from skstruct.validation.trees import NO_PARENT, tree_fault
+from skstruct.wording import counted
 
 _NEAR_MISSES = {"pos", "tag", "upostag", "POS", "UPOS"}
 
@@ -41,7 +42,10 @@ def read_trees(y: Any, lengths: Ints) -> list[list[Arc]]:
 
 def read_tree(tree: Any, length: int, name: str) -> list[Arc]:
     pairs = _as_list(tree, f"{name}: y must hold a (head, relation) pair for each word")
-    require(len(pairs) == length, f"{name} has {length} words but {len(pairs)} arcs")
+    require(
+        len(pairs) == length,
+        f"{name} has {counted(length, 'word')} but {counted(len(pairs), 'arc')}",
+    )
     arcs = [_read_arc(pair, length, name, word) for word, pair in enumerate(pairs, start=1)]
     heads = NO_PARENT, *(arc.head for arc in arcs)
     if not has_open([heads]) and (fault := tree_fault(heads, root="single", noun="word")):

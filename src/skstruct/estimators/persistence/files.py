@@ -15,6 +15,7 @@ from skstruct.estimators.predictor import Fitted, GuaranteeState, PredictionOpti
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.validation import options
+from skstruct.wording import counted
 
 Maker: TypeAlias = Callable[[str, dict[str, Any]], Any]  # a blank model, from a name and options
 
@@ -244,7 +245,8 @@ def _with_code(path: StrPath, name: str, saved: Any, given: Any) -> Any:
         return given
     functions = list(given) if isinstance(given, list | tuple) else [given]
     if len(functions) != saved.count(None) or not all(map(callable, functions)):
-        cause = f"{name} must be just the {saved.count(None)} function(s) that the file cannot hold"
+        functions = counted(saved.count(None), "function")
+        cause = f"{name} must be just the {functions} that the file cannot hold"
         raise FormatError(path, cause)
     return [functions.pop(0) if entry is None else entry for entry in saved]
 

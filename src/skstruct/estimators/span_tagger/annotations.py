@@ -12,16 +12,17 @@ from skstruct.metrics import Span
 from skstruct.validation.checks import as_examples, check_same_count, describe
 from skstruct.validation.labels import ExampleError, distinct_labels
 from skstruct.validation.partial import is_open
+from skstruct.wording import agreeing, counted
 
 _SHOWN = 3  # spans in a warning
 
-_REPEATED = "repeat an earlier one, and count once"
-_MOVED = "do not begin and end where tokens do, and were moved to the tokens that they touch"
-_BLANK = "cover only white space, and were left out"
-_LONG = "are wider than max_width, and were left out"
-_RELABELLED = "cover the same tokens as an earlier one, and were left out"
-_CROSSING = "cross one that starts before them, and were left out"
-_INNER = "lie inside another while kind is not 'nested', and were left out"
+_REPEATED = "repeat{s} an earlier one, and count{s} once"
+_MOVED = "{do} not begin and end where tokens do, and {were} moved to the tokens {they} touch{es}"
+_BLANK = "cover{s} only white space, and {were} left out"
+_LONG = "{are} wider than max_width, and {were} left out"
+_RELABELLED = "cover{s} the same tokens as an earlier one, and {were} left out"
+_CROSSING = "cross{es} one that starts earlier, and {were} left out"
+_INNER = "lie{s} inside another while kind is not 'nested', and {were} left out"
 
 
 def read_spans(y: Any, texts: list[Text]) -> list[list[Span]]:
@@ -119,7 +120,8 @@ class ChangedSpans(UserWarning):
         change, places, total = self.args
         shown = "; ".join(f"{name_of(index)} has {tuple(span)}" for index, span in places[:_SHOWN])
         more = "; and more" * (len(places) > _SHOWN)
-        return f"{len(places):,} of {total:,} training spans {change}: {shown}{more}"
+        subject = f"{len(places):,} of {counted(total, 'training span')}"
+        return f"{subject} {agreeing(len(places), change)}: {shown}{more}"
 
     def __str__(self) -> str:
         return self.describe("example {}".format)

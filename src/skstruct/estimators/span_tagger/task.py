@@ -27,6 +27,7 @@ from skstruct.metrics import Span
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import ExampleError
+from skstruct.wording import counted
 
 KINDS = "disjoint", "nested", "tiling"
 MAX_WIDTH = 500
@@ -175,7 +176,8 @@ class SpanTagging(EntityTask):
         last = annotation[-1].stop if annotation else 0
         index = next((stop for stop, span in gaps if stop < span.start), last)
         token = f"token {index}, {annotation.text.tokens[index]!r}"
-        return f"spans must tile the text, but none of at most {self.max_width} tokens has {token}"
+        width = counted(self.max_width, "token")
+        return f"spans must tile the text, but none of at most {width} has {token}"
 
     @cached_property
     def _numbers(self) -> dict[Any, int]:

@@ -15,6 +15,7 @@ from skstruct.structures.own import CompiledStructure, check_complete, defines
 from skstruct.structures.tables import Encoded, Layout, read_tables
 from skstruct.structures.wrapped import make_space
 from skstruct.validation.checks import as_examples, require
+from skstruct.wording import counted
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class TablesTask(OwnPartsTask):
     def __post_init__(self) -> None:
         check_complete(structure := self.structure)
         count = structure.n_output_features if defines(structure, "output_features") else 0
-        fault = f"the model has {self.layout.n_output_features} output features, not {count}"
+        own = counted(self.layout.n_output_features, "output feature")
+        fault = f"the model has {own}, not {count}"
         require(count == self.layout.n_output_features, fault)
 
     @classmethod

@@ -14,6 +14,7 @@ from skstruct.inference.chain.constrained import Rules
 from skstruct.metrics.entities import OUTSIDE, may_follow, scheme_of, standard_tag
 from skstruct.validation.checks import as_examples, describe, require
 from skstruct.validation.labels import ExampleError
+from skstruct.wording import counted
 
 Function: TypeAlias = Callable[[Any, list[Any]], Any]
 
@@ -156,7 +157,7 @@ def _choices(
     fixed = [(position, [label]) for position, label in restricted.fixed.items()]
     for position, wanted in [*fixed, *restricted.allowed.items()]:
         if not isinstance(position, Integral) or not -length <= position < length:
-            cause = f"{describe(position)} is not a position among its {length} items"
+            cause = f"{describe(position)} is not a position among its {counted(length, 'item')}"
             raise ExampleError(cause, example)
         item, choice = int(position) % length, np.array([label in wanted for label in labels])
         if not choice.any():

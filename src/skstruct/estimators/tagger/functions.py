@@ -9,6 +9,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.tagger.constraints import Function, name_of
 from skstruct.validation.checks import describe
 from skstruct.validation.labels import ExampleError, label_array
+from skstruct.wording import counted
 
 _KEPT_BYTES = 2**26
 _BYTES_AN_ANSWER = 400  # besides its output
@@ -48,7 +49,8 @@ class OutputFunctions:
             return None
         values = feature_values(self._features, self._inputs[example], self._labels[y])
         if len(values) != self._n_features:
-            cause = f"output_features gave {len(values)} numbers, not {self._n_features} as before"
+            given = counted(len(values), "number")
+            cause = f"output_features gave {given}, not {self._n_features} as before"
             raise ExampleError(cause, self._inputs[example].number)
         return values
 

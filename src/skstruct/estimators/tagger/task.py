@@ -43,6 +43,7 @@ from skstruct.validation.labels import (
     read_label_sequences,
 )
 from skstruct.validation.partial import has_open
+from skstruct.wording import counted
 
 _MOST_KEPT_LABELS = 100  # for a space of each length, whose tables grow with their square
 
@@ -211,7 +212,7 @@ def warn_of_inexact_search(problem: Problem, consequence: str) -> None:
         count := problem.constrained.is_inexact[0].sum()
     ):
         warnings.warn(
-            f"exact search under the constraints was cut short on {count:,} of {len(problem):,} "
-            f"examples; their outputs are valid, but {consequence}",
+            f"exact search under the constraints was cut short on {count:,} of "
+            f"{counted(len(problem), 'example')}; their outputs are valid, but {consequence}",
             stacklevel=3,
         )

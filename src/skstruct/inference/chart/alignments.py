@@ -16,6 +16,7 @@ from skstruct.inference.scores import Extents
 from skstruct.inference.shapes import MOVES, Shapes
 from skstruct.inference.space import Space
 from skstruct.validation.checks import describe, require
+from skstruct.wording import counted
 
 EDITS = (1, 1), (1, 0), (0, 1)  # match, delete, insert
 
@@ -56,7 +57,7 @@ class Alignments(InTriples):
     def _space(self, shapes: Shapes) -> Space:
         grid, sides = EditGrid.create(self.moves), shapes.of(self._axes[:2]) - 1
         for example in np.flatnonzero(shapes[MOVES] != len(grid.moves)):
-            fault = f"example {example} has scores for {shapes[MOVES][example]} moves"
+            fault = f"example {example} has scores for {counted(shapes[MOVES][example], 'move')}"
             raise ValueError(f"{fault}, but {self!r} has {len(grid.moves)}")
         for example in np.flatnonzero(~_have_paths(grid.moves, sides)):
             fault = "example {} has {} left and {} right symbols".format(example, *sides[example])

@@ -18,6 +18,7 @@ from skstruct.inference.shapes import LABELS, LENGTH, Axes, Shapes
 from skstruct.inference.space import Space
 from skstruct.validation import options
 from skstruct.validation.checks import require
+from skstruct.wording import counted
 
 DISJOINT, NESTED, BINARY = range(3)
 KINDS = "disjoint", "nested", "binary"
@@ -88,7 +89,7 @@ class Spans(InTriples):
                 shapes[LENGTH] if self.banded else widths.clip(max=min(width, shapes.most("n")))
             )
             for example in np.flatnonzero(self.banded & (widths != width)):
-                fault = f"example {example} has scores for {widths[example]} widths"
+                fault = f"example {example} has scores for {counted(widths[example], 'width')}"
                 raise ValueError(f"{fault}, but banded=True needs max_width = {width}")
         return ChartSpace.create(
             Brackets(KINDS.index(self.kind), shapes.most(LABELS), not self.banded),
@@ -109,8 +110,9 @@ class Spans(InTriples):
             both = f"{show_span(first)} and {show_span(second)}"
             raise ValueError(f"{name} has the spans {both}, which {fault}")
         if self.kind == "binary" and n and not unknown and len(spans) != 2 * n - 1:
-            expected = f"a binary bracketing of {n} tokens has {2 * n - 1}, with one for each token"
-            raise ValueError(f"{name} has {len(spans)} spans, but {expected}")
+            tokens = counted(n, "token")
+            expected = f"a binary bracketing of {tokens} has {2 * n - 1}, with one for each token"
+            raise ValueError(f"{name} has {counted(len(spans), 'span')}, but {expected}")
         vector = encode_spans(spans, n, stride, by_stop=not self.banded)
         if annotated.is_partial():
             return self._encode_partial(annotated, vector.reshape(n, stride))

@@ -16,6 +16,7 @@ from skstruct.inference.tree.space import ROOTINGS
 from skstruct.validation import options
 from skstruct.validation.checks import require
 from skstruct.validation.labels import as_indicators
+from skstruct.wording import counted
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -61,7 +62,9 @@ class DAGs(BuiltIn):
         require(is_known, f"root must be None, 'any', 'fixed' or 'single', not {self.root!r}")
         n_labels = None if self.n_labels is None else options.count("n_labels", self.n_labels)
         if n_labels and len(shapes):
-            fault = f"n_labels is {n_labels}, but the edges have {shapes[LABELS][0]} labels"
+            fault = (
+                f"n_labels is {n_labels}, but the edges have {counted(shapes[LABELS][0], 'label')}"
+            )
             require(shapes[LABELS][0] == n_labels, fault)
         return Dag.create(
             shapes.most("n"),
@@ -131,7 +134,8 @@ class DAGs(BuiltIn):
                 raise ValueError(
                     f"{name}: the numbers of parents must be {expected}, in some order"
                 )
-            require(count >= needed, f"{name}: node {node} has {count} parents, but needs {needed}")
+            fault = f"{name}: node {node} has {counted(count, 'parent')}, but needs {needed}"
+            require(count >= needed, fault)
 
     def _decode(self, y: Ints) -> Ints:
         return y.astype(int).reshape([math.isqrt(len(y))] * 2)

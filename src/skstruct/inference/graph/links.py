@@ -10,6 +10,7 @@ from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, widened
 from skstruct.inference.shapes import Shapes, without_tensors
 from skstruct.validation.checks import as_examples, describe, require
+from skstruct.wording import counted
 
 _PADDING = -1
 
@@ -105,7 +106,9 @@ def read_edge_lists(edges: Any, shapes: Shapes) -> tuple[list[Ints], int]:
     lists, longest = as_examples(without_tensors(edges), "edges"), 0
     if not lists or ((first := np.asarray(lists[0], object)).ndim == 1 and first.size):
         lists, longest = [lists] * len(shapes), len(lists)
-    fault = f"the scores have {len(shapes)} examples, but there are edges for {len(lists)}"
+    fault = (
+        f"the scores have {counted(len(shapes), 'example')}, but there are edges for {len(lists)}"
+    )
     require(len(lists) == len(shapes), fault)
     for example, (own, n_nodes) in enumerate(zip(lists, shapes["nodes"].tolist(), strict=True)):
         try:

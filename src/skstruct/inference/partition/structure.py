@@ -17,6 +17,7 @@ from skstruct.inference.space import Space
 from skstruct.inference.structure import BuiltIn
 from skstruct.inference.targets import Masks
 from skstruct.validation.checks import describe
+from skstruct.wording import counted
 
 # For each linkage, the loss that adds up over its parts.
 _PART_WISE = {"all": "pairs", "best": "links"}
@@ -79,7 +80,7 @@ class Partitions(BuiltIn):
             raise ValueError(f"{name} has rows of different lengths") from None
         is_whole = clusters.dtype.kind in "iuf" and (clusters == clusters.round()).all()
         if clusters.shape != shape[:1] or not is_whole:
-            expected = f"a whole number, its cluster, for each of its {shape[0]} items"
+            expected = f"a whole number, its cluster, for each of its {counted(shape[0], 'item')}"
             raise ValueError(f"{name} must have {expected}, but is {describe(y)}")
         return self._vector(clusters, shape)
 

@@ -16,6 +16,7 @@ from skstruct.inference.tree.second_order import SecondOrderTree
 from skstruct.inference.tree.space import ROOTINGS, Tree
 from skstruct.validation.checks import describe, require
 from skstruct.validation.trees import NO_PARENT, check_tree
+from skstruct.wording import counted
 
 _SECOND_ORDER = "siblings", "grandparents"
 
@@ -100,7 +101,10 @@ class Trees(BuiltIn):
     def _encode(self, y: Any, shape: tuple[int, ...], name: str) -> Ints:
         parents = np.asarray(y, object).tolist()
         fits = isinstance(parents, list) and len(parents) == shape[0]
-        require(fits, f"{name} must give a parent for each of {shape[0]} nodes, not {describe(y)}")
+        require(
+            fits,
+            f"{name} must give a parent for each of {counted(shape[0], 'node')}, not {describe(y)}",
+        )
         check_tree(parents, name, root=self.root)
         if self.projective:
             check_projective(list(map(int, parents)), name)
