@@ -28,6 +28,8 @@ SLOW = (
     "tests/saved_models/test_saved_models.py::test_a_fitted_model_predicts_without",
     "tests/test_compiled.py",
     "tests/test_docs.py",
+    "tests/test_progress.py::test_a_notebook",
+    "tests/test_progress.py::test_the_stages",
     "tests/test_first_runs.py",
     # Long to run
     "tests/cli/test_demo.py",

@@ -31,6 +31,28 @@ def test_inspect_shows_settings_and_the_strongest_weights(shell):
         assert list(np.abs(shown)) == sorted(np.abs(weights).ravel(), reverse=True)[:3]
 
 
+def test_inspect_opens_with_the_model_and_its_data(shell, tmp_path):
+    shell.write("one.tsv", "Rain\tNOUN\tO\n")
+    shell.write("dev.tsv", "Snow\tNOUN\tO\n")
+    flags = "-o", (model := "model"), "--dev", "dev.tsv", "--column", 2
+    shell.ok("train", "tag", tmp_path / "a.tsv", "one.tsv", *flags)
+    assert list(map(" ".join, tables(shell.ok("inspect", model))[0][:4])) == [
+        "model Tagger",
+        "predicts a label for each item of a sequence",
+        "trained on a.tsv, one.tsv: 13 examples, 33 tokens and 4 labels",
+        "tuned on dev.tsv: 1 example",
+    ]
+    assert str(tmp_path).encode() not in (tmp_path / model).read_bytes()
+    load(model).set_params(warm_start=True).fit([["Snow"]], [["NOUN"]]).save(model)
+    assert "14 examples; no file is recorded" in shell.ok("inspect", model)
+
+
+def test_one_of_a_thing_is_singular(shell):
+    shell.write("one.tsv", "Rain\tNOUN\n")
+    err = shell.run("train", "tag", "one.tsv", "-o", "model").err
+    assert "Read 1 example, 1 token and 1 label;" in err
+
+
 def test_inspect_one_label(shell):
     model = shell.train("a.csv")
     _, features, pairs = tables(shell.ok("inspect", model, "--label", "wet"))

@@ -31,7 +31,7 @@ def test_other_threads_give_up_in_the_middle_of_a_job(parser_of):
         have_ended.release()
 
     with pytest.raises(KeyboardInterrupt):
-        run_jobs([job] * 3, n_threads=3)
+        run_jobs([job] * 3, n_threads=3, subject="nothing")
     assert all(have_ended.acquire(timeout=60) for _ in range(2))
 
 

@@ -1,6 +1,7 @@
 """The commands that use a saved model: `predict`, `evaluate`, `certify` and `inspect`."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -43,17 +44,22 @@ class _Shared:
 
     @contextmanager
     def load(
-        self, model: str, scheduler: str | None, only_predicts: bool = False, **own: Any
+        self,
+        model: str,
+        scheduler: str | None,
+        only_predicts: bool = False,
+        bars: bool = True,
+        **own: Any,
     ) -> Iterator["FileAdapter"]:
         """Load a model with these flags and the command's own, on the cluster if there is one."""
         from skstruct.cli.adapters import load_for_files
         from skstruct.cli.cluster import predicting_on
-        from skstruct.cli.progress import compile_notice
+        from skstruct.cli.progress import progress
 
         flags = {name: value for name, value in asdict(self).items() if name != "quiet"}
         load = skstruct.load_predictor if only_predicts and scheduler is None else skstruct.load
         adapter = load_for_files(model, load, **flags, **own)
-        with compile_notice(quiet=self.quiet), predicting_on(scheduler, adapter):
+        with progress(quiet=self.quiet, bars=bars), predicting_on(scheduler, adapter):
             yield adapter
 
 
@@ -117,6 +123,7 @@ def predict(
         model,
         scheduler,
         only_predicts=True,
+        bars=output != STANDARD_STREAM or not sys.stdout.isatty(),  # they would draw over it
         constraint=constraint,
         scores=scores,
         probabilities=probabilities,
@@ -243,7 +250,7 @@ def inspect(
         str | None, Option(metavar="NAME", help="Show the weights of this label alone.")
     ] = None,
 ) -> None:
-    """Show a model's settings and its largest weights."""
+    """Show what a model is, what it learned from, its settings and its largest weights."""
     from skstruct.cli.adapters import load_adapter
 
     adapter = load_adapter(model)
@@ -252,7 +259,8 @@ def inspect(
         raise ValueError(f"{model}: --label does not apply to a {type(adapter.model).__name__}")
     if label is not None and not any(label in table.labels for table in tables):
         raise ValueError(f"{model}: the model has no label {label!r}")
-    print_table([(name, _as_text(value)) for name, value in adapter.summary().items()])
+    facts = adapter.opening() | adapter.summary()
+    print_table([(name, _as_text(value)) for name, value in facts.items()])
     for table in tables:
         if rows := table.largest(top, label):
             print()

@@ -1,17 +1,14 @@
-"""Progress on standard error: a live bar on a terminal, and plain lines anywhere else."""
+"""Progress on standard error: bars on a terminal, and a notice of compiling."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from numba.core import event
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from skstruct.cli.interrupts import if_interrupted
 from skstruct.cli.terminal import print_message
-from skstruct.linear.training import Record
+from skstruct.progress import drawing
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -29,30 +26,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 
 
 @contextmanager
-def compile_notice(*, quiet: bool) -> Iterator[None]:
-    with nullcontext() if quiet else event.install_listener("numba:compile", _CompileNotice()):
-        yield
-
-
-@contextmanager
-def training_progress(epochs: int | None, *, quiet: bool) -> Iterator[Callable[[Record], None]]:
-    """Yield a callback for `fit`. `epochs` is the maximum number of epochs, if it is known."""
-    console = Console(stderr=True)
-    with compile_notice(quiet=quiet):
-        if quiet:
-            yield lambda record: None
-        elif sys.stderr.isatty() and console.is_interactive:
-            columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}")
-            bar = Progress(*columns, console=console, transient=True)
-            task = bar.add_task("training", total=epochs)
-            with if_interrupted(bar.stop), bar:  # stopping shows the cursor again
-                yield lambda record: bar.update(
-                    task, completed=record["epoch"], description=describe_epoch(record)
-                )
-        else:
-            yield lambda record: print_message(describe_epoch(record))
-
-
-def describe_epoch(record: Record) -> str:
-    metrics = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
-    return f"epoch {record['epoch']}: {', '.join(metrics)}"
+def progress(*, quiet: bool, bars: bool = True) -> Iterator[None]:
+    """Unless `quiet`, say when Numba compiles, and draw the bars of the block on a terminal."""
+    notice = nullcontext() if quiet else event.install_listener("numba:compile", _CompileNotice())
+    with notice, drawing(bars and not quiet) as clear, if_interrupted(clear):
+        yield  # clearing shows the cursor again

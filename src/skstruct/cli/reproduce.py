@@ -41,17 +41,19 @@ def reproduce(
     quiet: options.Quiet = False,
 ) -> None:
     """Rerun Table 1 of Honorio and Jaakkola (2016). Takes minutes."""
-    from skstruct.cli.progress import compile_notice
+    from skstruct.cli.progress import progress
     from skstruct.experiment.plot import check_plot, plot_table
-    from skstruct.experiment.table import run_table
+    from skstruct.experiment.table import PROBLEMS, run_table
+    from skstruct.progress import bar, is_drawing
 
     def report(problem: str, done: int) -> None:
-        if not quiet:
+        trials.advance()
+        if not quiet and not is_drawing():
             print_message(f"{problem}: repetition {done} of {repetitions}")
 
     if plot is not None:
         check_plot(plot)
-    with compile_notice(quiet=quiet):
+    with progress(quiet=quiet), bar("reproducing", len(PROBLEMS) * repetitions, "trials") as trials:
         rows = run_table(truth, range(seed, seed + repetitions), threads, report)
     title = f"{truth.capitalize()} truth, {_sample(repetitions)}"
     if as_json:

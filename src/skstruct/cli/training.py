@@ -11,6 +11,8 @@ from typer import Argument, Option
 from skstruct.cli import options
 from skstruct.cli.interrupts import if_interrupted
 from skstruct.cli.terminal import print_message
+from skstruct.progress import bar, is_drawing
+from skstruct.wording import counted
 
 if TYPE_CHECKING:
     from skstruct.cli.adapters.base import FileAdapter
@@ -88,29 +90,34 @@ class BasicTraining:
 
     def _train_and_save(self, adapter: "FileAdapter", client: Any) -> None:
         from skstruct.cli.cluster import read_training
-        from skstruct.cli.progress import describe_epoch, training_progress
+        from skstruct.cli.progress import progress
+        from skstruct.linear.training import describe_epoch
 
         started = time.perf_counter()
-        adapter, X, y = read_training(adapter, self.train, client)
-        if y is not None:
-            self._report(f"Read {adapter.describe((X, y))}.")
+        with progress(quiet=self.quiet):
+            adapter, X, y = read_training(adapter, self.train, client)
+        description = None if y is None else adapter.describe((X, y))
+        if description:
+            self._report(f"Read {description}.")
         dev = None if self.dev is None else adapter.read_gold(self.dev)
         model, checkpoint = adapter.model, self._checkpoint()
         if self.encoder is not None:
             self._report(f"Loading {self.encoder}. The first epoch includes encoding the texts.")
         elif notice := adapter.training_notice():
             self._report(notice)
-        with training_progress(self.epochs, quiet=self.quiet) as show:
+        with progress(quiet=self.quiet):
+            show = None if is_drawing() else lambda record: self._report(describe_epoch(record))
             cluster = {} if client is None else {"client": client}
             model.fit(X, y, dev=dev, callback=show, checkpoint=checkpoint, **cluster)
             metrics = {"epoch": model.best_epoch_, **adapter.best_epoch_metrics()}
             if dev is not None:
                 metrics |= adapter.dev_metrics(dev)
                 self._calibrate(model, dev)
+        adapter.remember_sources(self.train, self.dev, description)
         adapter.save(self.output)
         if self._has_checkpoint():
             Path(self._checkpoint_path).unlink(missing_ok=True)
-        amount = f" on {len(self.train):,} files" if y is None else ""
+        amount = f" on {counted(len(self.train), 'file')}" if y is None else ""
         self._report(f"Trained{amount} in {time.perf_counter() - started:.1f} s.")
         self._report(f"Saved {describe_epoch(metrics)}")
 
@@ -209,6 +216,7 @@ class Training(BasicTraining):
         """If the development data does not allow it, the model is still saved."""
         self._report("Calibrating confidence.")
         try:
-            model.calibrate(*dev)
+            with bar("calibrating"):
+                model.calibrate(*dev)
         except ValueError as error:
             self._report(f"Confidence is not calibrated on {self.dev}: {error}.")

@@ -31,7 +31,9 @@ def learn_parser(model: Parser, raw: Shards[Data]) -> tuple[Parsing, Shards[Prob
     plan, folds = Plan.of(counts, order), range(steps.N_FOLDS)
     sentences = treebanks.map(Treebank.with_fields, plan.fields)
     tagging = [partial(sentences.map, steps.tag_fold, fold, seed) for fold in folds]
-    tagger, *guesses = run_jobs([partial(_learn_tagger, sentences, seed), *tagging], n_threads)
+    tagger, *guesses = run_jobs(
+        [partial(_learn_tagger, sentences, seed), *tagging], n_threads, "tags"
+    )
     data = treebanks.map(steps.jackknife, sentences, tagger is not None, *guesses)
 
     learn_labeller = partial(_learn_labeller, data, plan.labeller_hashing(), seed)
@@ -42,7 +44,9 @@ def learn_parser(model: Parser, raw: Shards[Data]) -> tuple[Parsing, Shards[Prob
         words = data.map(Jackknifed.words, hashing)
         learn_pruner = partial(_learn_pruner, words, data, hashing, seed)
         pruning = [partial(words.map, steps.prune_fold, data, hashing, k, seed) for k in folds]
-        labeller, pruner, *pruned = run_jobs([learn_labeller, learn_pruner, *pruning], n_threads)
+        labeller, pruner, *pruned = run_jobs(
+            [learn_labeller, learn_pruner, *pruning], n_threads, "relations and likely heads"
+        )
     task = plan.task(tagger, pruner, labeller)
     return task, treebanks.map(steps.heads_problem, task, data, *pruned)
 

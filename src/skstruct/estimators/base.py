@@ -28,6 +28,7 @@ from skstruct.inference.objectives import OBJECTIVES
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
+from skstruct.progress import drawing
 from skstruct.validation.checks import require
 
 
@@ -61,7 +62,8 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
     n_jobs
         Threads, or -1 for every core. Results do not depend on it.
     random_state, verbose
-        The seed, and whether to print a line for each epoch to standard error.
+        The seed, and whether `fit` shows progress: bars in a terminal or a notebook, and elsewhere
+        a line for each epoch on standard error.
 
     After `fit`, `settings_` shows what each "auto" became, and `history_` has a record for each
     epoch. `metadata_` is a dict of the user's own JSON values, which is saved with the model. In
@@ -142,6 +144,19 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
         `checkpoint` names a file that keeps the progress. If it exists, training goes on from it.
         With a Dask `client`, its workers share the examples. `X` may be `clusters.Files`.
         """
+        with drawing(self.verbose):
+            return self._fit(X, y, sample_weight, dev, callback, checkpoint, client)
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        dev: tuple[Any, Any] | None,
+        callback: Callback,
+        checkpoint: StrPath | None,
+        client: Any,
+    ) -> Self:
         self._check_options(client)
         earlier = self._get_fitted() if self.warm_start and "_task" in vars(self) else None
         kept = Checkpoint.at(checkpoint)

@@ -24,7 +24,8 @@ from skstruct.linear.prediction import decode
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import make_risk
 from skstruct.linear.solvers import Defaults, Run, Settings
-from skstruct.linear.training import Record, train
+from skstruct.linear.training import Record, describe_epoch, train
+from skstruct.progress import is_drawing
 from skstruct.validation import options
 from skstruct.validation.checks import require
 
@@ -133,9 +134,8 @@ def fit_weights(
 
     def after_epoch(record: Record) -> None:
         checkpoint.keep(run)
-        if model.verbose:
-            figures = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
-            print(f"epoch {record['epoch']}:", ", ".join(figures), file=sys.stderr)
+        if model.verbose and not is_drawing():
+            print(describe_epoch(record), file=sys.stderr)
         if callback is not None:
             callback(record)
 
@@ -143,6 +143,8 @@ def fit_weights(
         run = examples.start(method, settings, start, restarts, threads)
         dev_score = dev and _dev_scorer(model, task, examples, dev, threads, settings.seed)
         trained = train(run, checkpoint.begin(run), dev_score=dev_score, report=after_epoch)
+    if model.verbose and is_drawing():  # the bar has gone
+        print("kept", describe_epoch(trained.history[trained.best_epoch - 1]), file=sys.stderr)
     guarantees = GuaranteeState(
         trained_on, Seen.of(dev.problem) if dev else Seen(), signed=Seen(np.unique(signed))
     )
@@ -206,7 +208,7 @@ def _warn_of_unused_costs(model: "Estimator[T]", method: Method) -> None:
     has_costs = getattr(model, "label_costs", None) is not None
     if not method.objective.uses_loss and (has_costs or model.loss is not None):
         unused = "label_costs" if has_costs else "loss"
-        warnings.warn(f"objective {model.objective!r} makes no use of {unused}", stacklevel=4)
+        warnings.warn(f"objective {model.objective!r} makes no use of {unused}", stacklevel=5)
 
 
 def _dev_scorer(

@@ -96,7 +96,7 @@ def _checked(
         warnings.warn(
             f"{n_duplicates:,} of the {len(keys):,} examples duplicate an earlier input; "
             "if they are copies, and not repeats by chance, the PAC-Bayes bound does not hold",
-            stacklevel=4,
+            stacklevel=5,
         )
     importances = read_sample_weight(sample_weight, len(sizes))
     checkpoint.match_data(TrainingSet(problem), importances, None, Dev.read(task, dev))

@@ -19,6 +19,7 @@ from skstruct.estimators.fitting import Dev
 from skstruct.estimators.predictor import Fitted, Predictor
 from skstruct.estimators.task import check_held_out
 from skstruct.linear.problem import Problem
+from skstruct.progress import tracked
 
 LEAST_EXAMPLES = 200  # fewer would choose by chance
 
@@ -64,7 +65,8 @@ class HeldOut(NamedTuple):
         if n_examples < LEAST_EXAMPLES:
             return []
         folds = np.arange(n_examples) * _N_BLOCKS // n_examples % _N_FOLDS
-        for fold in range(min(math.ceil(enough * _N_FOLDS / n_examples), _N_FOLDS)):
+        n_folds = min(math.ceil(enough * _N_FOLDS / n_examples), _N_FOLDS)
+        for fold in tracked(range(n_folds), "choosing a threshold", "folds"):
             seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
             weights = None if self.importances is None else self.importances[seen]
             # The whole data has been checked, but a slice may lack a label that an option names.

@@ -14,6 +14,7 @@ from xopen import xopen
 
 from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath
 from skstruct.formats.limits import MAX_EXPANSION, MAX_LINE_LENGTH, in_batches, size_in_lines
+from skstruct.progress import reading
 
 Lines = Iterator[tuple[int, str]]
 
@@ -47,7 +48,10 @@ def read_lines(path: StrPath, *, encoding: str | None = None) -> Lines:
     `encoding`, or UTF-8. Only LF, CRLF and CR end a line.
     """
     is_piped = path == STANDARD_STREAM
-    with nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream:
+    with (
+        nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as opened,
+        reading(opened, "the input" if is_piped else Path(path).name) as stream,
+    ):
         try:
             yield from _numbered(path, _open_text(path, stream, encoding))
         except UnicodeError as error:

@@ -10,6 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.linear.solvers import Run
+from skstruct.progress import bar
 
 Record: TypeAlias = dict[str, float]
 
@@ -60,7 +61,7 @@ def train(
     progress = progress or Progress()
     history, settings = progress.history, run.settings
     started = time.perf_counter() - (history[-1]["seconds"] if history else 0.0)
-    with closing(run):
+    with closing(run), bar("training", settings.max_iter, "epochs", done=len(history)) as epochs:
         while not progress.is_finished:
             number = len(history) + 1
             epoch = run.advance(number)
@@ -79,8 +80,14 @@ def train(
             progress.is_finished = is_last or progress.has_stalled(settings.patience)
             if progress.is_finished and progress.best_weights is None:
                 progress.best_weights, progress.best_epoch = run.weights(), number
+            epochs.advance(note=describe_epoch(record))
             report(dict(record))
     assert progress.best_weights is not None
     if not np.isfinite(progress.best_weights).all():
         raise ValueError(f"the weights are not finite; {_REMEDY}")
     return Trained(progress.best_weights, history, progress.best_epoch)
+
+
+def describe_epoch(record: Record) -> str:
+    figures = (f"{key} {value:.4g}" for key, value in record.items() if key != "epoch")
+    return f"epoch {record['epoch']}: {', '.join(figures)}"

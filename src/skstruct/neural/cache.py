@@ -12,6 +12,7 @@ from skstruct.formats.limits import in_batches
 from skstruct.linear.problem import Text
 from skstruct.neural.devices import device
 from skstruct.neural.encoder import Encoder
+from skstruct.progress import tracked
 
 MAX_BYTES_IN_MEMORY = 2**30
 _CHARACTERS_AT_ONCE = 20_000
@@ -28,7 +29,8 @@ class VectorCache:
 
     def add(self, texts: Sequence[Text]) -> None:
         new = [text for text in dict.fromkeys(texts) if text not in self._offsets]
-        for batch in in_batches(sorted(new, key=_length), _length, _CHARACTERS_AT_ONCE):
+        batches = list(in_batches(sorted(new, key=_length), _length, _CHARACTERS_AT_ONCE))
+        for batch in tracked(batches, "encoding", "batches"):
             vectors = self.encoder.vectors(batch).half().cpu().split(list(map(len, batch)))
             for text, own in zip(batch, vectors, strict=True):
                 self._offsets[text] = self._file.seek(0, 2)

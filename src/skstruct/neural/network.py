@@ -18,6 +18,7 @@ from skstruct.neural.devices import device, single_precision
 from skstruct.neural.encoder import Encoder
 from skstruct.neural.heads import Head
 from skstruct.neural.parser_head import ParserHead
+from skstruct.progress import tracked
 from skstruct.validation.checks import require, require_array
 
 HEADS: dict[str, type[Head]] = {"scores": Head, "parser": ParserHead}
@@ -139,7 +140,8 @@ class Network:
         bounds = bounds_of(lengths + self.head.n_extra_items)
         states = np.empty((bounds[-1], self.sizes["width"]), np.float32)
         longest_last = np.argsort(lengths, kind="stable").tolist()
-        for batch in similar_lengths(longest_last, lengths, _ROWS_AT_ONCE):
+        batches = list(similar_lengths(longest_last, lengths, _ROWS_AT_ONCE))
+        for batch in tracked(batches, "running the network", "batches"):
             vectors = (self.cache or self.encoder).vectors([texts[index] for index in batch])
             own = self.head(vectors, torch.from_numpy(lengths[batch]).to(device()))
             states[select_pieces(bounds, np.array(batch))[1]] = own.cpu().numpy()

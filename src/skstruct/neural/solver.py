@@ -13,6 +13,7 @@ from skstruct.linear.problem import Text
 from skstruct.linear.solvers import Epoch, Run, Settings, State
 from skstruct.neural.devices import device, single_precision
 from skstruct.neural.network import Network, seeded, similar_lengths
+from skstruct.progress import tracked
 
 HEAD_RATE = 1.5e-3
 ENCODER_RATE = 3e-5
@@ -66,7 +67,7 @@ class NetworkRun(Run):
         seed, total = self.settings.seed_for(number), 0.0
         batches = self._batches(np.random.default_rng(seed))
         with seeded(seed), torch.enable_grad(), single_precision():
-            for index, examples in enumerate(batches):
+            for index, examples in enumerate(tracked(batches, f"epoch {number}", "batches")):
                 done = (number - 1 + (index + 0.5) / len(batches)) / self.settings.max_iter
                 total += self._step(examples, seed, min(done / _WARM_UP, 1.0) * (1 - done))
         return Epoch(total / len(self._texts))

@@ -17,6 +17,7 @@ from skstruct.formats.sentences import Sentence, sentence_batches
 from skstruct.formats.treebank import UnparsedFile, with_tree
 from skstruct.metrics import annotation_report
 from skstruct.validation.checks import require
+from skstruct.wording import counted
 
 
 @dataclass(kw_only=True)
@@ -35,7 +36,8 @@ class AnnotatorAdapter(FileAdapter):
         n_tokens = sum(len(sentence.tokens) for sentence in sentences)
         n_words = sum(len(sentence.words) for sentence in sentences)
         first = sentences[0].words[0]
-        sizes = f"{len(sentences):,} sentences, {n_tokens:,} tokens and {n_words:,} words"
+        sizes = f"{counted(len(sentences), 'sentence')}, {counted(n_tokens, 'token')}"
+        sizes += f" and {counted(n_words, 'word')}"
         return f"{sizes}; the first word is {quoted(first.form)}, with the tag {quoted(first.upos)}"
 
     def training_notice(self) -> str:
@@ -56,7 +58,7 @@ class AnnotatorAdapter(FileAdapter):
 
     def _own_summary(self) -> dict[str, object]:
         known = self.model._known_words()
-        return {"model": "Annotator", **{name: len(rows) for name, rows in known.items()}}
+        return {name: len(rows) for name, rows in known.items()}
 
     def weights(self) -> list[Weights]:
         return []

@@ -6,19 +6,36 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats
-from skstruct.formats.errors import FormatError, StrPath
+from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath
 from skstruct.formats.json_records import json_line
 from skstruct.inference.objectives import OBJECTIVES
+from skstruct.wording import counted
 
 Examples = tuple[Any, Any]  # X and y, as the estimator takes them
 Fields = dict[str, list[Any]]  # by key of a JSON record, the value for each example of a batch
 
-_LAYOUT_KEY = "command_line"  # in `metadata_`, whose other keys are the user's
+_LAYOUT_KEY = "command_line"  # these two are in `metadata_`, whose other keys are the user's
+_SOURCES_KEY = "training_data"
+_SOURCES = "trained on", "tuned on"
+_NAMED_FILES = 3
+
+_PURPOSES = {
+    "Annotator": "the sentences, tokens, lemmas, tags and trees of raw text",
+    "GraphLabeler": "a label for each node of a graph",
+    "Matcher": "a matching between two sets of items",
+    "MultiLabel": "a set of labels for each example",
+    "Parser": "a head and a relation for each word",
+    "SpanTagger": "labelled spans of a text",
+    "StructuredModel": "an output of the structure below",
+    "Tagger": "a label for each item of a sequence",
+    "Transducer": "a string of symbols for each string",
+}
 
 
 class Weights(NamedTuple):
@@ -49,11 +66,36 @@ class Adapter(ABC):
 
     model: Any
 
+    def opening(self) -> dict[str, object]:
+        """What the model is and what it learned from, as far as its file says."""
+        name, (n_trained, n_tuned) = type(self.model).__name__, self._n_examples()
+        rows = {"model": name, "predicts": _PURPOSES[name]}
+        sources = self.model.metadata_.get(_SOURCES_KEY)
+        # A warm start keeps the metadata, which then no longer names all the data.
+        if isinstance(sources, dict) and sources.get("examples") == [n_trained, n_tuned]:
+            return {**rows, **{key: sources[key] for key in _SOURCES if sources.get(key)}}
+        rows["trained on"] = f"{counted(n_trained, 'example')}; no file is recorded"
+        return {**rows, **({"tuned on": counted(n_tuned, "example")} if n_tuned else {})}
+
+    def remember_sources(self, train: list[str], dev: str | None, description: str | None) -> None:
+        """Keep the names of the files, without their folders, and the sizes from `describe`."""
+        n_trained, n_tuned = self._n_examples()
+        sizes = description.partition(";")[0] if description else counted(n_trained, "example")
+        self.model.metadata_[_SOURCES_KEY] = {
+            "trained on": f"{_file_names(train)}: {sizes}",
+            "tuned on": dev and f"{_file_names([dev])}: {counted(n_tuned, 'example')}",
+            "examples": [n_trained, n_tuned],
+        }
+
+    def _n_examples(self) -> tuple[int, int]:
+        """Of training, and of early stopping or calibration. Every file holds their hashes."""
+        evidence = getattr(self.model, "parser_", self.model)._evidence
+        return len(evidence.trained_on.keys), len(evidence.tuned_on.keys)
+
     def summary(self) -> dict[str, object]:
         """The settings and sizes that `inspect` prints."""
         model = self.model
         return {
-            "model": type(model).__name__,
             **self._own_summary(),
             **self._encoder_summary(),
             **model.settings_,
@@ -118,8 +160,8 @@ class FileAdapter(Adapter):
     def describe(self, examples: Examples) -> str:
         """What was read, in a phrase."""
         X, y = examples
-        features = f"{X.shape[1]:,} features and " if X.ndim > 1 else "a text and "
-        return f"{len(y):,} examples, with {features}{y.shape[1]:,} labels"
+        features = f"{counted(X.shape[1], 'feature')} and " if X.ndim > 1 else "a text and "
+        return f"{counted(len(y), 'example')}, with {features}{counted(y.shape[1], 'label')}"
 
     def training_notice(self) -> str | None:
         """A message about the work before the first epoch, if that takes long."""
@@ -240,6 +282,12 @@ class FileAdapter(Adapter):
 
     def _set_layout(self, saved: Any) -> None:
         """Check and set a saved layout. For a model made in Python, `saved` is `None`."""
+
+
+def _file_names(paths: list[str]) -> str:
+    names = ["standard input" if path == STANDARD_STREAM else Path(path).name for path in paths]
+    more = f" and {len(names) - _NAMED_FILES:,} more" * (len(names) > _NAMED_FILES)
+    return ", ".join(names[:_NAMED_FILES]) + more
 
 
 def rounded(table: Floats) -> list[list[float]]:

@@ -27,6 +27,7 @@ from skstruct.formats.documents import AnnotatedSentence, Document, text_of
 from skstruct.formats.errors import StrPath
 from skstruct.formats.treebank import Arc, Word
 from skstruct.metrics.annotation import annotation_report
+from skstruct.progress import bar, drawing, tracked
 from skstruct.validation.checks import as_examples, check_same_count, require
 
 
@@ -72,12 +73,16 @@ class Annotator(FittedAnnotator, BaseEstimator):  # type: ignore[misc]
             if not word.upos:
                 raise ValueError(f"the word {word.form!r} has no UPOS, which every word needs")
         parser = Parser(**self.get_params())
-        parser.fit(tagged, _trees(sentences), dev=dev, callback=callback, checkpoint=checkpoint)
-        parts = {"parser": parser}
-        parts["segmenter"] = self._fit_tagger(*segmentation.training_examples(texts, documents))
-        parsed = [(sentence.words, sentence.arcs) for sentence in sentences]
-        for upos, examples in morphology.training_examples(parsed).items():
-            parts[MORPHOLOGY + upos] = self._fit_tagger(*examples)
+        parts, trees = {"parser": parser}, _trees(sentences)
+        with drawing(self.verbose):
+            with bar("1 of 3: tags and trees"):
+                parser.fit(tagged, trees, dev=dev, callback=callback, checkpoint=checkpoint)
+            with bar("2 of 3: tokens"):
+                examples = segmentation.training_examples(texts, documents)
+                parts["segmenter"] = self._fit_tagger(*examples)
+            by_upos = morphology.training_examples([(own.words, own.arcs) for own in sentences])
+            for upos in tracked(by_upos, "3 of 3: morphology", "tags"):
+                parts[MORPHOLOGY + upos] = self._fit_tagger(*by_upos[upos])
         words = (word for sentence in sentences for word in sentence.words if word.lemma)
         lemmas = Rewriter.learn((word.form, word.upos, word.feats, word.lemma) for word in words)
         multiwords = Rewriter.learn(

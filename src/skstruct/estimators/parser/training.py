@@ -43,6 +43,7 @@ from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Settings
 from skstruct.linear.training import train
+from skstruct.progress import bar
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import UNKNOWN_LABEL, number_labels
 
@@ -120,7 +121,9 @@ def learn_stages(
     plan = Plan.of(annotation.count(treebank.sentences), order)
     sentences = treebank.with_fields(plan.fields)
     tagging = [partial(tag_fold, sentences, fold, seed) for fold in range(N_FOLDS)]
-    tagger, *guesses = run_jobs([partial(_learn_tagger, sentences, seed), *tagging], n_threads)
+    tagger, *guesses = run_jobs(
+        [partial(_learn_tagger, sentences, seed), *tagging], n_threads, "tags"
+    )
     data = jackknife(treebank, sentences, tagger is not None, *guesses)
 
     learn_labeller = partial(_learn_labeller, data, plan.labeller_hashing(), seed)
@@ -131,12 +134,14 @@ def learn_stages(
         words = data.words(hashing)
         learn_pruner = partial(_learn_pruner, words, data.heads, hashing, seed)
         pruning = [partial(prune_fold, words, data, hashing, fold, seed) for fold in range(N_FOLDS)]
-        labeller, pruner, *pruned = run_jobs([learn_labeller, learn_pruner, *pruning], n_threads)
+        labeller, pruner, *pruned = run_jobs(
+            [learn_labeller, learn_pruner, *pruning], n_threads, "relations and likely heads"
+        )
     task = plan.task(tagger, pruner, labeller)
     return task, heads_problem(treebank, task, data, *pruned)
 
 
-def run_jobs(jobs: Sequence[Callable[[], Any]], n_threads: int) -> list[Any]:
+def run_jobs(jobs: Sequence[Callable[[], Any]], n_threads: int, subject: str) -> list[Any]:
     """The result of each job. Each thread takes the next job as soon as it is free."""
     results, tickets = [None] * len(jobs), np.zeros(1, np.int64)
 
@@ -144,8 +149,9 @@ def run_jobs(jobs: Sequence[Callable[[], Any]], n_threads: int) -> list[Any]:
         while (index := take_ticket(tickets)) < len(jobs):
             stop_if_abandoned()
             results[index] = jobs[index]()
+            models.advance()
 
-    with Threads(n_threads) as threads:
+    with bar(f"learning {subject}", len(jobs), "models") as models, Threads(n_threads) as threads:
         threads.on_each(work)
     return results
 
