@@ -95,6 +95,12 @@ def timed(function, *arguments, repeats=1, clock=time.perf_counter, **options):
     return result, min(seconds)
 
 
+def spread(scores, digits=1):
+    """The median of the scores of several seeds, and their range."""
+    low, middle, high = (f"{own:.{digits}f}" for own in np.quantile(list(scores), [0, 0.5, 1]))
+    return f"{middle} ({low} to {high})"
+
+
 def print_table(title, header, rows):
     """Print Markdown, a row at a time as `rows` yields them."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")

@@ -9,8 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import data_path, print_table, run_parts, timed
-from tagging import PEERS, Peer, load
+from common import data_path, print_table, run_parts, spread, timed
+from peers import CRFsuite, crfsuite_grid
+from tagging import load
 
 import skstruct.cli
 from skstruct import Tagger
@@ -18,7 +19,6 @@ from skstruct.guarantees import calibration_error
 from skstruct.metrics import entity_spans, tagging_report
 
 SETS = "wnut", "ncbi", "swahili", "hausa", "wolof"
-PENALTIES = list(itertools.product([0.0, 0.1], [0.01, 0.1, 1.0]))  # c1 and c2
 FACTORS = [2.0**-power for power in range(-1, 7)]  # of the marginal of O
 
 
@@ -37,8 +37,8 @@ def peer_predictions(peer, X):
 
 def tuned_peer(name):
     trials = []
-    for c1, c2 in PENALTIES:
-        peer = Peer("lbfgs", {"c1": c1, "c2": c2, "max_iterations": 100}).fit(*load(name, "train"))
+    for peer in crfsuite_grid():
+        peer.fit(*load(name, "train"))
         by_factor = peer_predictions(peer, load(name, "dev")[0])
         trials += [(f1(name, "dev", by_factor[factor]), peer, factor) for factor in by_factor]
     _, peer, factor = max(trials, key=lambda trial: trial[0])
@@ -50,19 +50,17 @@ def accuracy():
         models = (
             Tagger(random_state=seed).fit(*load(name, "train"), **fitting) for seed in range(3)
         )
-        scores = (f1(name, "test", model.predict(load(name, "test")[0])) for model in models)
-        return statistics.median(scores)
+        return spread(f1(name, "test", model.predict(load(name, "test")[0])) for model in models)
 
     def row(name):
-        scores = ours(name), ours(name, dev=load(name, "dev")), tuned_peer(name)
-        return name, *(f"{score:.1f}" for score in scores)
+        return name, ours(name), ours(name, dev=load(name, "dev")), f"{tuned_peer(name):.1f}"
 
     print_table("Entity F1", ("Data", "Tagger", "With dev", "CRFsuite, tuned"), map(row, SETS))
 
 
 def speed_and_confidence():
     def row(name):
-        models = Tagger(), Peer(*PEERS["CRFsuite, averaged perceptron"])
+        models = Tagger(), CRFsuite()
         turns = [
             [timed(own.fit, *load(name, "train"), clock=time.process_time)[1] for own in models]
             for _ in range(5)

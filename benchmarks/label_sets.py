@@ -1,9 +1,10 @@
 """`MultiLabel` beside scikit-learn's logistic regressions, by example F1."""
 
+import statistics
 import warnings
 
 import numpy as np
-from common import print_table, read_label_sets, run_parts, timed
+from common import print_table, read_label_sets, run_parts, spread, timed
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
@@ -70,15 +71,12 @@ def plain_predictions(X, y, X_test):
 
 def tuned():
     def row(name):
-        model, seconds = timed(MultiLabel().fit, *read_label_sets(name, "train"), repeats=2)
+        train, test = read_label_sets(name, "train"), read_label_sets(name, "test")
+        fits = [timed(MultiLabel(random_state=seed).fit, *train) for seed in range(3)]
         *data, y_test = scaled(name)
-        ours = model.score(*read_label_sets(name, "test"))
-        return (
-            name,
-            f"{ours:.3f}",
-            f"{f1(y_test, tuned_predictions(*data)):.3f}",
-            f"{seconds:.2f} s",
-        )
+        ours = spread((model.score(*test) for model, _ in fits), 3)
+        seconds = statistics.median(seconds for _, seconds in fits)
+        return name, ours, f"{f1(y_test, tuned_predictions(*data)):.3f}", f"{seconds:.1f} s"
 
     header = "Data", "MultiLabel", "Tuned threshold", "Our training"
     print_table("Label sets", header, map(row, SETS))

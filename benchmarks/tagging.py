@@ -6,7 +6,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import pycrfsuite
 from common import (
     TAGGING,
     data_path,
@@ -15,18 +14,15 @@ from common import (
     read_tagging,
     run_command,
     run_parts,
-    sentence_features,
+    spread,
     timed,
 )
+from peers import CRFsuite, crfsuite_grid
 
 from skstruct import Tagger
 from skstruct.metrics import tagging_report
 
 SETS = "ewt", "hungarian", "wnut"
-PEERS = {
-    "CRFsuite, L-BFGS": ("lbfgs", {"c1": 0.1, "c2": 0.1, "max_iterations": 100}),
-    "CRFsuite, averaged perceptron": ("ap", {"max_iterations": 10}),
-}
 VARIANTS = [
     {},
     {"search": "augmented"},
@@ -41,49 +37,29 @@ VARIANTS = [
 load = functools.cache(read_tagging)
 
 
-class Peer:
-    """CRFsuite through its own thin binding, from tokens to tags, a sentence at a time."""
 
-    def __init__(self, algorithm, parameters):
-        self._algorithm, self._parameters = algorithm, parameters
-        self._folder = tempfile.TemporaryDirectory()
-        self.path = f"{self._folder.name}/model"
 
-    def fit(self, X, y):
-        trainer = pycrfsuite.Trainer(self._algorithm, self._parameters, verbose=False)
-        for tokens, tags in zip(X, y, strict=True):
-            trainer.append(sentence_features(tokens), tags)
-        trainer.train(self.path)
-        self._tagger = pycrfsuite.Tagger()
-        self._tagger.open(self.path)
-        return self
-
-    def predict(self, X):
-        return [self._tagger.tag(sentence_features(tokens)) for tokens in X]
-
-    def predict_marginals(self, X):
-        """For each token of each sentence, `{tag: probability}`."""
-        tagger, tags, marginals = self._tagger, self._tagger.labels(), []
-        for tokens in X:
-            tagger.set(sentence_features(tokens))
-            places = range(len(tokens))
-            marginals.append([{tag: tagger.marginal(tag, at) for tag in tags} for at in places])
-        return marginals
+def score(model, name, split="test"):
+    X, y = load(name, split)
+    report = tagging_report(y, model.predict(X))
+    return 100 * report.get("entity_f1", report["accuracy"])
 
 
 def measure(model, name):
-    X, y = load(name, "test")
-    report = tagging_report(y, model.predict(X))
-    return f"{100 * report.get('entity_f1', report['accuracy']):.2f}"
+    return f"{score(model, name):.2f}"
 
 
 def accuracy():
-    def row(title, model):
-        return title, *(measure(model.fit(*load(name, "train")), name) for name in SETS)
+    def row(name):
+        data = load(name, "train")
+        ours = spread((score(Tagger(random_state=seed).fit(*data), name) for seed in range(3)), 2)
+        peers = (peer.fit(*data) for peer in crfsuite_grid())
+        tuned = max(peers, key=lambda peer: score(peer, name, "dev"))
+        chosen = "c1 = {c1}, c2 = {c2}".format_map(tuned.parameters)
+        return name, ours, measure(tuned, name), chosen, measure(CRFsuite().fit(*data), name)
 
-    models = {"Tagger": Tagger()} | {name: Peer(*peer) for name, peer in PEERS.items()}
-    header = "System", "EWT", "Hungarian", "WNUT F1"
-    print_table("Tagging", header, map(row, models, models.values()))
+    header = "Data", "Tagger", "CRFsuite, tuned", "Its options", "Its perceptron"
+    print_table("Tagging", header, map(row, ["ewt", "hungarian"]))
 
 
 def speed():
@@ -102,8 +78,8 @@ def speed():
         return title, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.2f}"
 
     X, y = load("ewt", "train")
-    Tagger().fit(X[:50], y[:50]).predict(X[:50])  # compiles
-    models = Tagger(), Peer(*PEERS["CRFsuite, averaged perceptron"])
+    Tagger().fit(X[:50], y[:50]).predict(X[:1])  # compiles
+    models = Tagger(), CRFsuite()
     works = [
         ("Training", lambda model, X: model.fit(X, y), "train", 5),
         ("Tagging in one call", lambda model, X: model.predict(X), "test", 15),
