@@ -20,8 +20,6 @@ HEADER = "Data", "System", "Training, CPU seconds", "Words a second"
 cpu_timed = functools.partial(timed, clock=time.process_time)
 
 
-
-
 def run_spacy(nlp, X):
     """Each example is one sentence, which the parser may not split."""
     starts = ([True] + [False] * (len(x) - 1) for x in X)

@@ -4,7 +4,15 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from common import TAGGING, data_path, print_table, read_tagging, run_command, run_python, sentence_features
+from common import (
+    TAGGING,
+    data_path,
+    print_table,
+    read_tagging,
+    run_command,
+    run_python,
+    sentence_features,
+)
 from peers import CRFsuite
 
 from skstruct import Parser, Tagger

@@ -37,8 +37,6 @@ VARIANTS = [
 load = functools.cache(read_tagging)
 
 
-
-
 def score(model, name, split="test"):
     X, y = load(name, split)
     report = tagging_report(y, model.predict(X))

@@ -1,12 +1,12 @@
 """The phrases that were spans in training. Saved models depend on the hashes and the codes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Ints
+from skstruct.compiled.jit import kernel
 from skstruct.compiled.random import scramble
 from skstruct.validation.checks import require, require_array
 
@@ -14,6 +14,7 @@ _COUNTS = 2, 4  # steps in how often a phrase was a span
 _SHARES = 0.25, 0.6, 0.9  # and in the share of its occurrences that were
 _CODES_A_LABEL = (len(_COUNTS) + 1) * (len(_SHARES) + 1)
 _N_FOLDS = 10
+_EMPTY_PHRASE = np.uint64(1)  # its hash
 
 
 class Corpus(NamedTuple):
@@ -23,33 +24,46 @@ class Corpus(NamedTuple):
     bounds: Ints  # (text + 1,)
     max_width: int
 
-    def phrases(self) -> Iterator[tuple[Ints, Ints]]:
-        """For each length from 1: where the phrases that fit in a text start, and their hashes."""
-        ends = np.repeat(self.bounds[1:], np.diff(self.bounds))
-        starts, hashes = np.arange(len(self.words)), np.ones(len(self.words), np.uint64)
-        for length in range(1, self.max_width + 1):
-            fits = starts + length <= ends[starts]
-            if not fits.any():
-                return
-            starts = starts[fits]
-            hashes = scramble(hashes[fits] + self.words[starts + length - 1].astype(np.uint64))
-            yield starts, hashes.view(np.int64)
+    def hashes(self, starts: Ints, stops: Ints) -> Ints:
+        """Of these phrases."""
+        hashes = np.empty(len(starts), np.int64)
+        _hash_phrases(np.array(self.words), np.array(starts), np.array(stops), hashes)
+        return hashes
 
     def find(self, keys: Ints) -> tuple[Ints, Ints, Ints]:
         """Each occurrence of a phrase whose hash is in the sorted `keys`: start, length, place."""
-        found = [np.zeros((3, 0), np.int64)]
-        for length, (starts, hashes) in enumerate(self.phrases() if len(keys) else (), start=1):
-            places = np.searchsorted(keys, hashes) % len(keys)
-            hits = np.flatnonzero(keys[places] == hashes)
-            found.append(np.stack([starts[hits], np.full(len(hits), length), places[hits]]))
-        starts, lengths, places = np.hstack(found)
-        return starts, lengths, places
+        places = np.zeros((len(self.words), self.max_width), np.int32)
+        _find_phrases(np.array(self.words), self.bounds, np.require(keys, np.int64, "W"), places)
+        starts, extras = places.nonzero()
+        return starts, extras + 1, places[starts, extras] - 1
 
     def table(self, starts: Ints, lengths: Ints, codes: Ints) -> Ints:
         """(token, length - 1): these codes, and 0 elsewhere."""
         table = np.zeros((len(self.words), self.max_width), np.uint16)
         table[starts, lengths - 1] = codes
         return table
+
+
+@kernel
+def _hash_phrases(words: Ints, starts: Ints, stops: Ints, hashes: Ints) -> None:
+    for phrase in range(len(hashes)):
+        digest = _EMPTY_PHRASE
+        for token in range(starts[phrase], stops[phrase]):
+            digest = scramble(digest + np.uint64(words[token]))
+        hashes[phrase] = np.int64(digest)
+
+
+@kernel
+def _find_phrases(words: Ints, bounds: Ints, keys: Ints, places: Ints) -> None:
+    """`places` is (token, length - 1), and counts from 1."""
+    for text in range(len(bounds) - 1):
+        for start in range(bounds[text], bounds[text + 1]):
+            digest = _EMPTY_PHRASE
+            for extra in range(min(places.shape[1], bounds[text + 1] - start)):
+                digest = scramble(digest + np.uint64(words[start + extra]))
+                place = np.searchsorted(keys, np.int64(digest))
+                if place < len(keys) and keys[place] == np.int64(digest):
+                    places[start, extra] = place + 1
 
 
 @dataclass(frozen=True)
@@ -77,11 +91,7 @@ class Lexicon:
         The tenths are runs of texts, so that a document's names mostly stay in one.
         """
         labels, starts, stops = spans.T
-        hashes = np.zeros(len(spans), np.int64)
-        for length, (all_starts, all_hashes) in enumerate(corpus.phrases(), start=1):
-            own = stops - starts == length
-            hashes[own] = all_hashes[np.searchsorted(all_starts, starts[own])]
-        keys, entries = np.unique(hashes, return_inverse=True)
+        keys, entries = np.unique(corpus.hashes(starts, stops), return_inverse=True)
         found_at, lengths, places = corpus.find(keys)
 
         def codes_from(is_used: Ints) -> Ints:

@@ -34,6 +34,7 @@ MAX_WIDTH = 500
 MAX_CELLS = 2**26  # of one example's table of scores, which with its chart takes about 3 GiB
 HASH_BITS = 8, 20  # the least and the most
 _LEAST_MARGINAL = 1e-3
+_MOST_KEPT_CELLS = 2**13  # a lone text's space is kept for its length, if it is this small
 # Without it, training would start from outputs full of false spans. Their large gradients would
 # then shorten every later step. Saved models depend on it.
 _BIAS = -2.0
@@ -124,7 +125,11 @@ class SpanTagging(EntityTask):
     def _assemble(self, texts: list[Text], tokens: Tokens, known: Ints) -> SpanProblem:
         rest = 2**self.hash_bits, len(self.labels), self.is_tiling, 0.0 if self.is_tiling else _BIAS
         features = SpanFeatures(tokens.roles(), tokens.hashes(), known, tokens.bounds, *rest)
-        space = self._space(features)
+        length, row = len(tokens.columns), self.max_width * padded(len(self.labels))
+        if len(texts) == 1 and length * row <= _MOST_KEPT_CELLS:
+            space = self.spaces.get(length, lambda: self._space(features))
+        else:
+            space = self._space(features)
         return SpanProblem(space, features=features, sizes=space.sizes(), inputs=texts)
 
     def _space(self, features: SpanFeatures, miss_cost: float = 1.0) -> ChartSpace:

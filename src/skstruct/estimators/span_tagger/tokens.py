@@ -4,10 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools, Ints, bounds_of
+from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.compiled.jit import kernel
 from skstruct.compiled.random import scramble
-from skstruct.estimators.span_tagger import features
-from skstruct.estimators.span_tagger.features import N_ROLES, ROLE_NAMES
+from skstruct.estimators.span_tagger.features import (
+    N_HASHES,
+    N_ROLES,
+    ROLE_NAMES,
+    SHAPE,
+    SHAPE_AFTER,
+    SHAPE_BEFORE,
+    SHAPES,
+    WORD,
+    WORD_AFTER,
+    WORD_BEFORE,
+    WORDS,
+)
 from skstruct.estimators.span_tagger.inputs import Text
 from skstruct.estimators.tagger.words import VIEWS, WordFeatures
 from skstruct.linear.rows import Rows
@@ -16,6 +28,7 @@ from skstruct.linear.rows import Rows
 _WORD, _SHAPE = VIEWS.index("word"), VIEWS.index("shape")
 # Whether a token of a string touches the one before it, the one after it, or both.
 _SPACINGS = "neither", "before", "after", "both"
+_ONE = np.uint64(1)
 
 
 class Tokens(NamedTuple):
@@ -32,8 +45,9 @@ class Tokens(NamedTuple):
             return Tokens(np.zeros((0, len(VIEWS)), np.int32), Tokens.width(words), bounds)
         columns = words.rows([text.tokens for text in texts]).columns.reshape(bounds[-1], -1)
         touches = np.concatenate([text.touches() for text in texts])
-        spacings = words.n_columns + touches + 2 * np.roll(touches, -1)
-        columns = np.column_stack([columns, spacings.astype(np.int32)])
+        spacings = (words.n_columns + touches).astype(np.int32)
+        spacings[:-1] += 2 * touches[1:]
+        columns = np.column_stack([columns, spacings])
         return Tokens(columns, Tokens.width(words), bounds)
 
     @staticmethod
@@ -52,31 +66,33 @@ class Tokens(NamedTuple):
 
     def roles(self) -> Rows:
         """A row for each token and role. Each role has its own copy of the features."""
-        own = [self.columns + role * self.n_columns for role in range(N_ROLES)]
+        own = self.columns[:, None] + np.arange(N_ROLES, dtype=np.int32)[:, None] * self.n_columns
         bounds = np.arange(len(self.columns) * N_ROLES + 1) * self.columns.shape[1]
         ones = np.zeros(0, np.float32)
-        return Rows(bounds, np.hstack(own).ravel(), ones, N_ROLES * self.n_columns)
+        return Rows(bounds, own.ravel(), ones, N_ROLES * self.n_columns)
 
     def hashes(self) -> Ints:
         """As `SpanFeatures.hashes`. A span's shape ignores repeats, as that of a word does."""
-        words, shapes = self.words.astype(np.uint64), self.columns[:, _SHAPE].astype(np.uint64)
-        is_first = np.isin(np.arange(len(words)), self.bounds)
-        table = np.empty((len(words), features.N_HASHES), np.uint64)
-        table[:, features.WORD], table[:, features.SHAPE] = words, shapes
-        table[:, [features.WORD_BEFORE, features.WORD_AFTER]] = _neighbours(words, is_first)
-        table[:, [features.SHAPE_BEFORE, features.SHAPE_AFTER]] = _neighbours(shapes, is_first)
-        table[:, features.WORDS] = np.cumsum(_pairs(words))
-        table[:, features.SHAPES] = np.cumsum(_pairs(shapes) * (shapes != np.roll(shapes, 1)))
+        table = np.empty((len(self.columns), N_HASHES), np.uint64)
+        _fill_hashes(self.columns, self.bounds, table)
         return table
 
 
-def _neighbours(values: Ints, is_first: Bools) -> Ints:
-    """(token, 2): the values before and after, from 1, or 0 outside the text."""
-    before, after = np.roll(values + 1, 1) * ~is_first, np.roll((values + 1) * ~is_first, -1)
-    return np.column_stack([before, after])
-
-
-def _pairs(values: Ints) -> Ints:
-    """A hash of each value with the one before it."""
-    hashes: Ints = scramble(scramble(np.roll(values, 1) + 1) + values)
-    return hashes
+@kernel
+def _fill_hashes(columns: Ints, bounds: Ints, table: Ints) -> None:
+    """A neighbour's value counts from 1, so that 0 can stand for what lies outside the text."""
+    for text in range(len(bounds) - 1):
+        for token in range(bounds[text], bounds[text + 1]):
+            own = table[token]
+            own[WORD], own[SHAPE] = columns[token, _WORD], columns[token, _SHAPE]
+            own[WORD_AFTER] = own[SHAPE_AFTER] = 0
+            if token == bounds[text]:
+                own[WORD_BEFORE] = own[SHAPE_BEFORE] = own[WORDS] = own[SHAPES] = 0
+                continue
+            before = table[token - 1]
+            own[WORD_BEFORE], own[SHAPE_BEFORE] = before[WORD] + _ONE, before[SHAPE] + _ONE
+            before[WORD_AFTER], before[SHAPE_AFTER] = own[WORD] + _ONE, own[SHAPE] + _ONE
+            own[WORDS] = before[WORDS] + scramble(scramble(own[WORD_BEFORE]) + own[WORD])
+            own[SHAPES] = before[SHAPES]
+            if own[SHAPE] != before[SHAPE]:
+                own[SHAPES] += scramble(scramble(own[SHAPE_BEFORE]) + own[SHAPE])
