@@ -7,15 +7,17 @@ from pathlib import Path
 
 import numpy as np
 from common import TAGGING, data_path, print_table, read_tagging, run_command, run_parts, timed
+from peers import CRFsuite
 from sklearn.model_selection import KFold
-from tagging import Peer
 
 from skstruct import Tagger, load
 from skstruct.metrics import tagging_report
 from skstruct.metrics.entities import may_follow
 
 SYSTEMS = {
-    "CRFsuite, L-BFGS": lambda: Peer("lbfgs", {"c2": 0.01, "feature.possible_transitions": True}),
+    "CRFsuite, L-BFGS": lambda: CRFsuite(
+        "lbfgs", c2=0.01, max_iterations=2**31 - 1, **{"feature.possible_transitions": True}
+    ),
     "Tagger": Tagger,
     "Tagger, contiguous": lambda: Tagger(constraints="contiguous"),
     "Tagger, contiguous, conditional": lambda: Tagger(
