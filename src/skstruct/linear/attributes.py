@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import operator
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Real
-from typing import Any, SupportsFloat
+from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
 import scipy
@@ -18,9 +19,44 @@ from skstruct.compiled.arrays import bounds_of
 from skstruct.validation.checks import describe, require_names
 
 _UNKNOWN = -1
+_ONE = array("d", [1.0])
 # Unions are slow to build and abstract classes slow to test, so the usual types come first.
 _TEXT = str | bytes
 _NUMBER = float | int | np.bool_ | Real
+
+Sequences: TypeAlias = Iterable["Sequence[Any] | Items"]
+
+
+@dataclass(slots=True, eq=False)
+class Items:
+    """The attributes of one sequence's items, end to end."""
+
+    names: list[str]
+    values: list[float]  # one for each name, or none if all are 1
+    sizes: list[int]  # the number of names of each item
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+
+def flatten(items: Sequence[Any] | Items) -> Items:
+    """Read each item as a dict or a list of attributes. An error begins with "item N"."""
+    if isinstance(items, Items):
+        return items
+    if _are_all(list, items):  # lists of names need no loop in Python
+        names: list[str] = functools.reduce(operator.iadd, items, [])
+        if _are_all(str, names):
+            return Items(names, [], list(map(len, items)))
+    names, sizes = [], []
+    values: list[float] = []
+    for position, item in enumerate(items):
+        before = len(names)
+        try:
+            _add_item(item, "", names, values)
+        except ValueError as error:
+            raise ValueError(f"item {position}: {error}") from None
+        sizes.append(len(names) - before)
+    return Items(names, values, sizes)
 
 
 @dataclass(frozen=True)
@@ -32,82 +68,80 @@ class Attributes:
     def __post_init__(self) -> None:
         require_names(self.names, "the list of attributes")
 
-    @cached_property
+    @functools.cached_property
     def _columns(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
 
     @classmethod
-    def learn(cls, sequences: Iterable[Sequence[Any]]) -> tuple[Attributes, scipy.sparse.csr_array]:
+    def learn(cls, sequences: Sequences) -> tuple[Attributes, scipy.sparse.csr_array]:
         """The attributes of these sequences, and a matrix with a row for each item."""
         columns: dict[str, int] = defaultdict(itertools.count().__next__)
         matrix = _matrix(sequences, lambda names: map(columns.__getitem__, names), columns)
         return cls(list(map(str, columns))), matrix
 
-    def matrix(self, sequences: Iterable[Sequence[Any]]) -> scipy.sparse.csr_array:
+    def matrix(self, sequences: Sequences) -> scipy.sparse.csr_array:
         """A row for each item. Attributes that training did not see are left out."""
         known, unknown = self._columns, itertools.repeat(_UNKNOWN)
         return _matrix(sequences, lambda names: map(known.get, names, unknown), known)
 
 
 def _matrix(
-    sequences: Iterable[Sequence[Any]],
+    sequences: Sequences,
     to_columns: Callable[[list[str]], Iterator[Any]],
     vocabulary: Mapping[str, int],
 ) -> scipy.sparse.csr_array:
-    pieces, sizes, n_entries = [np.empty(0, np.int32)], [], 0
-    places, values = array("q"), array("d")
-    for example, items in enumerate(sequences):
-        names: list[str] = []
-        numbers: dict[int, float] = {}  # by place in `names`; most values are 1 and are left out
-        for position, item in enumerate(items):
-            before = len(names)
-            try:
-                _add_item(item, "", names, numbers)
-            except ValueError as error:
-                raise ValueError(f"example {example}, item {position}: {error}") from None
-            sizes.append(len(names) - before)
-        pieces.append(np.fromiter(to_columns(names), np.int32, len(names)))
-        places.fromlist([n_entries + place for place in numbers])
-        values.fromlist(list(numbers.values()))
-        n_entries += len(names)
-    indices, data = np.concatenate(pieces), np.ones(n_entries)
-    data[np.frombuffer(places, np.int64)] = values
-    known, bounds = indices != _UNKNOWN, bounds_of(sizes)
-    bounds -= np.searchsorted(np.flatnonzero(~known), bounds)
-    entries = data[known], indices[known], bounds
-    return scipy.sparse.csr_array(entries, shape=(len(sizes), len(vocabulary)))
+    pieces, values, sizes = [np.empty(0, np.int32)], array("d"), []
+    for example, sequence in enumerate(sequences):
+        try:
+            items = flatten(sequence)
+        except ValueError as error:
+            raise ValueError(f"example {example}, {error}") from None
+        pieces.append(np.fromiter(to_columns(items.names), np.int32, len(items.names)))
+        values += array("d", items.values) or _ONE * len(items.names)
+        sizes += items.sizes
+    data, indices, bounds = np.frombuffer(values), np.concatenate(pieces), bounds_of(sizes)
+    if not (known := indices != _UNKNOWN).all():
+        bounds -= np.searchsorted(np.flatnonzero(~known), bounds)
+        data, indices = data[known], indices[known]
+    return scipy.sparse.csr_array((data, indices, bounds), shape=(len(sizes), len(vocabulary)))
 
 
-def _add_item(item: Any, prefix: str, names: list[str], numbers: dict[int, float]) -> None:
+def _add_item(item: Any, prefix: str, names: list[str], values: list[float]) -> None:
     if type(item) is dict or (type(item) is not list and isinstance(item, Mapping)):
-        _add_dict(item, prefix, names, numbers)
+        _add_dict(item, prefix, names, values)
     elif type(item) is not list and not _is_collection(item):
         raise ValueError(f"expected a dict or a list of attributes, not {describe(item)}")
     elif (texts := _as_texts(item)) is not None:
         names.extend([prefix + text for text in texts] if prefix else texts)
+        values.extend([1.0] * len(texts))
     elif all(isinstance(value, _NUMBER) for value in item):
-        _add_dict(dict(enumerate(item)), prefix, names, numbers)
+        _add_dict(dict(enumerate(item)), prefix, names, values)
     else:
         raise ValueError(f"attributes must be all strings or all numbers, not {describe(item)}")
 
 
-def _add_dict(
-    item: Mapping[Any, Any], prefix: str, names: list[str], numbers: dict[int, float]
-) -> None:
+def _add_dict(item: Mapping[Any, Any], prefix: str, names: list[str], values: list[float]) -> None:
     for key, value in item.items():
-        name = key if type(key) is str and not prefix else prefix + as_text(key)
+        if type(key) is not str:
+            key = as_text(key)
         if type(value) is str:
-            names.append(f"{name}:{value}")
+            names.append(f"{prefix}{key}:{value}")
+            values.append(1.0)
+        elif type(value) is bool:
+            names.append(prefix + key)
+            values.append(1.0 if value else 0.0)
+        elif type(value) is dict:
+            _add_dict(value, f"{prefix}{key}:", names, values)
         elif isinstance(value, _NUMBER):
-            if value != 1:
-                if not -1e38 < value < 1e38:  # type: ignore[operator]
-                    raise ValueError(f"feature {name!r} is {value}, not a finite number below 1e38")
-                numbers[len(names)] = float(value)
-            names.append(name)
+            names.append(prefix + key)
+            if not -1e38 < value < 1e38:  # type: ignore[operator]
+                cause = f"is {value}, not a finite number below 1e38"
+                raise ValueError(f"feature {names[-1]!r} {cause}")
+            values.append(float(value))
         elif _is_collection(value):
-            _add_item(value, f"{name}:", names, numbers)
+            _add_item(value, f"{prefix}{key}:", names, values)
         else:
-            _add_dict({name: _as_plain(name, value)}, "", names, numbers)
+            _add_dict({key: _as_plain(prefix + key, value)}, prefix, names, values)
 
 
 def _as_plain(name: str, value: Any) -> str | float:
@@ -123,9 +157,13 @@ def _is_collection(value: Any) -> bool:
     return not is_scalar and isinstance(value, Collection)
 
 
+def _are_all(kind: type, values: Collection[Any]) -> bool:
+    return operator.countOf(map(type, values), kind) == len(values)
+
+
 def _as_texts(values: Collection[Any]) -> Collection[str] | None:
     """The values, if all are text."""
-    if type(values) is list and set(map(type, values)) == {str}:
+    if type(values) is list and _are_all(str, values):
         return values
     if not all(isinstance(value, _TEXT) for value in values):
         return None
