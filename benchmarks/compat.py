@@ -1,17 +1,22 @@
-"""`skstruct.compat.CRF` beside sklearn-crfsuite: agreement, speed, and each algorithm's accuracy.
+"""`skstruct.compat` beside sklearn-crfsuite and python-crfsuite: agreement, speed and accuracy.
 
-Name any of the parts as arguments to run only those: speed, opened, optimum, algorithms.
+Name any of the parts as arguments to run only those: fit, calls, opened, optimum, algorithms.
+`fit` needs two idle cores, since it times threads by the wall clock.
 `optimum` takes about half an hour, because OWL-QN needs thousands of iterations on EWT.
 """
 
 import functools
+import statistics
 import time
 from itertools import chain
 
 import numpy as np
+import pycrfsuite
 import sklearn_crfsuite
+import usaddress
 from common import crfsuite_features, print_table, read_tagging, run_parts, timed
 
+from skstruct import compat
 from skstruct.compat import CRF
 from skstruct.compat.metrics import flat_accuracy_score
 
@@ -44,13 +49,11 @@ def compare_optima(name, c1, c2):
 
 @functools.cache
 def fitted_peer():
-    return timed(
-        sklearn_crfsuite.CRF(**TUTORIAL).fit, *load("ewt", "train"), clock=time.process_time
-    )
+    return sklearn_crfsuite.CRF(**TUTORIAL).fit(*load("ewt", "train"))
 
 
 def opened():
-    peer, X = fitted_peer()[0], load("ewt", "test")[0]
+    peer, X = fitted_peer(), load("ewt", "test")[0]
     models = CRF(model_filename=peer.modelfile.name), peer
     same = flat_accuracy_score(*(model.predict(X) for model in models))
     ours, theirs = (
@@ -61,30 +64,83 @@ def opened():
     print_table("A .crfsuite file", ("Data", "Same tags", "Largest gap in a marginal"), [row])
 
 
-def speed():
-    header = "Work", "CPU seconds", "Peer's", "Times faster", "Accuracy", "Peer's"
-    print_table("Speed on EWT, with c1 = c2 = 0.1 and 100 iterations", header, speed_rows())
+def fit():
+    header = "Work", "Seconds", "Peer's", "Times faster", "Accuracy", "Peer's"
+    print_table("`fit` on EWT, with c1 = c2 = 0.1 and 100 iterations", header, fit_rows())
 
 
-def speed_rows():
-    (X, y), (X_test, y_test) = load("ewt", "train"), load("ewt", "test")
-    CRF(max_iterations=2, c1=0.1).fit(X[:50], y[:50]).predict(X[:50])  # compiles
-    peer, peer_seconds = fitted_peer()
-    for work, n_jobs, clock in (
-        ("`fit`, one thread", 1, time.process_time),
-        ("`fit`, two threads (wall clock)", 2, time.perf_counter),
-    ):
-        model, seconds = timed(CRF(**TUTORIAL, n_jobs=n_jobs).fit, X, y, clock=clock)
-        accuracies = (f"{100 * each.score(X_test, y_test):.2f}" for each in (model, peer))
-        yield work, *race(seconds, peer_seconds), *accuracies
-    model.set_params(n_jobs=1)
+def fit_rows():
+    """The peer runs once, between our runs, of which the median of three counts."""
+    (X, y), test = load("ewt", "train"), load("ewt", "test")
+    CRF(max_iterations=2, c1=0.1).fit(X[:50], y[:50])  # compiles
+    cases = {
+        "One thread, CPU time": (CRF(**TUTORIAL), time.process_time, []),
+        "Two threads, wall clock": (CRF(**TUTORIAL, n_jobs=2), time.perf_counter, []),
+    }
+    for turn in range(3):
+        for model, clock, seconds in cases.values():
+            seconds.append(timed(model.fit, X, y, clock=clock)[1])
+        if turn == 1:
+            peer, theirs = timed(
+                sklearn_crfsuite.CRF(**TUTORIAL).fit, X, y, clock=time.process_time
+            )
+    for work, (model, _, seconds) in cases.items():
+        accuracies = (f"{100 * each.score(*test):.2f}" for each in (model, peer))
+        yield work, *race(statistics.median(seconds), theirs), *accuracies
+
+
+def calls():
+    header = "Work", "CPU seconds", "Peer's", "Times faster"
+    print_table("Prediction, with the same model file", header, chain(ewt_rows(), address_rows()))
+
+
+def ewt_rows():
+    peer, sentences = fitted_peer(), read_tagging("ewt", "test")[0]
+    models = CRF(model_filename=peer.modelfile.name), peer
+
+    def features():
+        return crfsuite_features(sentences)
+
     for work, predict in (
-        ("`predict`", lambda model: model.predict(X_test)),
-        ("`predict_marginals`", lambda model: model.predict_marginals(X_test)),
-        ("`predict_single` on each", lambda model: list(map(model.predict_single, X_test))),
+        ("`predict`", lambda model, X: model.predict(X)),
+        ("`predict_marginals`", lambda model, X: model.predict_marginals(X)),
+        ("`predict_single` on each", lambda model, X: list(map(model.predict_single, X))),
     ):
-        times = (timed(predict, each, repeats=5, clock=time.process_time) for each in (model, peer))
-        yield work, *race(*(seconds for _, seconds in times)), "", ""
+        yield f"EWT, {work}", *take_turns(predict, models, features)
+    taggers = open_both(peer.modelfile.name)
+    yield "EWT, `Tagger.tag` on each", *take_turns(tag_each, taggers, features)
+
+
+def address_rows():
+    addresses = list(map(" ".join, read_tagging("addresses", "train")[0]))
+    taggers = open_both(usaddress.MODEL_PATH)
+
+    def features():
+        return [usaddress.tokens2features(usaddress.tokenize(text)) for text in addresses]
+
+    def parse_each(tagger, addresses):
+        usaddress.TAGGER = tagger
+        return list(map(usaddress.parse, addresses))
+
+    yield "usaddress, `Tagger.tag` on each", *take_turns(tag_each, taggers, features)
+    yield "usaddress, the whole of `parse`", *take_turns(parse_each, taggers, addresses.copy)
+
+
+def open_both(path):
+    return [package.Tagger().open(path).thing for package in (compat.pycrfsuite, pycrfsuite)]
+
+
+def tag_each(tagger, X):
+    return list(map(tagger.tag, X))
+
+
+def take_turns(work, models, make_input):
+    """Median CPU times. Each run has new strings, whose hashes Python has not yet cached."""
+    turns = [
+        [timed(work, model, make_input(), clock=time.process_time)[1] for model in models]
+        for _ in range(6)
+    ]
+    return race(*np.median(turns[1:], axis=0))  # the first turn compiles
 
 
 def race(ours, theirs):
@@ -111,4 +167,4 @@ def compare_algorithm(name, algorithm):
 
 
 if __name__ == "__main__":
-    run_parts(speed, opened, optimum, algorithms)
+    run_parts(fit, calls, opened, optimum, algorithms)

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from skstruct.compat.data import Sequences, read_items, read_labels
-from skstruct.compat.log import TrainingLog
+from skstruct.compat.data import Sequences, as_items, read_items, read_labels
+from skstruct.compat.log import TrainingLog, print_progress
 from skstruct.compat.model import Model, Pairs
 from skstruct.compat.parameters import read_parameters
 from skstruct.compat.tagger import SequenceTagger
@@ -95,13 +95,14 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, X_dev: Any = None, y_dev: Any = None) -> Self:
         """Learn from sequences of items and their labels. Development data is only reported on."""
-        parameters = read_parameters(self)
+        parameters = read_parameters(vars(self))
         require((X_dev is None) == (y_dev is None), "pass both X_dev and y_dev, or neither")
         dev = None if X_dev is None else (X_dev, y_dev)
         if self.model_filename is not None:
             check_output(self.model_filename)
+        report = print_progress if self.verbose else lambda log: None
         with self._threads() as threads:
-            model, self.training_log_ = fit_model((X, y), dev, parameters, threads, self.verbose)
+            model, self.training_log_ = fit_model((X, y), dev, parameters, threads, report)
         self._tagger = SequenceTagger(model)
         if self.model_filename is not None:
             self.save(self.model_filename)
@@ -112,14 +113,14 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return np.array(self._apply(Model.tag, read_items(X)), dtype=object)
 
     def predict_single(self, xseq: Any) -> list[Any]:
-        return self._apply(Model.tag, read_items([xseq]))[0]
+        return self._fitted_tagger().tag(as_items(xseq))
 
     def predict_marginals(self, X: Any) -> Any:
         """An array of objects: for each item of each sequence, `{label: probability}`."""
         return np.array(self._apply(Model.marginals, read_items(X)), dtype=object)
 
     def predict_marginals_single(self, xseq: Any) -> list[dict[Any, float]]:
-        return self._apply(Model.marginals, read_items([xseq]))[0]
+        return self._fitted_tagger().marginals(xseq)
 
     def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:
         """The share of items whose label is right. Each item has the weight of its sequence."""
@@ -160,7 +161,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         """Like the other fitted attributes, it is `None` until there is a model."""
         if self._tagger is None and (path := self.model_filename) is not None:
             if is_crfsuite_model(path):
-                self._tagger = SequenceTagger(Model.from_crfsuite(path))
+                self._tagger = SequenceTagger(Model.from_crfsuite(Path(path).read_bytes(), path))
             else:
                 self._tagger = files.load_one_of([CRF.__name__], path, {}).tagger_
         return self._tagger
@@ -203,18 +204,19 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return None if self.tagger_ is None else read(self.tagger_.model)
 
     def _fitted_tagger(self) -> SequenceTagger:
-        if self.tagger_ is None:
+        if (tagger := self.tagger_) is None:
             raise NotFittedError("this CRF has no model yet; call fit, or give model_filename")
-        return self.tagger_
+        return tagger
 
     def _apply(
         self, method: Callable[[Model, Sequences, Threads], Sequences], sequences: Sequences
     ) -> Sequences:
         tagger = self._fitted_tagger()
+        with self._threads() as threads:
+            results = method(tagger.model, sequences, threads)
         if sequences:  # programs go on to ask `tagger_` about the sequence just predicted
             tagger.set(sequences[-1])
-        with self._threads() as threads:
-            return method(tagger.model, sequences, threads)
+        return results
 
     def _threads(self) -> Threads:
         return Threads(options.n_threads(self.n_jobs))

@@ -1,29 +1,31 @@
 """Sequences as sklearn-crfsuite takes them, and the engine's problem for them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compiled.arrays import Ints, bounds_of
 from skstruct.inference.chain.space import Chain
-from skstruct.linear.attributes import as_text
+from skstruct.linear.attributes import Items, as_text
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.validation.checks import as_examples, describe
 from skstruct.validation.labels import distinct_labels, read_label_sequences
 
-Sequences = list[list[Any]]
+Sequences = list[Any]  # each a list of items or of labels, or else `Items`
 
 
 def read_items(X: Any) -> Sequences:
-    return [_as_items(x, index) for index, x in enumerate(as_examples(X, "X"))]
+    return [as_items(x, index) for index, x in enumerate(as_examples(X, "X"))]
 
 
-def _as_items(x: Any, index: int) -> list[Any]:
-    if type(x) is list:
+def as_items(x: Any, index: int = 0) -> list[Any] | Items:
+    if type(x) is list or isinstance(x, Items):
         return x
     if type(x).__name__ == "ItemSequence":  # python-crfsuite's, which cannot be iterated
         return list(x.items())
@@ -48,7 +50,7 @@ def lengths_of(sequences: Sequences) -> Ints:
     return np.array(list(map(len, sequences)), np.int64)
 
 
-def chain_problem(items: sparse.csr_array, lengths: Ints, n_labels: int) -> Problem:
+def chain_problem(items: scipy.sparse.csr_array, lengths: Ints, n_labels: int) -> Problem:
     """Chains of these `lengths` over `items`, of shape (all items, attributes).
 
     The features are used as they are: CRFsuite neither scales them nor adds any.

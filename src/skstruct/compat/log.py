@@ -38,9 +38,11 @@ class TrainingLog:
         return self.iterations[-1]
 
 
-def as_line(iteration: Iteration) -> str:
-    figures = (f"{key}={round(iteration[key], 3)}" for key in _SHOWN if key in iteration)
-    return f"Iter {iteration['num']:<3} {' '.join(figures)}"
+def print_progress(log: TrainingLog) -> None:
+    """A line for the last iteration, if there is one."""
+    for iteration in log.iterations[-1:]:
+        figures = (f"{key}={round(iteration[key], 3)}" for key in _SHOWN if key in iteration)
+        print(f"Iter {iteration['num']:<3} {' '.join(figures)}")
 
 
 def dev_figures(truths: Sequences, predicted: Sequences, labels: list[Any]) -> Iteration:

@@ -12,7 +12,7 @@ from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.task import check_labels
-from skstruct.formats.crfsuite_model import crfsuite_size, read_crfsuite_model
+from skstruct.formats.crfsuite_model import CrfsuiteModel, crfsuite_size, parse_crfsuite_model
 from skstruct.formats.errors import FormatError, StrPath
 from skstruct.inference.search import Argmax
 from skstruct.linear.attributes import Attributes
@@ -60,12 +60,17 @@ class Model:
         return cls(FeatureList(Attributes(names), labels, cells), flat[cells].astype(np.float64))
 
     @classmethod
-    def from_crfsuite(cls, path: StrPath) -> "Model":
-        attributes, labels, cells, weights = read_crfsuite_model(path)
+    def from_crfsuite(cls, data: bytes, path: StrPath) -> "Model":
+        """From the content of the file at `path`."""
+        attributes, labels, cells, weights = parse_crfsuite_model(data, path)
         try:
             return cls(FeatureList(Attributes(attributes), labels, cells), weights)
         except ValueError as error:
             raise FormatError(path, str(error)) from None
+
+    def to_crfsuite(self) -> CrfsuiteModel:
+        cells, weights = np.asarray(self.features.cells, np.int64), np.asarray(self.weights, float)
+        return CrfsuiteModel(self.attributes, self.labels, cells, weights)
 
     @property
     def attributes(self) -> list[str]:
@@ -77,7 +82,8 @@ class Model:
 
     @cached_property
     def table(self) -> Floats:
-        weights = table(len(self.attributes) + len(self.labels), len(self.labels))
+        """The engine's table, and a last row of zeros for attributes that are not known."""
+        weights = table(len(self.attributes) + len(self.labels) + 1, len(self.labels))
         weights[np.divmod(self.features.cells, len(self.labels))] = self.weights
         return weights
 

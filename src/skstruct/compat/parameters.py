@@ -99,10 +99,10 @@ _RULES: dict[str, tuple[Callable[[str, Any], Any], list[str]]] = {
 _EFFECTIVE = {field.name for field in fields(Parameters)}
 
 
-def read_parameters(estimator: object) -> Parameters:
-    """Check an estimator's arguments, fill in those that are `None`, and warn of ignored ones."""
-    algorithm = _algorithm(vars(estimator)["algorithm"])
-    given = _checked(algorithm, vars(estimator))
+def read_parameters(arguments: Mapping[str, Any]) -> Parameters:
+    """Check arguments, fill in those that are missing or `None`, and warn of ignored ones."""
+    algorithm = read_algorithm(arguments["algorithm"])
+    given = _checked(algorithm, arguments)
     if ignored := [name for name in given if name not in _EFFECTIVE]:
         warnings.warn(f"these arguments have no effect here: {', '.join(ignored)}", stacklevel=3)
     values = _DEFAULTS[algorithm] | {name: given[name] for name in given.keys() & _EFFECTIVE}
@@ -113,7 +113,11 @@ def read_parameters(estimator: object) -> Parameters:
     return Parameters(algorithm, **values)
 
 
-def _algorithm(given: Any) -> str:
+def takes(algorithm: str, argument: str) -> bool:
+    return algorithm in _RULES[argument][1]
+
+
+def read_algorithm(given: Any) -> str:
     name = "lbfgs" if given is None else str(given).lower()
     return str(_one_of(*_DEFAULTS)("algorithm", _ALIASES.get(name, name)))
 
@@ -121,7 +125,7 @@ def _algorithm(given: Any) -> str:
 def _checked(algorithm: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     given = {}
     for name, (check, algorithms) in _RULES.items():
-        if arguments[name] is None:
+        if arguments.get(name) is None:
             continue
         if algorithm not in algorithms:
             raise ValueError(

@@ -4,6 +4,8 @@ CRFsuite sums the loss over examples where the engine takes the mean, so the pen
 by the number of examples on the way in, and the figures multiplied by it on the way out.
 """
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Callable
@@ -11,11 +13,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from skstruct.compat.data import chain_problem, lengths_of, read_items, read_labels
-from skstruct.compat.log import Iteration, TrainingLog, as_line, dev_figures
+from skstruct.compat.log import Iteration, TrainingLog, dev_figures
 from skstruct.compat.model import Model, best_labels
+from skstruct.compat.packing import pack
 from skstruct.compat.parameters import Parameters
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.threads import Threads
@@ -60,26 +63,31 @@ def fit_model(
     dev: tuple[Any, Any] | None,
     parameters: Parameters,
     threads: Threads,
-    verbose: bool,
+    report: Callable[[TrainingLog], None],
 ) -> tuple[Model, TrainingLog]:
-    """`data` and `dev` are pairs (X, y). Development data only adds figures to the log."""
+    """`data` and `dev` are pairs (X, y). Development data only adds figures to the log.
+
+    `report` is called once the features are chosen, and after each iteration.
+    """
     started = time.perf_counter()
-    attributes, labels, problem = known = _training_set(*data, parameters)
-    evaluate = None if dev is None else _dev_evaluator(*dev, known, threads)
+    attributes, labels, problem = _training_set(*data, parameters)
+    evaluate = None if dev is None else _dev_evaluator(*dev, attributes, labels, threads)
+    # The online solver reads only the rows that a batch touches, so it gains little from packing.
+    problem, unpack = pack(problem) if parameters.algorithm == "lbfgs" else (problem, np.asarray)
     log = TrainingLog(int(problem.free_weights().sum()), time.perf_counter() - started)
+    report(log)
     run = _begin(problem, parameters, threads)
 
     def log_and_check(record: Record) -> bool:
         figures = _figures(run, record, parameters)
-        figures |= {"scores": {}} if evaluate is None else evaluate(run.weights())
+        figures |= {"scores": {}} if evaluate is None else evaluate(unpack(run.weights()))
         seconds = time.perf_counter() - started - log.featgen_seconds - log.training_seconds
         log.iterations.append({"num": record["epoch"], **figures, "time": seconds})
         log.training_seconds += seconds
-        if verbose:
-            print(as_line(log.last_iteration))
+        report(log)
         return _has_converged(record, figures, parameters) or _has_stalled(log, parameters)
 
-    weights = train(run, should_stop=log_and_check).weights
+    weights = unpack(train(run, should_stop=log_and_check).weights)
     return Model.from_table(attributes, labels, weights), log
 
 
@@ -101,7 +109,7 @@ def _training_set(X: Any, y: Any, parameters: Parameters) -> _TrainingSet:
 
 
 def _state_features(
-    items: sparse.csr_array, truths: Ints, n_labels: int, parameters: Parameters
+    items: scipy.sparse.csr_array, truths: Ints, n_labels: int, parameters: Parameters
 ) -> Bools:
     """(attribute, label): whether the pair has a weight."""
     cells = items.indices.astype(np.int64) * n_labels + np.repeat(truths, np.diff(items.indptr))
@@ -122,18 +130,18 @@ def _transition_features(
 
 
 def _dev_evaluator(
-    X: Any, y: Any, known: _TrainingSet, threads: Threads
+    X: Any, y: Any, attributes: Attributes, labels: list[Any], threads: Threads
 ) -> Callable[[Floats], Iteration]:
     """A function from weights to their figures on held-out data."""
     try:
         sequences = read_items(X)
         truths, lengths = read_labels(y, sequences), lengths_of(sequences)
         check_some_examples(int(lengths.sum()))
-        problem = chain_problem(known.attributes.matrix(sequences), lengths, len(known.labels))
+        problem = chain_problem(attributes.matrix(sequences), lengths, len(labels))
     except ValueError as error:
         raise ValueError(f"in the development data: {error}") from None
     return lambda weights: dev_figures(
-        truths, best_labels(problem, weights, known.labels, threads), known.labels
+        truths, best_labels(problem, weights, labels, threads), labels
     )
 
 

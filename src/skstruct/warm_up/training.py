@@ -70,9 +70,9 @@ def _annotator() -> None:
 
 def _crf() -> None:
     X = [[[word] for word in WORDS]]
-    model = CRF(max_iterations=2).fit(X, [_TAGS])
+    model: Any = CRF(max_iterations=2).fit(X, [_TAGS])
     model.predict(X)
-    model.predict_single(X[0])
+    model.tagger_.probability(model.predict_single(X[0]))
     model.predict_marginals(X)
 
 
