@@ -56,7 +56,7 @@ def tags():
 
 
 def documents(n_examples, n_features=N_FEATURES, n_labels=N_LABELS):
-    """About 4 labels and 60 words each. Both follow Zipf's law, and each label has its own words."""
+    """About 4 labels and 60 words each. Both follow Zipf's law, and a label has its own words."""
     random = np.random.default_rng(0)
 
     def zipf(count, size):
@@ -72,7 +72,10 @@ def documents(n_examples, n_features=N_FEATURES, n_labels=N_LABELS):
     owners = np.arange(n_examples).repeat(1 + random.poisson(2, n_examples))
     labels = zipf(n_labels, len(owners))
     is_followed = random.random(len(owners)) < 0.3
-    owners, labels = np.r_[owners, owners[is_followed]], np.r_[labels, companions[labels[is_followed]]]
+    owners, labels = (
+        np.r_[owners, owners[is_followed]],
+        np.r_[labels, companions[labels[is_followed]]],
+    )
     topical = topics[labels.repeat(6), random.integers(20, size=6 * len(labels))]
     rows = np.r_[owners.repeat(6), np.arange(n_examples).repeat(50)]
     X = indicators(rows, np.r_[topical, zipf(n_features, 50 * n_examples)], n_features)
@@ -127,7 +130,9 @@ def label_vectors():
 def dense():
     header = ["Model", "Seconds to fit", "To predict", "Memory with the input, over it", "Score"]
     rows = map(in_new_process, [tag_vectors, label_vectors])
-    print_table(f"{WIDTH} dense features: {N_TOKENS:,} tokens; {N_TOKENS // 5:,} rows", header, rows)
+    print_table(
+        f"{WIDTH} dense features: {N_TOKENS:,} tokens; {N_TOKENS // 5:,} rows", header, rows
+    )
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from skstruct.cli.compile import compile
 from skstruct.cli.model_commands import certify, evaluate, inspect, predict
 from skstruct.cli.reproduce import reproduce
 from skstruct.cli.terminal import print_message
+from skstruct.linear.memory import NotEnoughMemoryError
 
 _FAILED = 1
 _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
@@ -72,8 +73,9 @@ def run(arguments: list[str]) -> int:
         return _fail(f"{prefix}{error.strerror or error}")
     except (ValueError, ImportError) as error:
         return _fail(str(error))
-    except MemoryError:
-        return _fail("there is not enough memory")
+    except MemoryError as error:
+        is_ours = isinstance(error, NotEnoughMemoryError)
+        return _fail(str(error) if is_ours else "there is not enough memory")
     finally:
         _flush_or_discard_output()
 

@@ -50,6 +50,8 @@ def _merge(name: str, values: list[Any]) -> Any:
     first = values[0]
     if name == "labels":
         return ordered_labels(values)
+    if name == "shortlist":
+        return first and max(values)
     if isinstance(first, _ItemCounts):
         return _merge_items(values)
     if isinstance(first, Scaler):

@@ -26,6 +26,7 @@ from skstruct.formats.output import check_output
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Run, State
 from skstruct.linear.solvers.protocol import alike
+from skstruct.linear.sparse_weights import SparseWeights
 from skstruct.linear.training import Progress
 from skstruct.structures.adapter import Adapter
 from skstruct.structures.own import CompiledStructure, Structure
@@ -188,9 +189,13 @@ class Checkpoint:
 
 def _as_plain(progress: Progress, name: str, arrays: State) -> dict[str, Any]:
     """Weights go into `arrays` as they are: a model's packing of zeros would lose their signs."""
-    if progress.best_weights is not None:
-        arrays[name] = progress.best_weights
-    return {
+    best: Any = progress.best_weights
+    sparse = {"width": best.cells.width} if isinstance(best, SparseWeights) else {}
+    if sparse:
+        arrays |= {f"{name} {key}": array for key, array in best.dump().items()}
+    elif best is not None:
+        arrays[name] = best
+    return sparse | {
         "history": [list(record.items()) for record in progress.history],  # keeps their order
         "best_weights": None if progress.best_weights is None else name,
         "best_epoch": progress.best_epoch,
@@ -204,7 +209,12 @@ def _as_progress(plain: dict[str, Any], arrays: State) -> Progress:
         is_numeric = {type(value) for value in record.values()} <= {int, float}
         require(is_numeric and "seconds" in record, "the history is wrong")
     require(name is not None or not plain["is_finished"], "the weights are missing")
-    weights = None if name is None else arrays.pop(name)
+    weights: Any = None
+    if "width" in plain:
+        stored = {key: arrays.pop(f"{name} {key}") for key in ("counts", "columns", "values")}
+        weights = SparseWeights.load(stored, len(stored["counts"]), int(plain["width"]))
+    elif name is not None:
+        weights = arrays.pop(name)
     return Progress(history, weights, int(plain["best_epoch"]), bool(plain["is_finished"]))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.task import Tallies, Task
+from skstruct.inference.chain.costs import Costs
 from skstruct.validation import options
 from skstruct.validation.checks import as_plain, describe, require
 from skstruct.wording import counted
@@ -54,16 +55,18 @@ def label_cost(cost: Any) -> float:
     return options.amount("each of label_costs", cost, zero=True)
 
 
-def cost_matrix(label_costs: Any, labels: Sequence[Any]) -> Floats:
-    """(true, predicted), from `{true: factor}` or `{true: {predicted: factor}}`."""
-    costs = 1.0 - np.eye(len(labels))
-    for true, cost in costs_by_label(label_costs, labels):
+def read_label_costs(label_costs: Any, labels: Sequence[Any]) -> Costs:
+    """From `{true: factor}` or `{true: {predicted: factor}}`."""
+    given = costs_by_label(label_costs, labels)
+    costs, row_of = np.ones((len(given) + 1, len(labels))), np.zeros(len(labels), int)
+    for row, (true, cost) in enumerate(given, start=1):
+        row_of[true] = row
         if isinstance(cost, Mapping):
             for predicted, factor in costs_by_label(cost, labels):
-                costs[true, predicted] *= label_cost(factor)
+                costs[row, predicted] *= label_cost(factor)
         else:
-            costs[true] *= label_cost(cost)
-    return costs
+            costs[row] *= label_cost(cost)
+    return Costs.create(costs, row_of)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,9 @@ from skstruct.linear.methods import Method, check_penalties, choose_method
 from skstruct.linear.prediction import decode
 from skstruct.linear.problem import Problem
 from skstruct.linear.risks import make_risk
-from skstruct.linear.solvers import Defaults, Run, Settings
+from skstruct.linear.solvers import Defaults, Run, Settings, check_fits
+from skstruct.linear.solvers.online import ONLINE
+from skstruct.linear.solvers.sparse_online import SparseOnline
 from skstruct.linear.training import Record, describe_epoch, train
 from skstruct.progress import is_drawing
 from skstruct.validation import options
@@ -130,7 +132,6 @@ def fit_weights(
     # A mistake in the options of prediction should not wait until after training.
     prediction = model._prediction_options(task)
     examples.gather(lambda own: prediction.proposer(own) is not None)
-    start = examples.first_weights(earlier)
 
     def after_epoch(record: Record) -> None:
         checkpoint.keep(run)
@@ -140,7 +141,7 @@ def fit_weights(
             callback(record)
 
     with prediction.threads() as threads:
-        run = examples.start(method, settings, start, restarts, threads)
+        run = _begin(examples, method, settings, earlier, restarts, threads)
         dev_score = dev and _dev_scorer(model, task, examples, dev, threads, settings.seed)
         trained = train(run, checkpoint.begin(run), dev_score=dev_score, report=after_epoch)
     if model.verbose and is_drawing():  # the bar has gone
@@ -152,6 +153,25 @@ def fit_weights(
     chosen |= {"n_restarts": restarts} if isinstance(model.n_restarts, dict) else {}
     task, weights = examples.model_of(task, trained.weights)
     return Fitted(task, weights, chosen, trained.history, trained.best_epoch, guarantees, {})
+
+
+def _begin(
+    examples: TrainingSet,
+    method: Method,
+    settings: Settings,
+    earlier: Any,
+    restarts: int,
+    threads: Threads,
+) -> Run:
+    """Weights stay sparse where they can. A soft maximum would touch those of every label."""
+    problem, (objective, search, solver) = examples.problem, method
+    suits_sparse = problem.suits_sparse() and not isinstance(earlier, np.ndarray)
+    if suits_sparse and solver is ONLINE and not objective.soft:
+        risk = make_risk(problem, objective, search, restarts, threads)
+        return SparseOnline(risk, settings, problem.no_weights() if earlier is None else earlier)
+    if "client" not in examples.needs:
+        check_fits(problem, solver, settings, suits_sparse)
+    return examples.start(method, settings, examples.first_weights(earlier), restarts, threads)
 
 
 def _n_restarts(option: Any, n_examples: int) -> int:

@@ -107,7 +107,7 @@ def analyze(model: Predictor[Any], X: Any, y: Any, measure: str, random_state: A
     return Analysis(
         _problem=replace(problem, truths=encoded),
         _truths=Truths(problem, encoded, np.ones(len(problem), bool), measure),
-        _weights=model.weights,
+        _weights=np.asarray(model.weights),
         _trained_on=model.guarantees.trained_on,
         _encode=lambda others: _encode_possible(task, task.check_truths(others, problem)),
         _threads=model.options.threads,

@@ -73,7 +73,7 @@ def fit_with_bound(
         proposer = prediction.proposer(problem)
         decoder = Decoder(problem, proposer, threads, fitted.settings["seed"])
         bound = PacBayes(decoder, truths, delta, random)
-        posterior = bound.choose_posterior(prior.weights, fitted.weights)
+        posterior = bound.choose_posterior(np.asarray(prior.weights), np.asarray(fitted.weights))
         scope = Scope(truths.unit(task.certified_unit), search.name, restarts)
         certificate = bound.certify(posterior, scope)
     # The posterior stays close to the prior, so the prior's history describes it best.

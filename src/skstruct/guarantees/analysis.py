@@ -17,6 +17,7 @@ from skstruct.guarantees.seen import Seen
 from skstruct.guarantees.theorems import TheoremBound
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.search import TooManyOutputsError, output_counts
+from skstruct.inference.shortlist import Shortlisted
 from skstruct.inference.space import FullSpace
 from skstruct.inference.subset import Subset
 from skstruct.inference.tree import space as tree
@@ -64,7 +65,7 @@ class Analysis:
         features: object = self._problem.features
         if hasattr(features, "n_weights"):  # one vector, folded into a padded table
             return int(features.n_weights())
-        if isinstance(features, NodeFeatures) and isinstance(self._problem.space, Subset):
+        if isinstance(features, NodeFeatures) and not features.is_ordered:
             n_pairs = features.pairs * math.comb(features.n_labels, 2)
             return int(features.nodes.n_columns * features.n_labels + n_pairs)
         return math.prod(self._problem.features.weights_shape())
@@ -209,6 +210,7 @@ def _count_farthest(space: object, truth: Ints) -> int | None:
         return int((space.n_labels() - 1) ** size)
     if isinstance(space, tree.Tree) and space.rooting == tree.ANY_ROOT:
         return int((size - 1) ** (size - 1))
+    space = space.whole if isinstance(space, Shortlisted) else space
     if isinstance(space, Subset):  # none of the true elements, and as many others as fit
         n_others = size - int(truth.sum())
         n_chosen = min(n_others, space.most)

@@ -16,6 +16,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import table
 from skstruct.guarantees.distortion import Truths
 from skstruct.linear.prediction import Predictions
+from skstruct.linear.sparse_weights import stored_values
 from skstruct.validation import options
 
 LARGEST_SCALE = 1e12  # far below where single precision overflows
@@ -66,7 +67,7 @@ class Decoder(Predictions):
 
     def perturb(self, weights: Floats, scale: float, noise: Iterator[Floats]) -> Iterator[Floats]:
         """The weights plus `scale` times each table of noise, each valid until the next."""
-        perturbed = table(*self.shape, weights.dtype)
+        perturbed, weights = table(*self.shape, weights.dtype), np.asarray(weights)
         learned = perturbed[:, : self.shape[1]]  # the padding must stay 0
         for draw in noise:
             np.multiply(draw, scale, out=learned)
@@ -76,7 +77,8 @@ class Decoder(Predictions):
 
 def typical_weight(weights: Floats) -> float:
     """The root mean square of the weights in use, around which scales are sought."""
-    used = weights[weights != 0].astype(float)
+    stored = stored_values(weights)
+    used = stored[stored != 0].astype(float)
     return min(math.sqrt(np.square(used).mean()), LARGEST_SCALE / 2**10) if len(used) else 1.0
 
 

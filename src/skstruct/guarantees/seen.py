@@ -10,9 +10,11 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Ints
 from skstruct.guarantees.kl import kl_lower_bound
+from skstruct.linear.dense import DenseRows
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 
+_NEGATIVE_FACTOR = -0.7390851
 _TOLERATED_RATE = 0.1
 _SIGNIFICANCE = 1e-3
 
@@ -65,9 +67,13 @@ def signed_keys(problem: Problem) -> Ints:
 
 
 def _with_signs_in_magnitudes(features: Any) -> Any:
-    """The same object, if no value is negative."""
+    """The same object, if its rows are sparse and no value is negative."""
+    if isinstance(features, DenseRows):
+        return features._replace(negative_factor=_NEGATIVE_FACTOR)
     if isinstance(features, Rows) and (is_negative := features.values < 0).any():
-        moved = np.where(is_negative, features.values * np.float32(-0.7390851), features.values)
+        moved = np.where(
+            is_negative, features.values * np.float32(_NEGATIVE_FACTOR), features.values
+        )
         return features._replace(values=moved)
     if not (isinstance(features, tuple) and hasattr(features, "_make")):
         return features

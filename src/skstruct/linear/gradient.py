@@ -21,9 +21,11 @@ class Gradient(NamedTuple):
     used: Ints  # the number of slots in use
 
     @staticmethod
-    def create(n_rows: int, width: int) -> "Gradient":
+    def create(n_rows: int, width: int, n_slots: int | None = None) -> "Gradient":
+        """`n_slots` bounds the rows that are touched between two resets."""
         rows, slots = np.zeros((2, n_rows), np.int32)
-        return Gradient(table(n_rows, width), rows, slots, np.zeros(1, np.int64))
+        values = table(n_rows if n_slots is None else n_slots, width)
+        return Gradient(values, rows, slots, np.zeros(1, np.int64))
 
     def slot(self, row: int) -> int:
         if self.slots[row] == 0:

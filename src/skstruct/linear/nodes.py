@@ -1,6 +1,6 @@
 """A weight for each feature of a node with each label, and one for each pair of labels."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from skstruct.compiled.lanes import LANES, load, prefetch, splat, store
 from skstruct.compiled.random import Hash
 from skstruct.inference.scores import Extents, Scores
 from skstruct.linear.gradient import Gradient
-from skstruct.linear.rows import Rows
 
 
 @compiled_methods
@@ -21,7 +20,7 @@ class NodeFeatures(NamedTuple):
     scored, a row for each label. Where pairs have no order, the upper triangle holds them.
     """
 
-    nodes: Rows
+    nodes: Any  # `Rows` or `DenseRows`
     bounds: Ints  # where each example's nodes start
     n_labels: int
     pairs: bool = True
@@ -31,14 +30,22 @@ class NodeFeatures(NamedTuple):
         return self.nodes.n_columns + self.pairs * self.n_labels, self.n_labels
 
     def typical_norm(self) -> float:
-        return self.nodes.typical_norm()
+        return float(self.nodes.typical_norm())
+
+    def most_rows(self, n_examples: int) -> int:
+        """A bound on the rows of weights that so many examples touch."""
+        n_entries = int(np.sort(self.nodes.n_entries(self.bounds))[-n_examples:].sum())
+        return int(min(n_entries, self.nodes.n_columns)) + self.pairs * self.n_labels
 
     def score_shared(self, weights: Floats, scores: Scores) -> None:
         for first in range(self.n_labels if self.pairs else 0):
-            for second in range(0 if self.is_ordered else first + 1, self.n_labels):
-                scores.pair[first, second] = weights[self.nodes.n_columns + first, second]
-                if not self.is_ordered:
-                    scores.pair[second, first] = scores.pair[first, second]
+            row = self.nodes.n_columns + first
+            if self.is_ordered:
+                for block in range(0, weights.shape[1], LANES):
+                    store(scores.pair, first, block, load(weights, row, block))
+            else:
+                for second in range(first + 1, self.n_labels):
+                    scores.pair[first, second] = scores.pair[second, first] = weights[row, second]
 
     def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
         first, stop = self.bounds[example], self.bounds[example + 1]
@@ -50,15 +57,17 @@ class NodeFeatures(NamedTuple):
                 score = splat(0.0)
                 for entry in self.nodes.entries(node):
                     row = load(weights, self.nodes.column(entry), block)
-                    score += splat(self.nodes.value(entry)) * row
+                    score += splat(self.nodes.value_in(node, entry)) * row
                 store(scores.unary, node - first, block, score)
         return scores
 
     def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
-        for entry in self.nodes.entries(self.bounds[example] + row):
-            gradient.add(self.nodes.column(entry), column, amount * self.nodes.value(entry))
+        node = self.bounds[example] + row
+        for entry in self.nodes.entries(node):
+            slope = amount * self.nodes.value_in(node, entry)
+            gradient.add(self.nodes.column(entry), column, slope)
 
     def add_pair(
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
@@ -73,7 +82,7 @@ class NodeFeatures(NamedTuple):
             for entry in self.nodes.entries(node + 1) if node + 1 < stop else range(0):
                 prefetch(gradient.values, gradient.slot(self.nodes.column(entry)))
             for entry in self.nodes.entries(node):
-                scale = amount * self.nodes.value(entry)
+                scale = amount * self.nodes.value_in(node, entry)
                 gradient.add_row(self.nodes.column(entry), scale, counts.unary, node - first)
         for label in range(self.n_labels if self.pairs else 0):
             gradient.add_row(self.nodes.n_columns + label, amount, counts.pair, label)

@@ -16,6 +16,7 @@ from skstruct.inference.space import Ability
 from skstruct.inference.tables import Layout, TableGradient
 from skstruct.linear.problem import Problem
 
+_IN_ORDER = np.arange(KeptSearch.MOST_EXAMPLES)
 _NO_KEYS = np.zeros(KeptSearch.MOST_EXAMPLES, np.uint64)
 
 
@@ -28,7 +29,7 @@ class Predictions:
 
     def decode(self, weights: Floats, examples: Ints) -> Ints:
         """The outputs of these examples, end to end."""
-        return self._search.best(examples, self.problem.scorer(weights), self.seed)[0]
+        return self._search.best(examples, self.problem.scorer(weights, examples), self.seed)[0]
 
 
 class Searcher(Protocol):
@@ -65,7 +66,8 @@ def decode_ready(
     if spares is None or not is_few or problem.truths is not None:
         with searcher.threads() as threads:
             return decode(problem, weights, searcher.proposer(problem), threads, seed)
-    scorer, purpose = problem.scorer(weights), (id(weights), type(problem.features), searcher, seed)
+    scorer = problem.scorer(weights, _IN_ORDER[:count])
+    purpose = id(weights), type(problem.features), searcher, seed
     ready = spares.take()
     if ready is None or ready.purpose != purpose:
         with searcher.threads() as threads:
@@ -96,7 +98,7 @@ def best_outputs(
 
 def scores_of(problem: Problem, weights: Floats, outputs: Ints) -> Floats:
     """(example,): the score of one output for each example. The outputs are given end to end."""
-    return problem.batch.scores_of(outputs, problem.scorer(weights))
+    return problem.batch.scores_of(outputs, problem.scorer(weights, np.arange(len(problem))))
 
 
 class Marginals(NamedTuple):
@@ -107,7 +109,8 @@ class Marginals(NamedTuple):
 
 def marginals(problem: Problem, weights: Floats, threads: Threads) -> Marginals:
     """Of a problem without truths."""
-    batch, scorer, everything = problem.batch, problem.scorer(weights), np.arange(len(problem))
+    batch, everything = problem.batch, np.arange(len(problem))
+    scorer = problem.scorer(weights, everything)
     counts = TableGradient.create(Layout.create(extents_of(batch.space, batch.sizes)))
     if Ability.MARGINALS in batch.space.abilities():
         log_partitions = exact_sums(batch, everything, scorer, np.ones(len(batch)), counts, threads)

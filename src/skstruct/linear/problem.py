@@ -14,10 +14,15 @@ from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.lanes import padded, table
 from skstruct.inference.batch import Batch, Examples, run
 from skstruct.inference.completion import completed
+from skstruct.inference.shortlist import Shortlisted
 from skstruct.inference.space import FullSpace, Space
 from skstruct.inference.targets import Masks
+from skstruct.linear.dense import Products
 from skstruct.linear.gradient import Gradient
+from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.scorer import Features, Linear
+from skstruct.linear.sparse_scorer import SparseLinear
+from skstruct.linear.sparse_weights import COLUMN, MANY_LABELS, SparseWeights
 
 Result = TypeVar("Result")
 Text: TypeAlias = tuple[str, ...]  # the words of a sentence, or a whole document as one item
@@ -69,15 +74,45 @@ class Problem:
         problem = replace(self, truths=truths, masks=masks)
         if masks is None:
             return problem
-        unscored = self.scorer(self.new_weights(np.float32))
+        unscored = self.scorer(
+            self.no_weights() if self.suits_sparse() else self.new_weights(np.float32)
+        )
         return replace(problem, truths=completed(problem.batch, unscored))
 
     @property
     def examples(self) -> Examples:
         return self.batch.examples
 
-    def scorer(self, weights: Floats) -> Linear:
-        return Linear(self.features, weights)
+    @cached_property
+    def _products(self) -> Products:
+        return Products(self.features)
+
+    def scorer(self, weights: Floats | SparseWeights, examples: Ints | None = None) -> Any:
+        """If it is to score just some `examples`, dense features can go through BLAS."""
+        features = self.features
+        if isinstance(weights, SparseWeights):
+            if isinstance(features, NodeFeatures):
+                return SparseLinear(features, weights.cells)
+            weights = weights[:]
+        if examples is None or not Products.suit(features):
+            return Linear(features, weights)
+        return self._products.scorer(weights, examples)
+
+    def differentiate(
+        self,
+        examples: Ints,
+        weights: Floats,
+        gradient: Gradient,
+        work: Callable[[Any, Any], Result],
+    ) -> Result:
+        """Call `work` with a scorer of these examples, and a `Backward` half for `gradient`."""
+        scorer = self.scorer(weights, examples)
+        if not Products.suit(self.features):
+            return work(scorer, scorer.backward(gradient))
+        own = Gradient.create(*scorer.features.weights_shape())
+        result = work(scorer, scorer.backward(own))
+        self._products.pass_back(own, examples, weights.dtype, gradient)
+        return result
 
     def space_of(self, example: int) -> FullSpace:
         space: FullSpace = for_example(self.space, example)
@@ -112,6 +147,20 @@ class Problem:
 
     def new_weights(self, dtype: DTypeLike = np.float64) -> Floats:
         return table(*self.features.weights_shape(), dtype)
+
+    def suits_sparse(self) -> bool:
+        """Whether there are many labels, and `SparseWeights` could score them."""
+        features = self.features
+        if not isinstance(features, NodeFeatures) or features.n_labels <= MANY_LABELS:
+            return False
+        reads_pairs = features.is_ordered or isinstance(self.space, Shortlisted)
+        needs_table = self.free is not None or self.texts is not None or Products.suit(features)
+        return (reads_pairs or not features.pairs) and not needs_table
+
+    def no_weights(self) -> SparseWeights:
+        n_rows, width = self.features.weights_shape()
+        nothing = np.zeros(0, COLUMN), np.zeros(0, np.float32)
+        return SparseWeights.packed(np.zeros(n_rows + 1, np.int64), *nothing, width)
 
     def new_gradient(self) -> Gradient:
         return Gradient.create(*self.features.weights_shape())

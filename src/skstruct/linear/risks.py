@@ -1,6 +1,7 @@
 """The mean loss of a training set under linear weights, and its gradient: all that solvers see."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,11 @@ class Risk:
         self.problem, self.objective, self.search = problem, objective, search
         self.threads = threads
         self.importances = problem.relative_importances()
-        self.gradient = problem.new_gradient()  # empty between uses
+
+    @cached_property
+    def gradient(self) -> Gradient:
+        """Empty between uses."""
+        return self.problem.new_gradient()
 
     def differentiate(
         self, examples: Ints, weights: Floats, seed: int, amounts: Floats, gradient: Gradient
@@ -82,8 +87,13 @@ class CandidateRisk(Risk):
     def differentiate(
         self, examples: Ints, weights: Floats, seed: int, amounts: Floats, gradient: Gradient
     ) -> Floats:
-        scorer = self.problem.scorer(weights)
-        return self._loss.differentiate(examples, scorer, seed, amounts, scorer.backward(gradient))
+        def work(scorer: Any, backward: Any) -> Floats:
+            return self._loss.differentiate(examples, scorer, seed, amounts, backward)
+
+        if self.objective.needs_distances:  # which are measured on the features themselves
+            scorer = self.problem.scorer(weights)
+            return work(scorer, scorer.backward(gradient))
+        return self.problem.differentiate(examples, weights, gradient, work)
 
     def candidates(self, examples: Ints, weights: Floats, seed: int) -> Iterator[Candidates]:
         return self._loss.candidates(examples, self.problem.scorer(weights), seed)
@@ -127,9 +137,10 @@ class MarginalRisk(Risk):
     def _on_thread(
         self, thread: int, examples: Ints, weights: Floats, amounts: Floats, gradient: Gradient
     ) -> Floats:
-        scorer = self.problem.scorer(weights)
-        backward = scorer.backward(gradient)
-        return self._sums[thread].differentiate(examples, scorer, amounts, backward)
+        def work(scorer: Any, backward: Any) -> Floats:
+            return self._sums[thread].differentiate(examples, scorer, amounts, backward)
+
+        return self.problem.differentiate(examples, weights, gradient, work)
 
 
 class JointRisk(Risk):

@@ -8,10 +8,16 @@ import numpy as np
 import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import compiled_methods
+from skstruct.compiled.jit import compiled_methods, inline
 from skstruct.compiled.random import Hash, combine
 
 _MULTIPLIER = np.uint64(0x100000001B3)
+
+
+@inline
+def hash_entry(digest: Hash, column: int, value: float) -> Hash:
+    bits = np.uint64(np.float32(value).view(np.uint32))
+    return digest * _MULTIPLIER + (bits << np.uint64(32) | np.uint64(column))
 
 
 @compiled_methods
@@ -50,6 +56,15 @@ class Rows(NamedTuple):
         )
         return float(np.sqrt(squares / (len(self.bounds) - 1))) if squares else 1.0
 
+    def times(self, weights: Floats) -> Floats:
+        """The product with a table, in double precision."""
+        product: Floats = self.to_matrix().astype(float) @ weights
+        return product
+
+    def n_entries(self, bounds: Ints) -> Ints:
+        """Of the rows between each two bounds."""
+        return np.diff(self.bounds[bounds])
+
     def entries(self, row: int) -> range:
         return range(self.bounds[row], self.bounds[row + 1])
 
@@ -61,12 +76,13 @@ class Rows(NamedTuple):
     def value(self, entry: int) -> float:
         return float(self.values[np.uint64(entry)]) if len(self.values) else 1.0
 
+    def value_in(self, row: int, entry: int) -> float:
+        """As `value`, in the form that `DenseRows` has too."""
+        return self.value(entry)
+
     def hash_rows(self, digest: Hash, start: int, stop: int) -> Hash:
         for row in range(start, stop):
             for entry in self.entries(row):
-                bits = np.uint64(np.float32(self.value(entry)).view(np.uint32))
-                digest = digest * _MULTIPLIER + (
-                    bits << np.uint64(32) | np.uint64(self.columns[entry])
-                )
+                digest = hash_entry(digest, self.columns[entry], self.value(entry))
             digest = combine(digest, 0)
         return digest

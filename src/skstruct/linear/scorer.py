@@ -66,7 +66,7 @@ class Linear(NamedTuple):
         return space.new_scores() if own is None else own(space)
 
     def new_backward(self, space: Any, is_used: bool) -> Any:
-        return self.backward(Gradient.create(*self.features.weights_shape() if is_used else (0, 0)))
+        return self.backward(gradient_of_one(self.features, is_used))
 
     def backward(self, gradient: Gradient) -> Any:
         own = getattr(self.features, "backward", None)
@@ -74,6 +74,14 @@ class Linear(NamedTuple):
 
     def relaxed(self) -> "Linear":
         return self
+
+
+def gradient_of_one(features: Any, is_used: bool) -> Gradient:
+    """With room for one example. Features may say how many rows that is, by `most_rows`."""
+    if not is_used:
+        return Gradient.create(0, 0)
+    n_slots = features.most_rows(1) if hasattr(features, "most_rows") else None
+    return Gradient.create(*features.weights_shape(), n_slots)
 
 
 @compiled_methods

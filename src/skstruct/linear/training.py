@@ -10,6 +10,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.linear.solvers import Run
+from skstruct.linear.sparse_weights import stored_values
 from skstruct.progress import bar
 
 Record: TypeAlias = dict[str, float]
@@ -83,7 +84,7 @@ def train(
             epochs.advance(note=describe_epoch(record))
             report(dict(record))
     assert progress.best_weights is not None
-    if not np.isfinite(progress.best_weights).all():
+    if not np.isfinite(stored_values(progress.best_weights)).all():
         raise ValueError(f"the weights are not finite; {_REMEDY}")
     return Trained(progress.best_weights, history, progress.best_epoch)
 

@@ -158,7 +158,8 @@ def read_indicator_rows(y: Any, n_examples: int) -> Ints:
             f"{rule}; scikit-learn's MultiLabelBinarizer makes rows of one length from lists of "
             "numbers. For one class or one continuous value, use a classifier or a regressor"
         )
-    rows = as_indicators(y, "y (example, label)", partial=True)
+    rows = _as_bytes(y)
+    rows = as_indicators(y, "y (example, label)", partial=True) if rows is None else rows
     require(rows.ndim == 2 or not len(rows), rule)
     check_same_count(n_examples, len(rows))
     return rows
@@ -173,6 +174,21 @@ def with_class_names(y: Any) -> Any:
     if not hasattr(classes, "int2str"):
         return as_plain(y)
     return [classes.int2str(list(map(int, own))) for own in as_plain(y)]  # type: ignore[union-attr]
+
+
+def _as_bytes(y: Any) -> Ints | None:
+    """A matrix that holds only 0 and 1, in a byte each. It may be too large for wider copies."""
+    is_sparse = scipy.sparse.issparse(y)
+    if is_sparse:
+        y = scipy.sparse.csr_array(y, copy=True)
+        y.sum_duplicates()
+    values = y.data if is_sparse else y
+    if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
+        return None
+    if np.count_nonzero(values) != np.count_nonzero(values == 1):
+        return None
+    rows: Ints = y.astype(np.int8).toarray() if is_sparse else y.astype(np.int8, order="C")
+    return rows
 
 
 def check_set_size(size: int, cardinality: tuple[int, int | None], name: str) -> None:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy
 
 from skstruct.validation.checks import as_plain
 from skstruct.wording import are, counted
+
+Matrix: TypeAlias = Any  # a contiguous array of floats, or a canonical `csr_array`
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -34,6 +37,25 @@ def as_matrix(values: Any, name: str) -> scipy.sparse.csr_array:
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix
+
+
+def as_dense_or_sparse(values: Any, name: str) -> Matrix:
+    """As `as_matrix`, but dense numbers stay dense, and are copied only if they must be."""
+    if not scipy.sparse.issparse(values):
+        with suppress(OverflowError, TypeError, ValueError):  # which `as_matrix` explains
+            array = _as_array(values)
+            if array.ndim == 2 and array.dtype.kind in "biuf":
+                is_exact = np.can_cast(array.dtype, np.float32)
+                return np.ascontiguousarray(array, np.float32 if is_exact else np.float64)
+    return as_matrix(values, name)
+
+
+def stacked(matrices: Sequence[Matrix]) -> scipy.sparse.csr_array:
+    """What `as_dense_or_sparse` gave, one below another, in the form that `as_matrix` gives."""
+    if all(isinstance(matrix, np.ndarray) for matrix in matrices):
+        matrices = [np.concatenate(matrices)] if len(matrices) > 1 else matrices
+    blocks = [scipy.sparse.csr_array(matrix, dtype=np.float64) for matrix in matrices]
+    return blocks[0] if len(blocks) == 1 else scipy.sparse.vstack(blocks, format="csr")
 
 
 def well_formed(values: Any, name: str) -> Any:
@@ -79,9 +101,13 @@ def in_column_order(table: Any, expected: list[str] | None, name: str) -> Any:
 
 
 def check_finite(
-    matrix: scipy.sparse.csr_array, place: Callable[[int], str], names: Sequence[Any] | None = None
+    matrix: Matrix, place: Callable[[int], str], names: Sequence[Any] | None = None
 ) -> None:
     """Refuse values that single precision cannot hold. `place` says where a row came from."""
+    if isinstance(matrix, np.ndarray):
+        if matrix.min(initial=0) >= -_LARGEST and matrix.max(initial=0) <= _LARGEST:
+            return
+        matrix = stacked([matrix])
     bad = np.flatnonzero(~(np.abs(matrix.data) <= _LARGEST))
     if len(bad):
         row = int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1
@@ -92,7 +118,7 @@ def check_finite(
         raise ValueError(f"{place(row)}: feature {feature!r} is {value}, which is {fault}")
 
 
-def check_width(matrix: scipy.sparse.csr_array, expected: int, name: str) -> None:
+def check_width(matrix: Matrix, expected: int, name: str) -> None:
     if matrix.shape[1] != expected:
         raise ValueError(
             f"{name} has {counted(matrix.shape[1], 'feature')}, but {are(expected)} expected"

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from skstruct.compiled.arrays import Floats, bounds_of
 from skstruct.estimators.base import Estimator, read_only
-from skstruct.estimators.costs import cost_matrix
+from skstruct.estimators.costs import read_label_costs
 from skstruct.estimators.graph_labeler.features import GraphFeatures
 from skstruct.estimators.graph_labeler.fitted import FittedGraphLabeler
 from skstruct.estimators.graph_labeler.inputs import (
@@ -97,7 +97,7 @@ class GraphLabeler(FittedGraphLabeler, Estimator[GraphLabelling]):
         )
 
     def _costs(self, labels: list[Any]) -> Floats:
-        costs = cost_matrix(self.label_costs, labels)
+        costs = read_label_costs(self.label_costs, labels).matrix()
         return costs if self._uses_loss() else 1.0 - np.eye(len(labels))
 
     def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:

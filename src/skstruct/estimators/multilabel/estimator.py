@@ -21,6 +21,7 @@ from skstruct.estimators.multilabel.task import (
     indicator_rows,
     label_lists,
     read_features,
+    shortlist_for,
 )
 from skstruct.estimators.predictor import Fitted
 from skstruct.estimators.task import Tallies, check_held_out, check_label_count
@@ -104,6 +105,7 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
             feature_names=feature_names,
             label_names=label_names,
             gives_lists=True if lists else None,
+            shortlist=shortlist_for(truths),
         )
         chosen, is_possible = task.encode(truths)
         for index in np.flatnonzero(~is_possible):

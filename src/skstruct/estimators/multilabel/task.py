@@ -10,27 +10,30 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
-from skstruct.compiled.lanes import private_copy
 from skstruct.estimators.task import Tallies, ThresholdTask, check_label_count
+from skstruct.inference.shortlist import Shortlisted
 from skstruct.inference.subset import Subset
 from skstruct.inference.targets import Masks
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
-from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
+from skstruct.linear.sparse_weights import MANY_LABELS, SparseWeights, raised
 from skstruct.metrics.reports import f1_by_example
 from skstruct.validation import options
 from skstruct.validation.checks import describe, require, require_names
 from skstruct.validation.labels import UNKNOWN_LABEL, read_indicator_rows, with_class_names
 from skstruct.validation.matrices import (
-    as_matrix,
+    Matrix,
+    as_dense_or_sparse,
     check_finite,
     column_names,
     in_column_order,
     well_formed,
 )
 from skstruct.wording import counted
+
+_LEAST_SHORTLIST = 32
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,9 @@ class Labelling(ThresholdTask):
     feature_names: list[str] | None
     label_names: list[str] | None
     gives_lists: bool | None = None  # of the names of labels, as it was trained on
+    shortlist: int | None = (
+        None  # how many labels local search considers for an example, if not all
+    )
 
     def __post_init__(self) -> None:
         check_label_count(options.count("the number of labels", self.n_labels))
@@ -53,6 +59,8 @@ class Labelling(ThresholdTask):
             f"cardinality {least} needs more than {counted(self.n_labels, 'label')}",
         )
         require(isinstance(self.pairs, bool), f"pairs must be True or False, not {self.pairs!r}")
+        if self.shortlist is not None:
+            options.count("the length of the shortlist", self.shortlist)
         require(self.label_names or not self.gives_lists, "the names of labels are missing")
         for names, count in (
             (self.feature_names, self.n_features),
@@ -61,6 +69,10 @@ class Labelling(ThresholdTask):
             if names is not None:
                 require_names(names, "the list of columns")
                 require(len(names) == count, "the names do not match the columns")
+
+    @property
+    def takes_sparse_weights(self) -> bool:
+        return self.shortlist is not None or not self.pairs
 
     @property
     def n_features(self) -> int:
@@ -78,10 +90,9 @@ class Labelling(ThresholdTask):
             raise ValueError(f"X has {width} features, but {expected}")
         return self.assemble(matrix)
 
-    def assemble(self, matrix: sparse.csr_array) -> Problem:
+    def assemble(self, matrix: Matrix) -> Problem:
         n_examples = matrix.shape[0]
-        bias = sparse.csr_array(np.ones((n_examples, 1)))
-        rows = Rows.from_matrix(sparse.hstack([self.scaler.apply(matrix), bias], format="csr"))
+        rows = self.scaler.rows([matrix], np.ones((n_examples, 1)), are_first=False)
         return Problem(
             self.space(np.ones((2, self.n_labels))),
             NodeFeatures(
@@ -90,9 +101,10 @@ class Labelling(ThresholdTask):
             np.full(n_examples, self.n_labels),
         )
 
-    def space(self, costs: Floats) -> Subset:
+    def space(self, costs: Floats) -> Subset | Shortlisted:
         least, most = options.size_range(self.cardinality)
-        return Subset.create(costs, least=least, most=most, pairs=self.pairs)
+        whole = Subset.create(costs, least=least, most=most, pairs=self.pairs)
+        return Shortlisted.create(whole, self.shortlist) if self.pairs and self.shortlist else whole
 
     def outputs(self, decoded: Ints, sizes: Ints) -> Ints:
         return decoded.reshape(len(sizes), self.n_labels).astype(int)
@@ -109,8 +121,15 @@ class Labelling(ThresholdTask):
     def label_scores(self, problem: Problem, weights: Floats, predicted: Any) -> Floats:
         """(example, label): what each label adds to the score, given the others predicted."""
         assert isinstance(problem.features, NodeFeatures)
-        rows = problem.features.nodes.to_matrix().astype(float)
-        scores: Floats = rows @ weights[: self.n_columns, : self.n_labels]
+        nodes = problem.features.nodes
+        if isinstance(weights, SparseWeights):
+            scores = weights.after(nodes, len(problem))
+            if self.pairs:
+                chosen = sparse.csr_array(self.as_rows(predicted), dtype=np.float32)
+                upper = weights.matrix(self.n_columns)
+                scores += (chosen @ upper).toarray() + (upper @ chosen.T).toarray().T
+            return scores
+        scores = nodes.times(weights[: self.n_columns, : self.n_labels])
         return (
             scores + self.as_rows(predicted) @ self.pair_weights(weights) if self.pairs else scores
         )
@@ -122,9 +141,7 @@ class Labelling(ThresholdTask):
         return upper + upper.T
 
     def with_threshold(self, weights: Floats, threshold: float) -> Floats:
-        copy: Floats = private_copy(weights)
-        copy[self.n_features, : self.n_labels] -= threshold
-        return copy
+        return raised(weights, [self.n_features], list(range(self.n_labels)), -threshold)
 
     def as_rows(self, y: Any) -> Any:
         if self.label_names and (lists := label_lists(y, allow_empty=True)) is not None:
@@ -134,7 +151,7 @@ class Labelling(ThresholdTask):
     def check_truths(self, y: Any, problem: Problem) -> Ints:
         y = self.as_rows(y)
         y = in_column_order(well_formed(y, "y"), self.label_names, "y")
-        truths = read_indicator_rows(y, len(problem))
+        truths = read_indicator_rows(y, len(problem)).astype(np.int32)
         fits = truths.shape[1] == self.n_labels
         require(
             fits, f"y has {counted(truths.shape[1], 'label')}, but the model has {self.n_labels}"
@@ -167,8 +184,15 @@ class Labelling(ThresholdTask):
         return self.n_columns + self.pairs * self.n_labels, self.n_labels
 
 
-def read_features(X: Any) -> sparse.csr_array:
-    matrix = as_matrix(X, "X")
+def shortlist_for(truths: Ints) -> int | None:
+    """With many labels, twice the largest set, so that wrong labels can compete with all of it."""
+    if truths.shape[1] <= MANY_LABELS:
+        return None
+    return max(2 * int((truths == 1).sum(axis=1).max(initial=0)), _LEAST_SHORTLIST)
+
+
+def read_features(X: Any) -> Matrix:
+    matrix = as_dense_or_sparse(X, "X")
     check_finite(matrix, "example {}".format, column_names(X))
     return matrix
 
@@ -192,7 +216,7 @@ def label_lists(y: Any, *, allow_empty: bool = False) -> list[Any] | None:
 def indicator_rows(lists: list[Any], names: list[str]) -> Ints:
     places, rows = (
         {name: place for place, name in enumerate(names)},
-        np.zeros((len(lists), len(names)), int),
+        np.zeros((len(lists), len(names)), np.int8),
     )
     for index, own in enumerate(lists):
         rows[index, [places[name] for name in own if name in places]] = 1

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import table
 from skstruct.inference.structure import BuiltIn
+from skstruct.linear.sparse_weights import SparseWeights
 from skstruct.validation.checks import require, require_array
 
 
@@ -247,6 +248,7 @@ LABELLING = Record(
     feature_names=DATA,
     label_names=DATA,
     gives_lists=Field(is_later=True),
+    shortlist=Field(is_later=True),
 )
 TEXT_LABELLING = Record("estimators.multilabel.texts:TextLabelling", **LABELLING.fields, idf=DATA)
 ENCODED_LABELLING = Record(
@@ -379,12 +381,19 @@ def our_class(model: Any) -> Any:
     return next(cls for cls in type(model).__mro__ if cls.__module__.startswith("skstruct."))
 
 
-def dump_weights(task: Any, weights: Floats) -> Floats:
-    """The table of weights without its padding."""
+def dump_weights(task: Any, weights: Floats | SparseWeights) -> Any:
+    """The table of weights without its padding, or the arrays of a sparse one."""
+    if isinstance(weights, SparseWeights):
+        return weights.dump()
     return weights[:, : task.weights_shape()[1]]
 
 
-def load_weights(task: Any, stored: Any) -> Floats:
+def load_weights(task: Any, stored: Any) -> Any:
+    if isinstance(stored, dict):
+        require(
+            getattr(task, "takes_sparse_weights", False), "the table of weights has a wrong type"
+        )
+        return SparseWeights.load(stored, *task.weights_shape())
     require_array(stored, "the table of weights", "f", task.weights_shape())
     require(stored.itemsize in (4, 8), "the table of weights has a wrong type")
     weights = table(len(stored), stored.shape[1], stored.dtype)

@@ -11,7 +11,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.constraints import Restricted
 from skstruct.estimators.base import names_in, read_only
-from skstruct.estimators.costs import cost_matrix
+from skstruct.estimators.costs import read_label_costs
 from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.predictor import Fitted
 from skstruct.estimators.tagger import constraints as constraining
@@ -26,6 +26,7 @@ from skstruct.estimators.tagger.task import Tagging
 from skstruct.estimators.task import check_label_count
 from skstruct.estimators.thresholds import LEAST_EXAMPLES, HeldOut, with_best_threshold
 from skstruct.guarantees.analysis import Analysis
+from skstruct.inference.chain.costs import Costs
 from skstruct.inference.objectives import OBJECTIVES
 from skstruct.inference.space import Ability
 from skstruct.linear.methods import Method
@@ -134,7 +135,7 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
         plain = replace(
             task.assemble(features.nodes, sizes, costs),
             truths=problem.truths,
-            masks=None if problem.masks is None else problem.masks.with_costs(costs),
+            masks=None if problem.masks is None else problem.masks.with_costs(costs.matrix()),
             importances=None if problem.importances is None else problem.importances[examples],
             task_loss=problem.task_loss,
             estimate=functools.partial(estimate_hmm, task.items),
@@ -197,11 +198,11 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
         ]
         return with_best_threshold(fitted, trials) if trials else fitted
 
-    def _costs(self, task: Tagging) -> Floats:
-        costs = cost_matrix(self.label_costs, task.labels)
+    def _costs(self, task: Tagging) -> Costs:
+        costs = read_label_costs(self.label_costs, task.labels)
         if "O" in task.labels:
-            costs[:, task.labels.index("O")] *= self._own_settings(task)["miss_cost"]
-        return costs if self._uses_loss() else 1.0 - np.eye(len(task.labels))
+            costs = costs.scaled(task.labels.index("O"), self._own_settings(task)["miss_cost"])
+        return costs if self._uses_loss() else Costs.uniform(len(task.labels))
 
     def analyze(
         self, X: Any, y: Any, *, measure: str = "part-wise", random_state: Any = 0

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.estimators.tagger.words import WordFeatures
 from skstruct.formats.limits import MAX_SENTENCE_LINES
 from skstruct.linear.attributes import Attributes
@@ -18,6 +18,8 @@ from skstruct.linear.rows import Rows
 from skstruct.linear.scaling import Scaler
 from skstruct.validation.checks import as_examples, describe, require, require_names
 from skstruct.validation.matrices import (
+    Matrix,
+    as_dense_or_sparse,
     as_matrix,
     check_finite,
     check_width,
@@ -34,7 +36,7 @@ class Sequences(NamedTuple):
     lengths: Ints
     tokens: list[list[str]] | None = None
     attributes: list[list[Any]] | None = None
-    matrices: dict[int, scipy.sparse.csr_array] | None = None  # by example, without the empty ones
+    matrices: dict[int, Matrix] | None = None  # by example, without the empty ones
     columns: list[str] | None = None  # their names, if they came as data frames
 
     def form(self) -> str:
@@ -105,12 +107,12 @@ class ItemFeatures:
         if sequences.tokens is not None:
             words, word_rows = WordFeatures.learn(sequences.tokens, is_wide)
         if sequences.attributes is not None:
-            attributes, own = Attributes.learn(sequences.attributes)
-            own = as_matrix(own, "X")
+            attributes, matrix = Attributes.learn(sequences.attributes)
+            own = [as_matrix(matrix, "X")]
         if sequences.matrices is not None:
-            own = _stack(sequences.matrices, next(iter(sequences.matrices.values())).shape[1])
+            own = _of_width(sequences.matrices, next(iter(sequences.matrices.values())).shape[1])
         features = cls(
-            words, attributes, None if own is None else Scaler.learn(own), sequences.columns
+            words, attributes, None if own is None else Scaler.learn(*own), sequences.columns
         )
         return features, features._join(word_rows, own, sequences.lengths)
 
@@ -124,19 +126,19 @@ class ItemFeatures:
         if self.words and sequences.tokens:
             word_rows = self.words.rows(sequences.tokens)
         if self.attributes and sequences.attributes:
-            own = as_matrix(self.attributes.matrix(sequences.attributes), "X")
+            own = [as_matrix(self.attributes.matrix(sequences.attributes), "X")]
         if self.scaler and sequences.matrices:
-            own = _stack(sequences.matrices, len(self.scaler.scales))
+            own = _of_width(sequences.matrices, len(self.scaler.scales))
         return self._join(word_rows, own, sequences.lengths)
 
-    def _join(
-        self, word_rows: Rows | None, own: scipy.sparse.csr_array | None, lengths: Ints
-    ) -> Rows:
-        if self.scaler is None and word_rows is not None:
+    def _join(self, word_rows: Rows | None, own: list[Matrix] | None, lengths: Ints) -> Rows:
+        if self.scaler is None or own is None:
+            assert word_rows is not None
             return word_rows
-        built_in = _markers(lengths) if word_rows is None else word_rows.to_matrix()
-        blocks = [built_in, self.scaler.apply(own)] if self.scaler else [built_in]
-        return Rows.from_matrix(scipy.sparse.hstack(blocks, format="csr"))
+        if word_rows is None:
+            rows: Rows = self.scaler.rows(own, _markers(lengths), are_first=True)
+            return rows
+        return word_rows.beside(self.scaler.apply(*own))
 
     @property
     def n_built_in(self) -> int:
@@ -187,19 +189,19 @@ def _holds_text(x: Any) -> bool:
 
 def _as_matrices(
     examples: list[Any], lengths: Ints, columns: list[str] | None
-) -> dict[int, scipy.sparse.csr_array]:
+) -> dict[int, Matrix]:
     matrices = {}
     for index in np.flatnonzero(lengths).tolist():
         name = f"example {index}"
-        matrices[index] = as_matrix(in_column_order(examples[index], columns, name), name)
+        matrices[index] = as_dense_or_sparse(in_column_order(examples[index], columns, name), name)
         check_finite(matrices[index], f"{name}, item {{}}".format)
     return matrices
 
 
-def _stack(matrices: dict[int, scipy.sparse.csr_array], width: int) -> scipy.sparse.csr_array:
+def _of_width(matrices: dict[int, Matrix], width: int) -> list[Matrix]:
     for index, matrix in matrices.items():
         check_width(matrix, width, f"example {index}")
-    return scipy.sparse.vstack(list(matrices.values()), format="csr")
+    return list(matrices.values())
 
 
 def _is_vector(item: Any) -> bool:
@@ -222,8 +224,8 @@ def _check_items(examples: list[list[Any]], is_right: Any, expected: str) -> Non
                 )
 
 
-def _markers(lengths: Ints) -> scipy.sparse.csr_array:
+def _markers(lengths: Ints) -> Floats:
     bounds = bounds_of(lengths[lengths > 0])
     markers = np.zeros((bounds[-1], len(_MARKERS)), np.float32)
     markers[:, 0] = markers[bounds[:-1], 1] = markers[bounds[1:] - 1, 2] = 1
-    return scipy.sparse.csr_array(markers)
+    return markers

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
-from skstruct.compiled.lanes import private_copy
 from skstruct.constraints import Restricted
 from skstruct.estimators.entities import EntityTask
 from skstruct.estimators.tagger import constraints as constraining
@@ -26,12 +25,14 @@ from skstruct.estimators.task import (
     check_labels,
     items_right,
 )
+from skstruct.inference.chain.costs import Costs
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.kept import KeptSpaces
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 from skstruct.linear.solvers import Defaults
+from skstruct.linear.sparse_weights import raised
 from skstruct.metrics import Span, entity_spans, tagging_report
 from skstruct.metrics.entities import OUTSIDE, are_entity_tags, standard_tag
 from skstruct.validation import options
@@ -61,6 +62,10 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
         count = options.count("the number of output features", self.n_output_features, least=0)
         has_features = bool(constraining.check_output_features(self.output_features))
         require(has_features == (count > 0), "output_features must give at least one number")
+
+    @property
+    def takes_sparse_weights(self) -> bool:
+        return True
 
     @property
     def is_constrained(self) -> bool:
@@ -104,8 +109,8 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
     def _scheme(self) -> constraining.Constraints:
         return constraining.read_constraints(self.constraints, self.labels)
 
-    def _chain(self, length: int, costs: Floats | None = None) -> Chain:
-        return Chain.create(1.0 - np.eye(len(self.labels)) if costs is None else costs, length)
+    def _chain(self, length: int, costs: Costs | None = None) -> Chain:
+        return Chain.create(costs or Costs.uniform(len(self.labels)), length)
 
     def constrain(
         self, problem: Problem, inputs: list[Any], restrictions: dict[int, Restricted]
@@ -121,7 +126,7 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
         numbered = list(itertools.starmap(Input, enumerate(inputs)))
         return Requirements(constraints, *features, self.labels, numbered, rules).impose(problem)
 
-    def assemble(self, rows: Rows, lengths: Ints, costs: Floats | None = None) -> Problem:
+    def assemble(self, rows: Rows, lengths: Ints, costs: Costs | None = None) -> Problem:
         space = self._chain(int(lengths.max(initial=0)), costs)
         return Problem(space, NodeFeatures(rows, bounds_of(lengths), len(self.labels)), lengths)
 
@@ -175,11 +180,9 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
 
     def with_threshold(self, weights: Floats, threshold: float) -> Floats:
         """Every "O" gains it, either as the first item or by the transition to it."""
-        copy: Floats = private_copy(weights)
         first, _ = self.items.edge_columns()
         rows = [first, *range(self.n_columns, self.n_columns + len(self.labels))]
-        copy[rows, self.labels.index(OUTSIDE)] += threshold
-        return copy
+        return raised(weights, rows, [self.labels.index(OUTSIDE)], threshold)
 
     def trivial(self, problem: Problem, truths: Ints) -> tuple[str, Ints]:
         usual = (

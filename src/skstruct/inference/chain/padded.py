@@ -13,6 +13,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.threads import Threads
+from skstruct.inference.chain.costs import Costs
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.scores import Scores
 from skstruct.inference.shapes import LARGEST_SCORE
@@ -45,7 +46,7 @@ class PaddedChains(NamedTuple):
         _, length, n_labels = self.emissions.shape
 
         def on_thread(thread: int) -> bool:
-            chain = Chain.create(np.zeros((n_labels, n_labels)), length)
+            chain = Chain.create(Costs.uniform(n_labels), length)
             tables = [chain.new_scores() for _ in range(n_tables)]
             return work(self, thread, n_threads, chain, *tables, *arrays)
 

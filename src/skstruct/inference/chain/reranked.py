@@ -224,7 +224,7 @@ class RerankedChain:
         return self.constrained.worst_loss(truth)
 
     def add_cost(self, truth: Ints, scores: RerankedScores, scale: float) -> None:
-        scores.unary[: len(truth)] += scale * self.constrained.chain.costs[truth]
+        scores.unary[: len(truth)] += scale * self.constrained.chain.costs.by_position(truth)
         scores.is_searched = False
 
     def favour(

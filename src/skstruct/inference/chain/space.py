@@ -11,7 +11,9 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import LANES, load, maximum, splat, store, table
 from skstruct.compiled.random import Stream
+from skstruct.inference.chain import pruning
 from skstruct.inference.chain.branches import ChainBranches
+from skstruct.inference.chain.costs import Costs
 from skstruct.inference.chain.sums import ChainSums
 from skstruct.inference.given import Scored, scored
 from skstruct.inference.scores import Extents, Scores, Visitor
@@ -51,7 +53,7 @@ class Chains(BuiltIn):
         return scored(self, {"unary": unary, "transitions": transitions}, lengths, n_jobs)
 
     def _space(self, shapes: Shapes) -> Space:
-        costs = 1.0 - np.eye(shapes.most(LABELS))
+        costs = Costs.uniform(shapes.most(LABELS))
         return Chain.create(costs, shapes.most("n"), by_position=STEPS in shapes.pair_axes)
 
     def _values(self, shape: tuple[int, ...]) -> range:
@@ -84,22 +86,27 @@ class Chain(NamedTuple):
     `Scores.pair[position * stride + label, next label]`.
     """
 
-    costs: Floats  # (true label, predicted label), with a zero diagonal
+    costs: Costs
     stride: int  # 0 if all positions share their transitions, and otherwise the number of labels
     forward: Floats  # scratch: (position, label)
     unsettled: Ints  # scratch: whether a position's neighbours changed since it was last tried
+    ceilings: Floats  # scratch: (label,), for `pruning`
     sums: ChainSums
 
     @staticmethod
-    def create(costs: Floats, max_length: int, *, by_position: bool = False) -> "Chain":
-        n_labels = len(costs)
-        padded_costs, stride = table(n_labels, n_labels), n_labels * by_position
-        padded_costs[:, :n_labels] = costs
-        scratch = table(max_length, n_labels), np.zeros(max_length, np.int32)
-        return Chain(padded_costs, stride, *scratch, ChainSums.create(max_length, n_labels, stride))
+    def create(costs: Costs | Floats, max_length: int, *, by_position: bool = False) -> "Chain":
+        """`costs` may be a matrix, by true label and predicted label."""
+        costs = costs if isinstance(costs, Costs) else Costs.create(costs, np.arange(len(costs)))
+        n_labels = len(costs.row_of)
+        stride = n_labels * by_position
+        scratch = table(max_length, n_labels), np.zeros(max_length, np.int32), np.zeros(n_labels)
+        return Chain(costs, stride, *scratch, ChainSums.create(max_length, n_labels, stride))
 
     def n_labels(self) -> int:
-        return len(self.costs)
+        return len(self.ceilings)
+
+    def is_pruned(self, length: int) -> bool:
+        return self.n_labels() > pruning.FEW_LABELS and self.stride == 0 and length > 1
 
     def draw(self, y: Ints, random: Stream) -> None:
         for position in range(len(y)):
@@ -165,23 +172,18 @@ class Chain(NamedTuple):
     def loss(self, truth: Ints, y: Ints) -> float:
         loss = 0.0
         for position in range(len(y)):
-            loss += self.costs[truth[position], y[position]]
+            loss += self.costs.between(truth[position], y[position])
         return loss
 
     def worst_loss(self, truth: Ints) -> float:
         loss = 0.0
         for true_label in truth:
-            highest = 0.0
-            for label in range(self.n_labels()):
-                highest = max(highest, self.costs[true_label, label])
-            loss += highest
+            loss += self.costs.highest[true_label]
         return loss
 
     def add_cost(self, truth: Ints, scores: Scores, scale: float) -> None:
         for position in range(len(truth)):
-            for block in range(0, self.costs.shape[1], LANES):
-                cost = splat(scale) * load(self.costs, truth[position], block)
-                store(scores.unary, position, block, load(scores.unary, position, block) + cost)
+            self.costs.add_to(scores.unary, position, truth[position], scale)
 
     def favour(self, size: int, place: int, value: int, amount: float, scores: Scores) -> None:
         scores.unary[place, value] += amount
@@ -203,6 +205,9 @@ class Chain(NamedTuple):
     def argmax(self, y: Ints, scores: Scores) -> None:
         """Viterbi. Back-pointers are found on the way back, only where the best path needs them."""
         self.best_prefixes(len(y), scores)
+        if self.is_pruned(len(y)):
+            pruning.trace_back(y, scores.pair, self.forward, self.ceilings)
+            return
         for position in range(len(y) - 1, -1, -1):
             best, best_label = -np.inf, 0
             for label in range(self.n_labels()):
@@ -215,6 +220,9 @@ class Chain(NamedTuple):
 
     def best_prefixes(self, length: int, scores: Scores) -> None:
         """Fill `forward` with the best score of a prefix that ends in each label."""
+        if self.is_pruned(length):
+            pruning.best_prefixes(length, scores, self.forward, self.ceilings)
+            return
         for position in range(length):
             start = (position - 1) * self.stride
             for block in range(0, self.forward.shape[1], LANES):

@@ -42,7 +42,6 @@ class ChainSums(NamedTuple):
         padding[0, n_labels:] = -np.inf
         n_rows = max(max_length * stride, n_labels)
         pair, transitions, transposed = (table(n_rows, n_labels) for _ in range(3))
-        pair[0] = np.nan  # which equals no scores
         forward, ratios = table(max_length, n_labels), table(max_length, n_labels)
         odds = np.zeros(n_labels)
         return ChainSums(stride, padding, pair, transitions, transposed, forward, ratios, odds)
@@ -90,6 +89,8 @@ class ChainSums(NamedTuple):
         return lowest
 
     def _is_exponentiated(self, scores: Scores) -> bool:
+        if self.pair[0, 0] == self.transitions[0, 0] == 0:  # as they were created
+            return False
         distance = splat(0.0)
         for row in range(len(self.odds)):
             for block in range(0, self.padding.shape[1], LANES):

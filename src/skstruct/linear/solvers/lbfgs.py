@@ -165,5 +165,7 @@ LBFGS = Solver(
     Lbfgs,
     defaults=lambda defaults, n_examples: Settings(l2=defaults.l2, max_iter=200, tol=1e-4),
     needs=Need.SMOOTH | Need.EXACT_SEARCH,
+    # Three tables, six vectors for a line search, and two for each of six remembered steps.
+    bytes_per_weight=lambda settings: 8 * (9 + 2 * min(settings.max_iter - 1, 6)),
     distributes=True,
 )

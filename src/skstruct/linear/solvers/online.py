@@ -1,6 +1,6 @@
 """The online solver: AdaGrad on small batches, with an average that favours the later iterates."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from skstruct.linear.risks import Risk
 from skstruct.linear.solvers.protocol import Defaults, Epoch, Need, Run, Settings, Solver, State
 
 # The batch size depends on the data alone, never on the number of threads.
-_LARGEST_BATCH = 32
+LARGEST_BATCH = 32
 _LEAST_BATCHES = 50
 # Without it, the first gradient of a weight would make a full step however faint it was.
 DAMPING = 1e-2
@@ -38,7 +38,6 @@ class _Iterate(NamedTuple):
 
 @kernel
 def _descend(iterate: _Iterate, gradient: Gradient, clock: float) -> int:
-    """Step against a gradient, empty it, and return the number of rows that it had."""
     n_rows = int(gradient.used[0])
     for slot in range(n_rows):
         row, coming = gradient.rows[slot], gradient.rows[min(slot + READ_AHEAD, n_rows - 1)]
@@ -54,7 +53,6 @@ def _descend(iterate: _Iterate, gradient: Gradient, clock: float) -> int:
 
 @kernel
 def _shrink(iterate: _Iterate, l1: float, l2: float, clock: float) -> None:
-    """The proximal step of both penalties, on every weight."""
     zero = splat(0.0)
     for row in range(len(iterate.weights)):
         for block in range(0, iterate.weights.shape[1], LANES):
@@ -71,6 +69,22 @@ def _average(iterate: _Iterate, clock: float, sparse: bool, average: Floats) -> 
             weight = iterate.weights[row, column]
             is_pruned = sparse and weight == 0
             average[row, column] = 0.0 if is_pruned else weight - iterate.lag[row, column] / clock
+
+
+class Descent(Protocol):
+    """What a pass moves. Neither method counts a step."""
+
+    @property
+    def weights(self) -> Floats: ...
+
+    @property
+    def steps(self) -> Ints: ...
+
+    def descend(self, gradient: Gradient, rate: float) -> int:
+        """Step against a gradient, empty it, and return the number of rows that it had."""
+
+    def shrink(self, rate: float, l1: float, l2: float) -> None:
+        """The proximal step of both penalties, on every weight."""
 
 
 class OnlineState(NamedTuple):
@@ -94,8 +108,14 @@ class OnlineState(NamedTuple):
 
     def step(self, gradient: Gradient, rate: float) -> None:
         """Step against a gradient, with no penalty, and empty it."""
-        _descend(self.iterate(rate), gradient, clock_after(int(self.steps[0])))
+        self.descend(gradient, rate)
         self.steps[0] += 1
+
+    def descend(self, gradient: Gradient, rate: float) -> int:
+        return _descend(self.iterate(rate), gradient, clock_after(int(self.steps[0])))
+
+    def shrink(self, rate: float, l1: float, l2: float) -> None:
+        _shrink(self.iterate(rate), l1, l2, clock_after(int(self.steps[0])))
 
     def average(self, sparse: bool, into: Floats) -> None:
         _average(self.iterate(0.0), max(clock_after(int(self.steps[0])), 1.0), sparse, into)
@@ -106,20 +126,20 @@ def clock_after(steps: int) -> float:
     return steps * (steps + 1) / 2
 
 
-def make_pass(risk: Risk, settings: Settings, state: OnlineState, number: int) -> float:
+def make_pass(risk: Risk, settings: Settings, state: Descent, number: int) -> float:
     """Move `state` by one pass over the risk's examples, and return their mean loss."""
-    n, iterate = len(risk.problem), state.iterate(settings.learning_rate)
-    batch_size = min(max(n // _LEAST_BATCHES, 1), _LARGEST_BATCH)
+    n, rate = len(risk.problem), settings.learning_rate
+    batch_size = min(max(n // _LEAST_BATCHES, 1), LARGEST_BATCH)
     seed, order = settings.seed_for(number), settings.order_for(number, n)
     loss, rows_moved, penalised = 0.0, 0, 0
     for start in range(0, n, batch_size):
-        stop, clock = min(start + batch_size, n), clock_after(int(state.steps[0]))
+        stop = min(start + batch_size, n)
         loss += risk.add_gradient(order[start:stop], state.weights, seed)
-        rows_moved += _descend(iterate, risk.gradient, clock)
+        rows_moved += state.descend(risk.gradient, rate)
         # The penalties touch every row, so they wait until the steps have done as much work.
         if (settings.l1 or settings.l2) and (rows_moved >= len(state.weights) or stop == n):
             owed = stop - penalised
-            _shrink(iterate, owed * settings.l1, owed * settings.l2, clock)
+            state.shrink(rate, owed * settings.l1, owed * settings.l2)
             rows_moved, penalised = 0, stop
         state.steps[0] += 1
     return loss / n
@@ -158,5 +178,6 @@ ONLINE = Solver(
     Online,
     _defaults,
     needs=Need.SEPARABLE,
+    bytes_per_weight=lambda settings: 16,  # the three tables, and their average
     distributes=True,
 )

@@ -105,7 +105,7 @@ class Run:
 
 def alike(stored: NDArray[Any], own: NDArray[Any]) -> NDArray[Any]:
     """A stored array, once it is known that compiled code can use it in place of `own`."""
-    if (stored.dtype, stored.shape) != (own.dtype, own.shape):
+    if (type(stored), stored.dtype, stored.shape) != (type(own), own.dtype, own.shape):
         raise ValueError("an array has a wrong type or shape")
     return stored
 
@@ -150,6 +150,8 @@ class Solver:
     needs: Need = Need.NOTHING
     warm_starts: bool = True  # whether it can start from weights other than 0
     distributes: bool = False  # whether it works on a cluster
+    # The least that it writes for each cell of the table of weights. The usual is two tables.
+    bytes_per_weight: Callable[[Settings], int] = lambda settings: 16
     # The penalties that it takes, each with whether it must be positive.
     penalties: dict[str, bool] = field(default_factory=lambda: {"l1": False, "l2": False})
 

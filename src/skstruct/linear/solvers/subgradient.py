@@ -41,4 +41,5 @@ SUBGRADIENT = Solver(
     _Subgradient,
     defaults=lambda defaults, n_examples: Settings(l2=1 / n_examples),
     distributes=True,
+    bytes_per_weight=lambda settings: 24,  # the weights, their gradient, and the step
 )
