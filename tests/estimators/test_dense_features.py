@@ -23,7 +23,7 @@ DATA = {
 
 
 def keep_sparse(monkeypatch):
-    monkeypatch.setattr(scaling, "_WIDE", 10**6)
+    monkeypatch.setattr(scaling, "WIDE", 10**6)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,9 @@ def in_container(monkeypatch, folder, room):
 
 def test_a_run_too_large_for_any_machine_names_its_size_and_a_remedy():
     model = MultiLabel(pairs=False, objective="conditional", solver="lbfgs")
-    expected = r"at least 3,129\.2 GiB of memory for 4,000,001 × 5,000 weights.*objective 'margin'"
+    expected = (
+        r"4,000,001 × 5,000 weights .* need at least [\d,.]+ GiB of memory.*objective 'margin'"
+    )
     with pytest.raises(MemoryError, match=expected):
         model.fit(*data(4_000_000, 5000))
 
@@ -41,6 +43,15 @@ def test_a_containers_limit_counts(monkeypatch, tmp_path):
         model.fit(*examples)
     in_container(monkeypatch, tmp_path, None)
     model.fit(*examples)
+
+
+def test_true_labels_and_noisy_weights_are_counted(monkeypatch, tmp_path):
+    model = MultiLabel(max_iter=1).fit(*data(50_000, 300))
+    in_container(monkeypatch, tmp_path, 40 * 2**20)
+    with pytest.raises(MemoryError, match="noisy copies of 50,301 × 300 weights need at least 173"):
+        model.sample_gibbs(data(50_000, 300)[0], 1, scale=1.0)
+    with pytest.raises(MemoryError, match="100,000 × 300 true labels need at least 86 MiB"):
+        model.fit(sparse.eye_array(100_000, 5), sparse.eye_array(100_000, 300))
 
 
 def test_a_limit_on_addresses_counts():

@@ -218,5 +218,5 @@ class Training(BasicTraining):
         try:
             with bar("calibrating"):
                 model.calibrate(*dev)
-        except ValueError as error:
+        except (ValueError, MemoryError) as error:
             self._report(f"Confidence is not calibrated on {self.dev}: {error}.")

@@ -15,8 +15,9 @@ import scipy
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import table
 from skstruct.guarantees.distortion import Truths
+from skstruct.linear.memory import check_memory
 from skstruct.linear.prediction import Predictions
-from skstruct.linear.sparse_weights import stored_values
+from skstruct.linear.sparse_weights import SparseWeights, stored_values
 from skstruct.validation import options
 
 LARGEST_SCALE = 1e12  # far below where single precision overflows
@@ -67,6 +68,9 @@ class Decoder(Predictions):
 
     def perturb(self, weights: Floats, scale: float, noise: Iterator[Floats]) -> Iterator[Floats]:
         """The weights plus `scale` times each table of noise, each valid until the next."""
+        what = "noisy copies of {:,} × {:,} weights".format(*self.shape)
+        n_copies = 2 + isinstance(weights, SparseWeights)  # the noise, the sum, the dense weights
+        check_memory(4 * n_copies * math.prod(self.shape), what)
         perturbed, weights = table(*self.shape, weights.dtype), np.asarray(weights)
         learned = perturbed[:, : self.shape[1]]  # the padding must stay 0
         for draw in noise:

@@ -15,7 +15,7 @@ class NotEnoughMemoryError(MemoryError):
 
 
 def check_memory(
-    needed: int, purpose: str, remedy: str = _FEWER, *, reserved: int = 0, held: int = 0
+    needed: int, what: str, remedy: str = _FEWER, *, reserved: int = 0, held: int = 0
 ) -> None:
     """Refuse if the bytes that will be written do not fit, less those that they will replace.
 
@@ -30,14 +30,14 @@ def check_memory(
     ):
         if size > room:
             raise NotEnoughMemoryError(
-                f"training needs at least {_shown(size)} of {kind} for {purpose}, but only "
-                f"{_shown(room)} is free; {remedy}"
+                f"{what} need at least {_shown(size)} of {kind}, but only {_shown(room)} is "
+                f"free; {remedy}"
             )
 
 
 def _room() -> tuple[float, float]:
     """The bytes that this process can still write, counting swap, and those that it can address."""
-    import psutil  # which prediction never needs
+    import psutil  # which small runs never need
 
     process = psutil.Process()
     own, memory, addresses = process.memory_info(), psutil.virtual_memory().available, math.inf

@@ -12,12 +12,13 @@ import scipy
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import kernel
 from skstruct.linear.dense import DenseRows
+from skstruct.linear.memory import check_memory
 from skstruct.linear.rows import Rows
 from skstruct.validation.checks import require, require_array
 from skstruct.validation.matrices import Matrix, stacked
 
 _LARGEST = float(np.finfo(np.float32).max)
-_WIDE = 32  # columns; fewer gain nothing from being dense
+WIDE = 32  # columns; fewer gain nothing from being dense
 _PIECE = 1024  # rows of a sparse matrix that are made dense at a time
 
 
@@ -36,7 +37,7 @@ class Moments(NamedTuple):
     def of(*matrices: Matrix) -> Moments:
         """Of matrices one below another. Dense and sparse ones give the same, to the last bit."""
         width = matrices[0].shape[1]
-        if width >= _WIDE and all(isinstance(matrix, np.ndarray) for matrix in matrices):
+        if width >= WIDE and all(isinstance(matrix, np.ndarray) for matrix in matrices):
             return _dense_moments(matrices, width)
         matrix = stacked(matrices)
         ones = np.broadcast_to(1, matrix.nnz)
@@ -110,10 +111,12 @@ class Scaler:
         They are `DenseRows` if many columns are centred, which leaves those no zeros to omit.
         """
         width, n_others = len(self.scales), others.shape[1]
-        if np.count_nonzero(self.shifts) < max(_WIDE, width / 4):
+        if np.count_nonzero(self.shifts) < max(WIDE, width / 4):
             blocks = [self.apply(stacked(matrices)), scipy.sparse.csr_array(others)]
             joined = scipy.sparse.hstack(blocks[::-1] if are_first else blocks, format="csr")
             return Rows.from_matrix(joined)
+        what = f"{len(others):,} × {width:,} dense features"
+        check_memory(4 * len(others) * width, what, "give fewer examples at a time")
         values, first, row = np.empty((len(others), width + n_others), np.float32), 0, 0
         if are_first:
             values[:, :n_others], first = others, n_others
@@ -123,12 +126,20 @@ class Scaler:
             for start in range(0, matrix.shape[0], _PIECE):
                 piece = matrix[start : start + _PIECE]
                 piece = piece if isinstance(piece, np.ndarray) else piece.toarray()
-                _scale(piece, self.shifts, self.scales, values[row:], first)
+                _scale(_as_read(piece), self.shifts, self.scales, values[row:], first)
                 row += len(piece)
         return DenseRows(values, values.shape[1])
 
 
+def _as_read(matrix: Floats) -> Floats:
+    """A read-only view, so that the same machine code serves arrays that are read-only already."""
+    view = matrix.view()
+    view.flags.writeable = False
+    return view
+
+
 def _dense_moments(matrices: Sequence[Floats], width: int) -> Moments:
+    matrices = list(map(_as_read, matrices))
     n_present, n_graded, totals, spreads = np.zeros((4, width))
     least, most = np.full(width, np.inf), np.full(width, -np.inf)
     for matrix in matrices:

@@ -22,7 +22,8 @@ def numbers(*shape: int) -> Any:
 
 
 def _matrices(n_rows: int, width: int) -> list[Any]:
-    return [dense := numbers(n_rows, width), sparse.csr_array(dense * (dense > 2))]
+    dense = numbers(n_rows, width)
+    return [dense, dense.astype(np.float32), sparse.csr_array(dense * (dense > 2))]
 
 
 def _sequences(task: Any) -> list[Any]:

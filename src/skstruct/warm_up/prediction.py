@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from skstruct.compiled.cache import CacheWarning
+from skstruct.linear.memory import NotEnoughMemoryError
 from skstruct.warm_up.inputs import TEXT, batches_for
 
 _METHODS = {
@@ -36,7 +37,7 @@ def warm_up(model: Any) -> None:
         for name in filter(lambda name: hasattr(model, name), calls):
             with suppress(ValueError):  # the model has no such probabilities, or is not calibrated
                 getattr(model, name)(X, *calls[name])
-        with suppress(ValueError):
+        with suppress(ValueError, NotEnoughMemoryError):
             model.sample_gibbs(X, 1, scale=1.0)
     if len(faults) == len(batches):
         raise ValueError(

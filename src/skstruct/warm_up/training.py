@@ -12,6 +12,8 @@ import skstruct
 from skstruct.compat import CRF
 from skstruct.estimators.persistence.schemas import built_in_structures
 from skstruct.formats import AnnotatedSentence, Arc, Word
+from skstruct.linear.scaling import WIDE
+from skstruct.linear.sparse_weights import MANY_LABELS
 from skstruct.structures import Labelings
 from skstruct.warm_up.inputs import LOOPS, TEXT, TREE, WORDS, numbers, part_inputs
 from skstruct.warm_up.prediction import warm_up
@@ -32,6 +34,7 @@ def jobs() -> Iterator[tuple[str, Callable[[], None]]]:
     yield from {"Tagger": _taggers, "SpanTagger": _span_taggers, "Parser": _parsers}.items()
     yield from {"MultiLabel": _label_sets, "Annotator": _annotator, "CRF": _crf}.items()
     yield from {"GraphLabeler": _graphs, "Matcher": _matchers, "Transducer": _transducer}.items()
+    yield from {"Dense features": _dense_features, "Many labels": _many_labels}.items()
     for name, cls in built_in_structures().items():
         yield name, partial(_structure, cls())
 
@@ -62,6 +65,27 @@ def _parsers() -> None:
 def _label_sets() -> None:
     for x in TEXT, numbers(2), sparse.eye_array(1, 50, format="csr"):
         _train(skstruct.MultiLabel(), x, [[1, 0, 1]])
+
+
+def _dense_features() -> None:
+    """Narrower matrices are made sparse."""
+    for dtype in np.float32, np.float64:
+        x = numbers(len(WORDS), WIDE).astype(dtype)
+        _train(skstruct.Tagger(), x, _TAGS)
+        y = np.eye(len(x), 3)
+        warm_up(skstruct.MultiLabel(max_iter=1).fit(x, y, dev=(x, y)))
+
+
+def _many_labels() -> None:
+    """Their weights are sparse."""
+    tags = list(range(MANY_LABELS + 1))
+    for x in ["word"] * len(tags), numbers(len(tags), WIDE):
+        _train(skstruct.Tagger(), x, tags)
+    y = np.eye(_COPIES, len(tags))
+    for X in sparse.eye_array(_COPIES, format="csr"), numbers(_COPIES, WIDE):
+        model = skstruct.MultiLabel(max_iter=1).fit(X, y, dev=(X, y))
+        model._task.with_threshold(model._weights, 1.0)  # as enough examples would have it do
+        warm_up(model)
 
 
 def _annotator() -> None:

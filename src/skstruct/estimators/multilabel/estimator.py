@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassifierMixin
 
 from skstruct.compiled.arrays import Floats
@@ -18,6 +19,7 @@ from skstruct.estimators.multilabel import encoded, texts
 from skstruct.estimators.multilabel.fitted import KNOTS, FittedMultiLabel, label_scores
 from skstruct.estimators.multilabel.task import (
     Labelling,
+    check_truths_fit,
     indicator_rows,
     label_lists,
     read_features,
@@ -92,7 +94,10 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
         if lists := label_lists(y):
             label_names = sorted({str(name) for own in lists for name in own})
             check_label_count(len(label_names))
+            check_truths_fit((len(lists), len(label_names)))
             y = indicator_rows(lists, label_names)
+        elif sparse.issparse(y):
+            check_truths_fit(y.shape)
         truths = read_indicator_rows(well_formed(y, "y"), matrix.shape[0])
         require(not truths.size or (truths != UNKNOWN_LABEL).any(), "no label is known")
         for label in np.flatnonzero((truths == UNKNOWN_LABEL).all(axis=0)):

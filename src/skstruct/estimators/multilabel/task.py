@@ -1,9 +1,9 @@
 """What a multi-label model knows besides its weights: scaling, labels and their number."""
 
+import math
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from skstruct.estimators.task import Tallies, ThresholdTask, check_label_count
 from skstruct.inference.shortlist import Shortlisted
 from skstruct.inference.subset import Subset
 from skstruct.inference.targets import Masks
+from skstruct.linear.memory import check_memory
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
@@ -47,9 +48,7 @@ class Labelling(ThresholdTask):
     feature_names: list[str] | None
     label_names: list[str] | None
     gives_lists: bool | None = None  # of the names of labels, as it was trained on
-    shortlist: int | None = (
-        None  # how many labels local search considers for an example, if not all
-    )
+    shortlist: int | None = None  # how many labels local search considers, if not all
 
     def __post_init__(self) -> None:
         check_label_count(options.count("the number of labels", self.n_labels))
@@ -110,10 +109,10 @@ class Labelling(ThresholdTask):
         return decoded.reshape(len(sizes), self.n_labels).astype(int)
 
     def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
-        rows = super().predictions(problem, decoded, examples)
         if not self.gives_lists:
-            return rows
-        return [list(compress(self.label_names or [], row)) for row in rows.tolist()]
+            return super().predictions(problem, decoded, examples)
+        names, rows = self.label_names or [], decoded.reshape(-1, self.n_labels)
+        return [[names[label] for label in row.nonzero()[0].tolist()] for row in rows]
 
     def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> Floats:
         return values.reshape(-1, self.n_labels)
@@ -173,7 +172,7 @@ class Labelling(ThresholdTask):
     def tallies(self, problem: Problem, truths: Ints, predicted: Ints) -> Tallies:
         is_known, predicted = truths != UNKNOWN_LABEL, self.as_rows(predicted)
         is_used = is_known.any(axis=1)
-        return Tallies(f1_by_example(truths * is_known, predicted * is_known) * is_used, is_used)
+        return Tallies(f1_by_example(truths == 1, (predicted == 1) & is_known) * is_used, is_used)
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
@@ -182,6 +181,12 @@ class Labelling(ThresholdTask):
 
     def weights_shape(self) -> tuple[int, int]:
         return self.n_columns + self.pairs * self.n_labels, self.n_labels
+
+
+def check_truths_fit(shape: tuple[int, ...]) -> None:
+    """Training holds three tables with a byte for each label of each example."""
+    what = f"{' × '.join(f'{n:,}' for n in shape)} true labels"
+    check_memory(3 * math.prod(shape), what, "use fewer examples or labels, or a cluster")
 
 
 def shortlist_for(truths: Ints) -> int | None:

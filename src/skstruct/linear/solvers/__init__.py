@@ -35,5 +35,5 @@ def check_fits(
         )
     elif each > least:
         remedy += f", or solver 'online', which needs {least / each:.0%} of that"
-    purpose = f"{n_rows:,} × {width:,} weights with solver {solver.name!r}"
-    check_memory(n_cells * each, purpose, remedy, reserved=8 * n_cells)  # for a gradient
+    what = f"{n_rows:,} × {width:,} weights under solver {solver.name!r}"
+    check_memory(n_cells * each, what, remedy, reserved=8 * n_cells)  # for a gradient

@@ -206,7 +206,7 @@ class _SparseState:
         bounds = bounds_of(self._limits - self._starts)
         size = padded(int(_POOL_GROWTH * bounds[-1]) + LARGEST_BATCH * self._width)
         held = sum(array.nbytes for array in self._arrays.values())
-        check_memory(size * _CELL_BYTES, f"its {bounds[-1]:,} weights so far", held=held)
+        check_memory(size * _CELL_BYTES, f"the {bounds[-1]:,} weights used so far", held=held)
         for name in _FIELDS:
             n_damped = bounds[-1] if name == "squares" else 0  # so that steps in gaps are finite
             self._arrays[name] = self._moved(self._arrays[name], bounds, size, n_damped)
