@@ -62,10 +62,28 @@ class Shortlisted(NamedTuple):
             self.whole.draw(y, random)
 
     def begin(self, y: Ints, scores: Scores) -> None:
+        self._refresh(len(y), scores)
+        self._start(y)
+
+    def resume(self, y: Ints, scores: Scores) -> None:
+        """From the part of `y` that is on the shortlist, filled up to the least size."""
+        self._refresh(len(y), scores)
+        lacking = self.short.least
+        for element in self.elements:
+            lacking -= y[element]
+        for place in range(len(self.elements)):
+            is_added = lacking > 0 and y[self.elements[place]] == 0
+            self.chosen[place] = y[self.elements[place]] + is_added
+            lacking -= is_added
+        self._start(y)
+
+    def _refresh(self, size: int, scores: Scores) -> None:
         if has_changed(scores) or self.is_stale[0]:
-            self._choose_elements(scores.unary[0, : len(y)])
+            self._choose_elements(scores.unary[0, :size])
             self._gather(scores)
             self.is_stale[0] = False
+
+    def _start(self, y: Ints) -> None:
         for element in range(len(y)):
             y[element] = 0
         self.short.begin(self.chosen, self.among)
