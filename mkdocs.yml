@@ -38,6 +38,7 @@ nav:
       - Guarantees: guarantees.md
       - Long runs: long-runs.md
       - Clusters: clusters.md
+  - scikit-learn, spaCy and other tools: ecosystem.md
   - Coming from:
       - CRFsuite: crfsuite.md
       - PyStruct: pystruct.md
