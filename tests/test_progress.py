@@ -1,6 +1,8 @@
 """Bars in a real pseudo-terminal and a real notebook kernel."""
 
+import gzip
 import os
+import random
 import re
 import sys
 import threading
@@ -11,6 +13,7 @@ from estimators.samples import ALL_CASES
 
 from skstruct import Tagger, progress
 from skstruct.cli import main
+from skstruct.formats.lines import read_lines
 
 pty = pytest.importorskip("pty")
 _, X, Y, *_ = ALL_CASES["Tagger"]
@@ -24,8 +27,8 @@ def terminal(monkeypatch):
     monkeypatch.setattr(progress, "_DELAY", 0)
     advance = progress.Bar.advance
 
-    def advance_and_draw(bar, note=""):  # rather than wait for the timer
-        advance(bar, note)
+    def advance_and_draw(bar, amount=1, note=""):  # rather than wait for the timer
+        advance(bar, amount, note)
         if bar.display:
             bar.display.refresh()
 
@@ -97,6 +100,19 @@ def test_commands_draw_bars_and_keep_results_apart(terminal, tmp_path, monkeypat
     with terminal() as quiet:
         assert main(["predict", "model", "[red].tsv", "--quiet"]) == 0
     assert quiet == [""]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_bar_of_a_file_follows_its_lines_and_not_the_decompressor(terminal, tmp_path, pack):
+    (path := tmp_path / "in").write_bytes(
+        pack(random.Random(0).randbytes(10**5).hex("\n", 50).encode())
+    )
+    with terminal() as screen, progress.drawing(True):
+        for number, _ in read_lines(path):
+            if number == 1000:  # of 2,000
+                break
+    done, total = re.findall(r"([\d.]+) kB/([\d.]+) kB", screen[0])[-1]
+    assert float(done) / float(total) == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_stages_of_an_annotator_are_named(terminal):

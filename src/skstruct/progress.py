@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,10 +27,10 @@ class Bar(NamedTuple):
     display: Any = None
     task: Any = None
 
-    def advance(self, note: str = "") -> None:
+    def advance(self, amount: float = 1, note: str = "") -> None:
         """Any thread may call this."""
         if self.display is not None:
-            self.display.update(self.task, advance=1, note=note)
+            self.display.update(self.task, advance=amount, note=note)
 
 
 @contextmanager
@@ -57,12 +57,10 @@ def tracked(items: Collection[T], name: str, unit: str) -> Iterator[T]:
             own.advance()
 
 
-@contextmanager
-def reading(stream: Any, name: str) -> Iterator[Any]:
-    """The binary stream. If it is a file, a bar shows how much of it has been read."""
+def reading(stream: Any, name: str) -> AbstractContextManager[Bar]:
+    """A bar over the bytes of a binary stream, if it is a file and so has a size."""
     size = os.fstat(stream.fileno()).st_size if is_drawing() and stream.seekable() else 0
-    with bar(f"reading {name}", size, "bytes") if size else nullcontext(Bar()) as own:
-        yield own.display.wrap_file(stream, task_id=own.task) if size else stream
+    return bar(f"reading {name}", size, "bytes") if size else nullcontext(Bar())
 
 
 def is_drawing() -> bool:

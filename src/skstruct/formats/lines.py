@@ -14,7 +14,7 @@ from xopen import xopen
 
 from skstruct.formats.errors import STANDARD_STREAM, FormatError, StrPath
 from skstruct.formats.limits import MAX_EXPANSION, MAX_LINE_LENGTH, in_batches, size_in_lines
-from skstruct.progress import reading
+from skstruct.progress import Bar, reading
 
 Lines = Iterator[tuple[int, str]]
 
@@ -49,11 +49,11 @@ def read_lines(path: StrPath, *, encoding: str | None = None) -> Lines:
     """
     is_piped = path == STANDARD_STREAM
     with (
-        nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as opened,
-        reading(opened, "the input" if is_piped else Path(path).name) as stream,
+        nullcontext(sys.stdin.buffer) if is_piped else Path(path).open("rb") as stream,
+        reading(stream, "the input" if is_piped else Path(path).name) as bar,
     ):
         try:
-            yield from _numbered(path, _open_text(path, stream, encoding))
+            yield from _numbered(path, _open_text(path, stream, encoding, bar))
         except UnicodeError as error:
             raise FormatError(path, f"cannot be read as {encoding}: {error}") from error
 
@@ -89,6 +89,7 @@ class _Peekable(io.RawIOBase):
         self._unread, self.n_bytes = io.BytesIO(self._head), 0
         # Decompressors need full reads, but on a terminal those would need a second Ctrl-D.
         self._readinto = stream.readinto1 if stream.isatty() else stream.readinto
+        self.after_read: Callable[[int], None] = lambda n_bytes: None
 
     def peek(self, size: int = 0) -> bytes:
         return self._head
@@ -100,6 +101,7 @@ class _Peekable(io.RawIOBase):
         start = memoryview(buffer)[:_READ_SIZE]
         n_bytes: int = self._unread.readinto(start) or self._readinto(start)
         self.n_bytes += n_bytes
+        self.after_read(n_bytes)
         return n_bytes
 
 
@@ -109,6 +111,7 @@ class _BombGuard(io.RawIOBase):
     def __init__(self, path: StrPath, source: _Peekable, decompressed: Any) -> None:
         self._path, self._source, self._decompressed = path, source, decompressed
         self._block = io.BytesIO()
+        self.ratio = 0.0  # compressed bytes for each byte of this block
 
     def readable(self) -> bool:
         return True
@@ -135,14 +138,18 @@ class _BombGuard(io.RawIOBase):
                 "if that is meant, unpack it first"
             )
             raise FormatError(self._path, cause)
+        self.ratio = (self._source.n_bytes - before) / max(len(block), 1)
         return block
 
 
-def _open_text(path: StrPath, stream: Any, encoding: str | None) -> io.TextIOWrapper:
+def _open_text(path: StrPath, stream: Any, encoding: str | None, bar: Bar) -> io.TextIOWrapper:
     # Given a stream with no name, xopen goes by content. With threads=0 it starts no process.
     raw: Any = _Peekable(stream)
-    if (opened := xopen(raw, "rb", threads=0)) is not raw:
-        raw = _Peekable(_BombGuard(path, raw, opened))
+    if (opened := xopen(raw, "rb", threads=0)) is raw:
+        raw.after_read = bar.advance
+    else:
+        raw = _Peekable(guard := _BombGuard(path, raw, opened))
+        raw.after_read = lambda n_bytes: bar.advance(n_bytes * guard.ratio)
     for signature, content in _NOT_TEXT.items():
         if re.match(signature, raw.peek()):
             raise FormatError(path, f"this is {content}; unpack it or save it as text")
