@@ -112,6 +112,13 @@ def test_saving_and_pickling_keep_it_whole(fitted, tmp_path):
         load(tmp_path / "model", encoder="folder")
 
 
+def test_saving_a_loaded_model_gives_the_same_bytes(fitted, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    fitted[0].save(first)
+    load(first).save(second)
+    assert first.read_bytes() == second.read_bytes()
+
+
 def test_the_saved_file_and_pickle_still_open():
     expected = json.loads((SAVED / "tiny.json").read_text())
     for model in load(SAVED / "tiny.model"), pickle.loads((SAVED / "tiny.pickle").read_bytes()):

@@ -37,7 +37,7 @@ def save_composite(path: StrPath, model: Any, parts: Mapping[str, Any], data: An
     cls, states = schemas.our_class(model), {}
     params = {name: getattr(model, name) for name in cls._get_param_names()}
     params |= {"encoder": None} | ({} if _has_plain_seed(model) else {"random_state": None})
-    for name, part in parts.items():
+    for name, part in sorted(parts.items()):  # as in a loaded model, so that both save alike
         states[name] = _state(part, part._get_fitted())
     state = {"parts": states, "data": data, "metadata": model.metadata_}
     _write(path, {"estimator": cls.__name__, "params": params, **state})
