@@ -186,16 +186,26 @@ class ChainSums(NamedTuple):
                 store(counts.unary, position, block, weight * load(self.forward, position, block))
 
     def _count_transitions(self, length: int, counts: Scores) -> None:
+        """Four previous labels share each load of `ratios`. The last four may reach the padding."""
         for step in range(max(length - 1, 1) if self.stride else 1):
             stop = min(step + 2, length) if self.stride else length
-            for previous in range(len(self.odds)):
-                row = step * self.stride + previous
+            for first in range(0, len(self.odds), 4):
                 for block in range(0, self.padding.shape[1], LANES):
-                    count = splat(0.0)
-                    for position in range(step + 1, stop):
-                        ratio = load(self.ratios, position, block)
-                        count += splat(self.forward[position - 1, previous]) * ratio
-                    store(counts.pair, row, block, count * load(self.transitions, row, block))
+                    a = b = c = d = splat(0.0)
+                    for position in range(step, stop - 1):
+                        ratio = load(self.ratios, position + 1, block)
+                        before = self.forward[np.uint64(position), first : first + 4]
+                        a, b = a + splat(before[0]) * ratio, b + splat(before[1]) * ratio
+                        c, d = c + splat(before[2]) * ratio, d + splat(before[3]) * ratio
+                    self._count(step, first, block, a, counts)
+                    self._count(step, first + 1, block, b, counts)
+                    self._count(step, first + 2, block, c, counts)
+                    self._count(step, first + 3, block, d, counts)
+
+    def _count(self, step: int, previous: int, block: int, sums: Floats, counts: Scores) -> None:
+        if previous < len(self.odds):
+            row = step * self.stride + previous
+            store(counts.pair, row, block, sums * load(self.transitions, row, block))
 
     def log_forward(self, length: int, scores: Scores) -> float:
         """Fill `forward` with the log of the summed weight of prefixes; return log Z."""
@@ -239,7 +249,14 @@ class ChainSums(NamedTuple):
 @inline
 def _row_times(row: Floats, matrices: Floats, start: int, block: int) -> Floats:
     """One block of the product of a row and the matrix that begins at row `start`."""
-    product = splat(0.0)
-    for inner in range(len(row)):
-        product += splat(row[inner]) * load(matrices, start + inner, block)
-    return product
+    even, odd, last = (
+        splat(0.0),
+        splat(0.0),
+        len(row) - 1,
+    )  # two sums, which do not wait on each other
+    for pair in range(len(row) // 2):
+        even += splat(row[2 * pair]) * load(matrices, start + 2 * pair, block)
+        odd += splat(row[2 * pair + 1]) * load(matrices, start + 2 * pair + 1, block)
+    if last % 2 == 0:
+        even += splat(row[last]) * load(matrices, start + last, block)
+    return even + odd
