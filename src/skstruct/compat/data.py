@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from skstruct.compiled.arrays import Ints, bounds_of
+from skstruct.inference.chain.costs import Costs
 from skstruct.inference.chain.space import Chain
 from skstruct.linear.attributes import Items, as_text
 from skstruct.linear.nodes import NodeFeatures
@@ -58,5 +59,5 @@ def chain_problem(items: scipy.sparse.csr_array, lengths: Ints, n_labels: int) -
     rows = Rows.from_matrix(items)
     if (rows.values == 1).all():
         rows = rows._replace(values=np.empty(0, np.float32))
-    space = Chain.create(1.0 - np.eye(n_labels), int(lengths.max(initial=0)))
+    space = Chain.create(Costs.uniform(n_labels), int(lengths.max(initial=0)))
     return Problem(space, NodeFeatures(rows, bounds_of(lengths), n_labels), lengths)

@@ -16,6 +16,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import table
 from skstruct.compiled.lookup import HashTable, Texts, put_texts
+from skstruct.inference.chain.costs import Costs
 from skstruct.inference.chain.space import Chain
 from skstruct.inference.kept import Spares
 from skstruct.inference.scores import Scores
@@ -27,7 +28,7 @@ from skstruct.wording import counted
 
 Result = TypeVar("Result")
 
-_LEAST_ROOM = 64  # items
+_LEAST_ROOM, _MOST_KEPT = 64, 4096  # items
 _AHEAD = 16  # attributes
 
 
@@ -171,12 +172,13 @@ class SequenceTagger:
         if work not in self._compiled:
             self._compiled[work] = _specialised(work, room, sequence.arrays, array)
         result: Result = self._compiled[work](room, sequence.arrays, array)
-        self._rooms.give_back(room)
+        if len(room.scores.unary) <= _MOST_KEPT:
+            self._rooms.give_back(room)
         return result
 
     def _new_room(self, length: int) -> _Room:
         weights, n_labels = self.model.table, len(self._numbers)
-        chain = Chain.create(np.zeros((n_labels, n_labels)), length)
+        chain = Chain.create(Costs.uniform(n_labels), length)
         scores = Scores(table(length, n_labels), weights[-1 - n_labels : -1])
         scratch = table(n_labels, n_labels), np.zeros(2, np.int64), np.zeros(_AHEAD, np.uint64)
         return _Room(self._rows, weights, chain, scores, *scratch)

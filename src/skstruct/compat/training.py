@@ -72,22 +72,20 @@ def fit_model(
     started = time.perf_counter()
     attributes, labels, problem = _training_set(*data, parameters)
     evaluate = None if dev is None else _dev_evaluator(*dev, attributes, labels, threads)
-    # The online solver reads only the rows that a batch touches, so it gains little from packing.
-    problem, unpack = pack(problem) if parameters.algorithm == "lbfgs" else (problem, np.asarray)
     log = TrainingLog(int(problem.free_weights().sum()), time.perf_counter() - started)
     report(log)
     run = _begin(problem, parameters, threads)
 
     def log_and_check(record: Record) -> bool:
         figures = _figures(run, record, parameters)
-        figures |= {"scores": {}} if evaluate is None else evaluate(unpack(run.weights()))
+        figures |= {"scores": {}} if evaluate is None else evaluate(run.weights())
         seconds = time.perf_counter() - started - log.featgen_seconds - log.training_seconds
         log.iterations.append({"num": record["epoch"], **figures, "time": seconds})
         log.training_seconds += seconds
         report(log)
         return _has_converged(record, figures, parameters) or _has_stalled(log, parameters)
 
-    weights = unpack(train(run, should_stop=log_and_check).weights)
+    weights = train(run, should_stop=log_and_check).weights
     return Model.from_table(attributes, labels, weights), log
 
 
@@ -150,7 +148,7 @@ def _begin(problem: Problem, parameters: Parameters, threads: Threads) -> Run:
     l1, l2 = parameters.c1 / len(problem), parameters.c2 / len(problem)
     settings = Settings(l1=l1, l2=l2, max_iter=parameters.max_iterations)
     if parameters.algorithm == "lbfgs":
-        return Lbfgs(risk, settings, problem.new_weights(), parameters.num_memories)
+        return Lbfgs(pack(risk), settings, problem.new_weights(), parameters.num_memories)
     if parameters.algorithm == "ap":
         risk.importances *= _PERCEPTRON_IMPORTANCE
         rate = _PERCEPTRON_RATE

@@ -103,6 +103,15 @@ class CandidateRisk(Risk):
         self._loss.add_differences(found, amounts, LinearBackward(self.problem.features, gradient))
 
 
+def chunks_of(problem: Problem) -> list[Ints]:
+    """The examples in order, cut into pieces of about equal work. Some may be empty."""
+    bounds = problem.examples.bounds
+    total = int(bounds[-1])
+    count = max(min(_USUAL_CHUNKS, total // _SMALLEST_CHUNK), total // _LARGEST_CHUNK, 1)
+    cuts = np.searchsorted(bounds, np.arange(1, count) * total // count)
+    return np.split(np.arange(len(problem)), cuts)
+
+
 class MarginalRisk(Risk):
     """The conditional loss summed over every output, through the marginals of parts."""
 
@@ -110,12 +119,8 @@ class MarginalRisk(Risk):
         self, problem: Problem, objective: Objective, search: Search, threads: Threads
     ) -> None:
         super().__init__(problem, objective, search, threads)
-        bounds = problem.examples.bounds
-        total = int(bounds[-1])
-        count = max(min(_USUAL_CHUNKS, total // _SMALLEST_CHUNK), total // _LARGEST_CHUNK, 1)
-        cuts = np.searchsorted(bounds, np.arange(1, count) * total // count)
-        self._chunks = np.split(np.arange(len(problem)), cuts)
-        self._sums = [ExactSums(problem.batch) for _ in range(min(threads.count, count))]
+        self._chunks = chunks_of(problem)
+        self._sums = [ExactSums(problem.batch) for _ in self._chunks[: threads.count]]
         self._gradients = [problem.new_gradient() for _ in self._sums]
 
     def differentiate(
