@@ -6,24 +6,39 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import TAGGING, data_path, print_table, read_tagging, run_command, run_parts, timed
-from peers import CRFsuite
+from common import (
+    TAGGING,
+    data_path,
+    print_table,
+    read_tagging,
+    run_command,
+    run_parts,
+    spread,
+    timed,
+)
+from peers import CRFsuite, crfsuite_grid
+from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from skstruct import Tagger, load
 from skstruct.metrics import tagging_report
 from skstruct.metrics.entities import may_follow
 
-SYSTEMS = {
-    "CRFsuite, L-BFGS": lambda: CRFsuite(
-        "lbfgs", c2=0.01, max_iterations=2**31 - 1, **{"feature.possible_transitions": True}
-    ),
-    "Tagger": Tagger,
-    "Tagger, contiguous": lambda: Tagger(constraints="contiguous"),
-    "Tagger, contiguous, conditional": lambda: Tagger(
-        constraints="contiguous", objective="conditional"
-    ),
-}
+N_SEEDS = 5
+
+
+def peers():
+    """The usual grid; and smaller penalties, which suit addresses, with longer training."""
+    longer = (CRFsuite("lbfgs", c2=c2, max_iterations=1000) for c2 in (0.001, 0.01))
+    for peer in (*crfsuite_grid(), *longer):
+        peer.parameters["feature.possible_transitions"] = True
+        yield peer
+
+
+def described(model):
+    if isinstance(model, Tagger):
+        return f"`{model}`"
+    return f"CRFsuite, L-BFGS, `{model.parameters}`"
 
 
 def is_split(tags):
@@ -34,41 +49,62 @@ def n_right(truths, predicted):
     return sum(true == tags for true, tags in zip(truths, predicted, strict=True))
 
 
-def addresses():
-    train, (X, y) = read_tagging("addresses", "train"), read_tagging("addresses", "test")
-
-    def counts(model):
-        predicted = model.predict(X)
-        return f"{n_right(y, predicted)} of {len(y)}", sum(map(is_split, predicted))
-
-    def rows():
-        with tempfile.TemporaryDirectory() as folder:
-            source, path = data_path(TAGGING["addresses"].format("train")), Path(folder, "model")
-            run_command("train", "tag", source, "-o", path, "--constraint", "contiguous")
-            yield "`train tag --constraint contiguous`", *counts(load(path)), ""
-        for title, new_model in SYSTEMS.items():
-            repeats = 1 if title.startswith("CRFsuite") else 2  # the first loads compiled code
-            model, seconds = timed(
-                new_model().fit, *train, repeats=repeats, clock=time.process_time
-            )
-            yield title, *counts(model), f"{seconds:.2f} s"
-
-    print_table("Addresses", ("System", "Wholly right", "Split", "Training"), rows())
-
-
-def folds():
-    """The training split alone, on which settings are chosen."""
+def cross_validated(model):
+    """The share of addresses wholly right over five folds of the training split."""
     X, y = (np.array(column, object) for column in read_tagging("addresses", "train"))
+    return sum(
+        n_right(y[held], model.fit(X[kept], y[kept]).predict(X[held]))
+        for kept, held in KFold(5, shuffle=True, random_state=0).split(X)
+    ) / len(X)
 
-    def row(title, new_model):
-        right = sum(
-            n_right(y[held], new_model().fit(X[kept], y[kept]).predict(X[held]))
-            for kept, held in KFold(5, shuffle=True, random_state=0).split(X)
-        )
-        return title, f"{right / len(X):.1%}"
 
-    header = "System", "Wholly right"
-    print_table("Addresses, five folds", header, itertools.starmap(row, SYSTEMS.items()))
+def addresses():
+    """There is no development split, so the same folds choose the options of every system."""
+    train, (X, y) = read_tagging("addresses", "train"), read_tagging("addresses", "test")
+    contiguous = Tagger(constraints="contiguous")
+    conditional = clone(contiguous).set_params(objective="conditional")
+    families, shares = ([Tagger()], [contiguous, conditional], list(peers())), {}
+
+    def fold_row(model):
+        shares[model] = cross_validated(model)
+        return described(model), f"{shares[model]:.1%}"
+
+    def trial(model):
+        seconds = timed(model.fit, *train, clock=time.process_time)[1]
+        predicted = model.predict(X)
+        return n_right(y, predicted), sum(map(is_split, predicted)), seconds
+
+    def test_row(family):
+        best = max(family, key=shares.get)
+        if isinstance(best, Tagger):
+            seeded = (clone(best).set_params(random_state=seed) for seed in range(N_SEEDS))
+            *counts, seconds = np.transpose(list(map(trial, seeded)))
+            counts = (spread(own, digits=0) for own in counts)
+        else:  # L-BFGS draws no random numbers
+            *counts, seconds = trial(best)
+        return described(best), *counts, f"{np.median(seconds):.2f} s"
+
+    rows = map(fold_row, itertools.chain(*families))
+    print_table("Addresses, five folds of the training split", ("System", "Wholly right"), rows)
+    header = "System", f"Wholly right, of {len(y)}", "With a field split in two", "Training"
+    title = f"Addresses, from tokens alone; the median and range of {N_SEEDS} seeds"
+    print_table(title, header, map(test_row, families))
+
+
+def command():
+    """The command line, with the defaults that it chooses."""
+    X, y = read_tagging("addresses", "test")
+    with tempfile.TemporaryDirectory() as folder:
+        source, path = data_path(TAGGING["addresses"].format("train")), Path(folder, "model")
+        run_command("train", "tag", source, "-o", path, "--constraint", "contiguous")
+        predicted = load(path).predict(X)
+    row = (
+        "`train tag --constraint contiguous`",
+        n_right(y, predicted),
+        sum(map(is_split, predicted)),
+    )
+    header = "System", f"Wholly right, of {len(y)}", "With a field split in two"
+    print_table("Addresses, by the command line", header, [row])
 
 
 def entities():
@@ -134,4 +170,4 @@ def search():
 
 
 if __name__ == "__main__":
-    run_parts(addresses, folds, entities, search)
+    run_parts(addresses, command, entities, search)

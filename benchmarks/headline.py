@@ -8,7 +8,7 @@ PARTS = {
     "tagging": "accuracy speed",
     "entities": "accuracy speed_and_confidence",
     "startup": "",
-    "compat": "speed",
+    "compat": "fit calls",
     "addresses": "addresses",
     "label_sets": "tuned",
     "spans": "litbank",
