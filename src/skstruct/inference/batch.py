@@ -35,12 +35,22 @@ class Examples(NamedTuple):
 
 
 @compiled_methods
+class NoDistances(NamedTuple):
+    """Stands in for a `Backward`, which would be a third of what a search has to compile."""
+
+    nothing: float = 0.0
+
+    def distance(self, example: int, space: Any, y: Ints, truth: Ints) -> float:
+        return self.nothing
+
+
+@compiled_methods
 class Workspace(NamedTuple):
     """What each thread has for itself."""
 
     space: Any  # a `Space`, with whichever optional methods the kernel at hand needs
     scores: Scores
-    backward: Backward  # for distances
+    backward: Backward | NoDistances
     random: Stream
 
     def reading(self, example: int, scores: Scores) -> "Workspace":
@@ -80,9 +90,9 @@ class Batch:
             return np.zeros(len(self), bool)
         return self.masks.are_partial(self.examples.bounds)
 
-    def new_workspace(self, scorer: Scorer) -> Workspace:
+    def new_workspace(self, scorer: Scorer, *, distances: bool = False) -> Workspace:
         space = private_copy(self.space)
-        backward = scorer.new_backward(space, self.truths is not None)
+        backward = scorer.new_backward(space, True) if distances else NoDistances()
         return Workspace(space, scorer.new_memory(space), backward, Stream.create())
 
     def scores_of(self, outputs: Ints, scorer: Scorer) -> Floats:

@@ -56,6 +56,7 @@ class CandidateSearch:
     def __init__(self, batch: Batch, proposer: Proposer, threads: Threads) -> None:
         self._batch, self._proposer, self._threads = batch, proposer, threads
         self.workspaces: list[Workspace] = []
+        self._has_distances = False
         n_candidates, largest = max(1, proposer.n_proposals()), int(batch.sizes.max(initial=0))
         fitting = _MAX_CELLS // (n_candidates * (largest + 8))
         self._capacity = max(1, min(len(batch), _MAX_EXAMPLES, max(fitting, threads.count)))
@@ -68,9 +69,11 @@ class CandidateSearch:
 
     def find(self, examples: Ints, scorer: Scorer, request: Request) -> Iterator[Candidates]:
         """The candidates of these examples, in pieces, each valid until the next is asked for."""
-        if not self.workspaces:
+        if not self.workspaces or request.distances > self._has_distances:
+            self._has_distances = request.distances
             self.workspaces = [
-                self._batch.new_workspace(scorer) for _ in range(self._threads.count)
+                self._batch.new_workspace(scorer, distances=request.distances)
+                for _ in range(self._threads.count)
             ]
         if self._patience:
             request = request._replace(patience=self._patience)
