@@ -15,7 +15,7 @@ from typing import Any, SupportsFloat, TypeAlias
 import numpy as np
 import scipy
 
-from skstruct.compiled.arrays import bounds_of
+from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.validation.checks import describe, require_names
 
 _UNKNOWN = -1
@@ -25,6 +25,7 @@ _TEXT = str | bytes
 _NUMBER = float | int | np.bool_ | Real
 
 Sequences: TypeAlias = Iterable["Sequence[Any] | Items"]
+Entries: TypeAlias = tuple[Floats, Ints, Ints]  # values, columns, and where each row starts
 
 
 @dataclass(slots=True, eq=False)
@@ -76,20 +77,24 @@ class Attributes:
     def learn(cls, sequences: Sequences) -> tuple[Attributes, scipy.sparse.csr_array]:
         """The attributes of these sequences, and a matrix with a row for each item."""
         columns: dict[str, int] = defaultdict(itertools.count().__next__)
-        matrix = _matrix(sequences, lambda names: map(columns.__getitem__, names), columns)
-        return cls(list(map(str, columns))), matrix
+        entries = _entries(sequences, lambda names: map(columns.__getitem__, names))
+        return cls(list(map(str, columns))), _matrix(entries, len(columns))
 
     def matrix(self, sequences: Sequences) -> scipy.sparse.csr_array:
         """A row for each item. Attributes that training did not see are left out."""
+        return _matrix(self.entries(sequences), len(self.names))
+
+    def entries(self, sequences: Sequences) -> Entries:
+        """As `matrix`, without SciPy."""
         known, unknown = self._columns, itertools.repeat(_UNKNOWN)
-        return _matrix(sequences, lambda names: map(known.get, names, unknown), known)
+        return _entries(sequences, lambda names: map(known.get, names, unknown))
 
 
-def _matrix(
-    sequences: Sequences,
-    to_columns: Callable[[list[str]], Iterator[Any]],
-    vocabulary: Mapping[str, int],
-) -> scipy.sparse.csr_array:
+def _matrix(entries: Entries, width: int) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array(entries, shape=(len(entries[2]) - 1, width))
+
+
+def _entries(sequences: Sequences, to_columns: Callable[[list[str]], Iterator[Any]]) -> Entries:
     pieces, values, sizes = [np.empty(0, np.int32)], array("d"), []
     for example, sequence in enumerate(sequences):
         try:
@@ -103,7 +108,7 @@ def _matrix(
     if not (known := indices != _UNKNOWN).all():
         bounds -= np.searchsorted(np.flatnonzero(~known), bounds)
         data, indices = data[known], indices[known]
-    return scipy.sparse.csr_array((data, indices, bounds), shape=(len(sizes), len(vocabulary)))
+    return data, indices, bounds
 
 
 def _add_item(item: Any, prefix: str, names: list[str], values: list[float]) -> None:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.estimators.tagger.named import NamedItems
 from skstruct.estimators.tagger.words import WordFeatures
 from skstruct.formats.limits import MAX_SENTENCE_LINES
 from skstruct.linear.attributes import Attributes
@@ -118,10 +119,13 @@ class ItemFeatures:
 
     def rows(self, sequences: Sequences) -> Rows:
         if not sequences.lengths.any():
-            return Rows.from_matrix(scipy.sparse.csr_array((0, self.n_columns)))
+            nothing = np.zeros(0, np.int32), np.zeros(0, np.float32)
+            return Rows(bounds_of([]), *nothing, self.n_columns)
         expected = _form(self.words, self.attributes, None if self.attributes else self.scaler)
         if sequences.form() != expected:
             raise ValueError(f"the model was trained on {expected}, but X holds {sequences.form()}")
+        if self._named is not None and sequences.attributes:
+            return self._named.rows(sequences.attributes, sequences.lengths)
         word_rows = own = None
         if self.words and sequences.tokens:
             word_rows = self.words.rows(sequences.tokens)
@@ -147,6 +151,12 @@ class ItemFeatures:
     @property
     def n_columns(self) -> int:
         return self.n_built_in + (len(self.scaler.scales) if self.scaler else 0)
+
+    @cached_property
+    def _named(self) -> NamedItems | None:
+        if self.words or not (self.attributes and self.scaler):
+            return None
+        return NamedItems.of(self.attributes, self.scaler)
 
     def edge_columns(self) -> tuple[int, int]:
         """The columns that mark the first item of a sequence, and the last."""
