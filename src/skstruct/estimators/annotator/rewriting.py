@@ -3,9 +3,8 @@
 Saved models hold only the known words, so they depend on how edits are found and chosen.
 """
 
-import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
@@ -45,6 +44,40 @@ class Edit(NamedTuple):
         return self.new_start + form[len(self.old_start) : end] + self.new_end
 
 
+class _Ending:
+    """The known words of one context that share a suffix, in lower case and with their edits.
+
+    What follows from them is found on demand, since a few texts need little of it.
+    """
+
+    def __init__(self, length: int, weight: float) -> None:
+        self.length, self.weight = length, weight
+        self.cases: list[tuple[str, Edit]] = []
+
+    def along(self, form: str) -> Iterator["_Ending"]:
+        """This and the longer ones that the form has."""
+        ending: _Ending | None = self
+        while ending is not None:
+            yield ending
+            has_more = ending.length < min(len(form), _LONGEST_SUFFIX)
+            ending = ending._longer.get(form[-ending.length - 1]) if has_more else None
+
+    @cached_property
+    def suggestions(self) -> list[tuple[Edit, float]]:
+        """The edits that fit, with weights."""
+        weight = _WEIGHT_PER_LETTER**self.length / (len(self.cases) + 1) * self.weight
+        fitting = Counter(edit for _, edit in self.cases if len(edit.old_end) <= self.length)
+        return [(edit, weight * count) for edit, count in fitting.most_common(_MOST_EDITS)]
+
+    @cached_property
+    def _longer(self) -> dict[str, "_Ending"]:
+        longer: dict[str, _Ending] = defaultdict(lambda: _Ending(self.length + 1, self.weight))
+        for case in self.cases:
+            if len(case[0]) > self.length:
+                longer[case[0][-self.length - 1]].cases.append(case)
+        return dict(longer)
+
+
 class Rewriter:
     """`known` has a row `[form, tag, features, result]` for each distinct case, commonest first."""
 
@@ -71,11 +104,9 @@ class Rewriter:
         if form != lower and tag not in self._tags_that_keep_case:
             return self._rewrite(lower, tag, features)
         votes: dict[Edit, float] = defaultdict(float)
-        for context in (tag, features), tag:
-            for suffix in _suffixes(lower):
-                if (suggested := self._suggestions.get((context, suffix))) is None:
-                    break
-                for edit, weight in suggested:
+        for shortest in filter(None, map(self._endings.get, ((tag, features), tag))):
+            for ending in shortest.along(lower):
+                for edit, weight in ending.suggestions:
                     votes[edit] += weight
         scores: dict[str, float] = defaultdict(float)
         for edit, weight in votes.items():
@@ -104,27 +135,17 @@ class Rewriter:
         return set(+votes)
 
     @cached_property
-    def _suggestions(self) -> dict[tuple[object, str], list[tuple[Edit, float]]]:
-        """By a tag, with or without features, and a suffix: the edits that fit, with weights."""
-        seen: dict[tuple[object, str], list[Edit]] = defaultdict(list)
+    def _endings(self) -> dict[object, _Ending]:
+        """The empty suffix of each tag, with and without features."""
+        endings: dict[object, _Ending] = {}
         for form, tag, features, result in self.known:
             if len(lower := _lower(form)) <= _LONGEST_FORM:
-                edit = Edit.between(lower, _lower(result))
-                for key in itertools.product(((tag, features), tag), _suffixes(lower)):
-                    seen[key].append(edit)
-        suggestions = {}
-        for (context, suffix), edits in seen.items():
-            weight = _WEIGHT_PER_LETTER ** len(suffix) / (len(edits) + 1)
-            weight *= 1.0 if isinstance(context, str) else _WEIGHT_OF_FEATURES
-            fitting = [edit for edit in edits if len(edit.old_end) <= len(suffix)]
-            counts = Counter(fitting).most_common(_MOST_EDITS)
-            suggestions[context, suffix] = [(edit, weight * count) for edit, count in counts]
-        return suggestions
-
-
-def _suffixes(form: str) -> list[str]:
-    """From the empty one up."""
-    return [form[len(form) - length :] for length in range(min(len(form), _LONGEST_SUFFIX) + 1)]
+                case = lower, Edit.between(lower, _lower(result))
+                for context, weight in ((tag, features), _WEIGHT_OF_FEATURES), (tag, 1.0):
+                    if context not in endings:
+                        endings[context] = _Ending(0, weight)
+                    endings[context].cases.append(case)
+        return endings
 
 
 def _lower(text: str) -> str:
