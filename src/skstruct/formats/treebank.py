@@ -83,15 +83,16 @@ def with_tree(
     fields: Sequence[str] = ("upos",),
 ) -> str:
     """The sentence's text with these arcs and fields of words, and one blank line after it."""
-    lines = sentence.lines.copy()
+    lines, first = sentence.lines.copy(), sentence.first_line
+    places = [(COLUMNS.index(name), Word._fields.index(name)) for name in fields]
     for cells, number, word, arc in zip(
         sentence.rows, sentence.line_numbers, words, arcs, strict=True
     ):
         row = cells.copy()
-        for name in fields:
-            row[COLUMNS.index(name)] = getattr(word, name) or UNSPECIFIED
+        for column, field in places:
+            row[column] = word[field] or UNSPECIFIED
         row[_HEAD], row[_DEPREL] = str(arc.head), arc.relation or UNSPECIFIED
-        lines[number - sentence.first_line] = "\t".join(row)
+        lines[number - first] = "\t".join(row)
     if not lines[-1].strip(BLANK):
         lines.pop()
     return "\n".join(lines) + "\n\n" if lines else ""

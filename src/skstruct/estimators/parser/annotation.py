@@ -1,5 +1,6 @@
 """Keeping the parser's input to the annotation that it was trained on."""
 
+import itertools
 import operator
 import warnings
 from collections import Counter
@@ -8,6 +9,7 @@ from collections.abc import Collection
 from skstruct.formats.treebank import Word
 
 FIELDS = Word._fields[1:]
+_UPOS = operator.attrgetter("upos")
 
 
 def count(sentences: list[list[Word]]) -> Counter[str]:
@@ -39,7 +41,7 @@ def keep_fields(sentences: list[list[Word]], fields: Collection[str]) -> list[li
 
 def keep_tags(sentences: list[list[Word]], known: Collection[str]) -> list[list[Word]]:
     """Blank the tags that training never saw, and warn if they are the majority."""
-    tags = [word.upos for sentence in sentences for word in sentence if word.upos]
+    tags = list(filter(None, map(_UPOS, itertools.chain.from_iterable(sentences))))
     unknown = set(tags).difference(known)
     if not unknown:
         return sentences

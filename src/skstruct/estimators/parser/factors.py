@@ -12,7 +12,7 @@ from skstruct.estimators.parser.scorers import CachedScores, HeadCandidates, Par
 from skstruct.inference.scores import Extents, Scores
 from skstruct.inference.tree.factors import Factors
 from skstruct.inference.tree.high_order import Dependency
-from skstruct.inference.tree.parts import ARC, NOBODY, Part
+from skstruct.inference.tree.parts import ARC, NOBODY, Part, unpacked
 
 _NEGLIGIBLE = 1e-6  # of an arc's expected count
 
@@ -71,6 +71,11 @@ class HighOrderFactors(NamedTuple):
 
     def score_part(self, start: int, kind: int, words: Part, weights: Floats) -> float:
         return self.arcs.factors.score(start, kind, words, weights)
+
+    def score_parts(self, start: int, codes: Ints, weights: Floats, cache: PartCache) -> None:
+        for place in range(len(codes)):
+            kind, words = unpacked(codes[place])
+            cache.fresh[place] = self.score_part(start, kind, words, weights)
 
 
 @compiled_methods

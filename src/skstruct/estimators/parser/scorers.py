@@ -1,24 +1,43 @@
 """The scorers of dependency trees: every arc, for order 1 and for pruning; or parts on demand."""
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.jit import compiled_methods, inline, kernel, widened
+from skstruct.compiled.jit import compiled_methods, inline, kernel, outline, widened
 from skstruct.compiled.lanes import LANES
-from skstruct.compiled.random import Hash, scramble
+from skstruct.compiled.random import Hash
 from skstruct.compiled.threads import stop_if_abandoned
-from skstruct.estimators.parser.syntax import Words
+from skstruct.estimators.parser.syntax import Words, most_features
+from skstruct.inference.kept import Spares
 from skstruct.inference.scores import Extents, Scores
-from skstruct.inference.tree.high_order import Dependency
-from skstruct.inference.tree.parts import ARC, NOBODY, Part
-from skstruct.inference.tree.space import SINGLE_CHILD, Tree
+from skstruct.inference.tree.high_order import Dependency, tree_without_sums
+from skstruct.inference.tree.parts import (
+    ARC,
+    CODE_BITS,
+    NOBODY,
+    Part,
+    PartList,
+    most_parts,
+    unpacked,
+)
+from skstruct.inference.tree.space import Tree
 from skstruct.linear.gradient import Gradient
-from skstruct.linear.hashing import Reader, Sink, Templates, Writer
+from skstruct.linear.hashing import FeatureList, Reader, Sink, Templates, Writer
+from skstruct.linear.scorer import Linear
 
 _NEGLIGIBLE = 1e-9  # of an arc's expected count
+
+
+class ArcMemory(NamedTuple):
+    """The tables of `Scores`, and scratch."""
+
+    unary: Floats
+    pair: Floats
+    listed: FeatureList  # the arcs of one head
 
 
 @compiled_methods
@@ -32,24 +51,34 @@ class ArcFeatures(NamedTuple):
     def typical_norm(self) -> float:
         return math.sqrt(len(self.templates.salts))
 
-    def score_shared(self, weights: Floats, scores: Scores) -> None:
+    def new_memory(self, space: Tree) -> ArcMemory:
+        n = len(space.order)
+        listed = FeatureList.create(self.templates, n, n, n * most_features(self.templates, 0))
+        return ArcMemory(*space.new_scores(), listed)
+
+    def score_shared(self, weights: Floats, memory: ArcMemory) -> None:
         pass
 
-    def score_example(self, example: int, weights: Floats, scores: Scores) -> Scores:
+    def score_example(self, example: int, weights: Floats, memory: ArcMemory) -> Scores:
         start, n = self.words.bounds[example], self.words.size(example)
+        scores, listed = Scores(memory.unary, memory.pair), memory.listed
+        listed.read_sentence(self.templates, self.words.views, start, n)
         for head in range(n):
+            listed.clear()
             for word in range(n):
-                score = 0.0
                 if word > 0 and word != head:
-                    score = self.words.arc(self.templates, start, head, word, 0, Reader(weights))
-                scores.unary[0, head * n + word] = score
+                    self.words.arc(self.templates, start, head, word, 0, listed)
+                listed.end_part(word)
+            listed.fetch(weights)
+            for word in range(n):
+                scores.unary[0, head * n + word] = listed.score(word)
         return scores
 
     def add_unary(
         self, example: int, row: int, column: int, amount: float, gradient: Gradient
     ) -> None:
         start, n = self.words.bounds[example], self.words.size(example)
-        self.words.arc(self.templates, start, column // n, column % n, 0, Writer(gradient, amount))
+        _add_arc(self, start, column // n, column % n, Writer(gradient, amount))
 
     def add_pair(
         self, example: int, first: int, second: int, amount: float, gradient: Gradient
@@ -67,24 +96,33 @@ class ArcFeatures(NamedTuple):
         return self.words.keys[example]
 
 
-_SLOTS_PER_NODE = 128
-_STAMP = 2**48  # below it a key has 4 bits for the kind and 11 for each node, so at most 2,047
+@outline
+def _add_arc(features: ArcFeatures, start: int, head: int, word: int, writer: Writer) -> None:
+    features.words.arc(features.templates, start, head, word, 0, writer)
+
+
+_SLOTS_PER_NODE = 256
+_STAMP = 1 << CODE_BITS  # a key is a multiple of it, plus the code of a part
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @compiled_methods
 class PartCache(NamedTuple):
-    """Each part has one slot, which it takes from any other, so memory is linear in the nodes."""
+    """A part has two slots, and takes the second from any other: memory is linear in the nodes."""
 
     extra: Scores
     keys: Ints
     values: Floats
     state: Ints  # the stamp of the example in hand, and the number of slots that it uses
+    # Scratch for the parts of one attachment that are not in the cache.
+    fresh: Floats  # their scores
+    listed: Any  # a `FeatureList`, if they have features
 
     @staticmethod
-    def create(max_nodes: int) -> "PartCache":
-        n_slots, state = _SLOTS_PER_NODE * max_nodes, np.zeros(2, np.int64)
-        extra = Scores.create((1, max_nodes**2, 0, 0))
-        return PartCache(extra, np.zeros(n_slots, np.int64), np.zeros(n_slots), state)
+    def create(max_nodes: int, listed: FeatureList | None = None) -> "PartCache":
+        n_slots, extra = _SLOTS_PER_NODE * max_nodes, Scores.create((1, max_nodes**2, 0, 0))
+        slots = np.zeros(n_slots, np.int64), np.zeros(n_slots), np.zeros(2, np.int64)
+        return PartCache(extra, *slots, np.zeros(most_parts(max_nodes)), listed)
 
     def start(self, n_nodes: int) -> None:
         """Forget every score, by changing the stamp that keys carry."""
@@ -96,16 +134,17 @@ class PartCache(NamedTuple):
         self.state[0] += _STAMP
         self.state[1] = _SLOTS_PER_NODE * n_nodes
 
-    def locate(self, kind: int, nodes: tuple[int, int, int, int]) -> tuple[int, int]:
+    def locate(self, code: int) -> tuple[int, Hash]:
         """A part's key and its slot."""
-        key = kind
-        for node in nodes:
-            key = key << 11 | (node + 1)
-        mixed = widened(scramble(np.uint64(key)) >> np.uint64(32))
-        return key + int(self.state[0]), mixed * int(self.state[1]) >> 32
+        key = code + self.state[0]
+        mixed = np.uint64(code) * _MIXER >> np.uint64(32)
+        slot = mixed * np.uint64(self.state[1]) >> np.uint64(32)
+        is_taken = (self.keys[slot] != key) & (self.keys[slot] >= self.state[0])
+        return key, slot ^ np.uint64(is_taken)
 
 
 _ARCS_PER_CALL = 2**17  # of the kernel, so that Ctrl-C is heard
+_USUAL_NODES = 128  # scratch memory for this many is kept between calls
 
 
 @compiled_methods
@@ -158,16 +197,36 @@ class HeadCandidates(NamedTuple):
             self.heads[row, rank], self.doubts[row, rank] = head, doubt
 
 
-def prune(features: Any, bounds: Ints, weights: Floats, into: HeadCandidates) -> None:
-    """By features that score arcs, for sentences whose rows start at `bounds`."""
-    sizes = np.diff(bounds)
-    longest = int(sizes.max(initial=1))
-    space = Tree.create(longest, rooting=SINGLE_CHILD, pairs=False)
-    scores, best = space.new_scores(), np.zeros(longest, np.int32)
-    calls = np.cumsum(sizes.astype(np.int64) ** 2) // _ARCS_PER_CALL
-    for batch in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(calls)) + 1):
-        stop_if_abandoned()
-        _prune(features, bounds, weights, batch, space, scores, best, into)
+def prune(
+    features: Any,
+    bounds: Ints,
+    weights: Floats,
+    into: HeadCandidates,
+    spares: Spares[Any] | None = None,
+) -> None:
+    """By features that score arcs, for sentences whose rows start at `bounds`.
+
+    `spares` keeps scratch memory for later calls under the same templates.
+    """
+    sizes = [stop - start for start, stop in itertools.pairwise(bounds.tolist())]
+    longest = max(sizes, default=1)
+    if spares is None or longest > _USUAL_NODES:
+        spares, scratch = Spares(), _new_scratch(Linear(features, weights), longest)
+    else:
+        scratch = spares.take() or _new_scratch(Linear(features, weights), _USUAL_NODES)
+    first = n_arcs = 0
+    for stop, size in enumerate(sizes, start=1):
+        n_arcs += size * size
+        if n_arcs >= _ARCS_PER_CALL or stop == len(sizes):
+            stop_if_abandoned()
+            _prune(features, bounds, weights, first, stop, *scratch, into)
+            first, n_arcs = stop, 0
+    spares.give_back(scratch)
+
+
+def _new_scratch(scorer: Linear, max_nodes: int) -> tuple[Tree, Any, Ints]:
+    space = tree_without_sums(max_nodes, pairs=False)
+    return space, scorer.new_memory(space), np.zeros(max_nodes, np.int32)
 
 
 @kernel
@@ -175,14 +234,15 @@ def _prune(
     features: Any,
     bounds: Ints,
     weights: Floats,
-    sentences: Ints,
+    first: int,
+    stop: int,
     space: Tree,
-    scores: Scores,
+    memory: Any,
     best: Ints,
     into: HeadCandidates,
 ) -> None:
-    for sentence in sentences:
-        features.score_example(sentence, weights, scores)
+    for sentence in range(first, stop):
+        scores = features.score_example(sentence, weights, memory)
         y = best[: bounds[sentence + 1] - bounds[sentence]]
         if len(y):
             space.argmax(y, scores)
@@ -216,7 +276,9 @@ class HighOrderFeatures(NamedTuple):
         return math.sqrt(len(self.templates.salts))
 
     def new_memory(self, space: Dependency) -> PartCache:
-        return PartCache.create(space.max_nodes())
+        n, n_parts = space.max_nodes(), most_parts(space.max_nodes())
+        n_features = most_features(self.templates, n_parts)
+        return PartCache.create(n, FeatureList.create(self.templates, n, n_parts, n_features))
 
     def score_shared(self, weights: Floats, cache: PartCache) -> None:
         pass
@@ -224,10 +286,22 @@ class HighOrderFeatures(NamedTuple):
     def score_example(self, example: int, weights: Floats, cache: PartCache) -> "CachedScores":
         start, size = int(self.words.bounds[example]), self.words.size(example)
         cache.start(size)
+        cache.listed.read_sentence(self.templates, self.words.views, start, size)
         return CachedScores(self, weights, start, size, cache, cache.extra)
 
     def score_part(self, start: int, kind: int, words: Part, weights: Floats) -> float:
         return _emit(self, start, kind, words, Reader(weights))
+
+    def score_parts(self, start: int, codes: Ints, weights: Floats, cache: PartCache) -> None:
+        """Fill `cache.fresh`."""
+        cache.listed.clear()
+        for place in range(len(codes)):
+            kind, words = unpacked(codes[place])
+            _emit(self, start, kind, words, cache.listed)
+            cache.listed.end_part(place)
+        cache.listed.fetch(weights)
+        for place in range(len(codes)):
+            cache.fresh[place] = cache.listed.score(place)
 
     def add_part(
         self, example: int, kind: int, words: Part, amount: float, gradient: Gradient
@@ -242,31 +316,41 @@ class HighOrderFeatures(NamedTuple):
 class CachedScores(NamedTuple):
     """The `PartScores` of one sentence."""
 
-    features: Any  # with `candidates` and `score_part`
+    features: Any  # with `candidates`, `score_part` and `score_parts`
     weights: Floats
     start: int
     size: int
     cache: PartCache
     extra: Scores
 
-    def part(self, kind: int, words: Part, amount: float) -> float:
-        key, slot = self.cache.locate(kind, words)
-        if self.cache.keys[slot] != key:
-            self.cache.keys[slot] = key
-            self.cache.values[slot] = self.features.score_part(
-                self.start, kind, words, self.weights
-            )
-        extra = self.extra.unary[0, words[0] * self.size + words[1]] if kind == ARC else 0.0
-        return amount * float(self.cache.values[slot] + extra)
+    def sum_parts(self, parts: PartList) -> float:
+        """The arc comes first. Parts that are not in the cache are moved to the front."""
+        cache, n_new = self.cache, np.uint64(0)
+        _, arc = unpacked(parts.codes[0])
+        total = parts.amounts[0] * self.extra.unary[0, arc[0] * self.size + arc[1]]
+        for place in range(parts.count[0]):
+            code, amount = parts.codes[place], parts.amounts[place]
+            key, slot = cache.locate(code)
+            is_new, score = cache.keys[slot] != key, amount * cache.values[slot]
+            total += 0.0 if is_new else score
+            parts.codes[n_new], parts.amounts[n_new] = code, amount
+            n_new += np.uint64(is_new)
+        self.features.score_parts(self.start, parts.codes[:n_new], self.weights, cache)
+        for place in range(n_new):
+            key, slot = cache.locate(parts.codes[place])
+            cache.keys[slot], cache.values[slot] = key, cache.fresh[place]
+            total += parts.amounts[place] * cache.fresh[place]
+        return float(total)
 
     def spread(self, extents: Extents) -> float:
         """Not a bound, which would take every part, but far more than any few moves can change."""
         total = 0.0
         for word in range(1, self.size):
             for rank in range(self.n_candidates(word)):
-                total += abs(
-                    self.part(ARC, (self.candidate(word, rank), word, NOBODY, NOBODY), 1.0)
-                )
+                head = self.candidate(word, rank)
+                arc = head, word, NOBODY, NOBODY
+                score = self.features.score_part(self.start, ARC, arc, self.weights)
+                total += abs(score + self.extra.unary[0, head * self.size + word])
         return 100 * (1 + total)
 
     def n_candidates(self, word: int) -> int:

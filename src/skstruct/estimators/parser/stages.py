@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.parser.properties import is_property, syntactic_features
-from skstruct.estimators.parser.relations import Families, relation_features
+from skstruct.estimators.parser.properties import Views, is_property, syntactic_features
+from skstruct.estimators.parser.relations import relation_features
 from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, prune
 from skstruct.estimators.parser.syntax import FACTS, FIRST_VIEWS, GROUPS, Words
 from skstruct.estimators.tagger.task import Tagging
 from skstruct.formats.treebank import Word
+from skstruct.inference.candidates import KeptSearch
 from skstruct.inference.chain.space import Chain
+from skstruct.inference.kept import KeptSpaces, Spares
 from skstruct.inference.search import Argmax
 from skstruct.linear.hashing import ROLES, Templates, View
-from skstruct.linear.prediction import decode
+from skstruct.linear.prediction import decode_ready
 from skstruct.linear.problem import Problem
 from skstruct.metrics.reports import universal
 from skstruct.validation import options
@@ -30,7 +33,9 @@ Sentences = Sequence[Sequence[Word]]
 
 _MOST_BITS = 26
 _MOST_VIEWS = 256
+_FEW_CHAINS = 200
 _SUBTYPE_COST = 0.5
+_UPOS, _FEATS = attrgetter("upos"), attrgetter("feats")
 
 
 @dataclass(frozen=True)
@@ -47,20 +52,20 @@ class Hashing:
             role, _, name = term.partition(".")
             is_known = term in FACTS or (role in set(ROLES) and is_property(name))
             require(is_known, f"a template has the unknown term {term!r}")
-        require(len(self._compiled[1]) <= _MOST_VIEWS, "the templates have too many views")
+        require(self.views.n_views <= _MOST_VIEWS, "the templates have too many views")
 
     @cached_property
-    def _compiled(self) -> tuple[Templates, list[View]]:
+    def _compiled(self) -> tuple[Templates, Views]:
         views: list[View] = list(FIRST_VIEWS)
         groups = [self.groups.get(name, []) for name in GROUPS]
-        return Templates.create(groups, FACTS, views, self.bits), views
+        return Templates.create(groups, FACTS, views, self.bits), Views.of(views)
 
     @property
     def templates(self) -> Templates:
         return self._compiled[0]
 
     @property
-    def views(self) -> list[View]:
+    def views(self) -> Views:
         return self._compiled[1]
 
 
@@ -79,7 +84,7 @@ class WordTagger:
         """Words with predicted tags and features, from the forms alone."""
         forms = _forms(sentences)
         problem = self.task.problem(forms)
-        tags = self.task.outputs(_decode(problem, self.weights), problem.sizes)
+        tags = self.task.outputs(_decode(self.task.spaces, problem, self.weights), problem.sizes)
         return [
             [Word(form, *tag.rsplit("\t", 1)) for form, tag in zip(*pair, strict=True)]
             for pair in zip(forms, tags, strict=True)
@@ -94,9 +99,9 @@ class WordTagger:
         return completed
 
     def _could_add(self, sentence: list[Word]) -> bool:
-        if not all(word.upos for word in sentence):
+        if not all(map(_UPOS, sentence)):
             return True
-        return self._knows_features and not any(word.feats for word in sentence)
+        return self._knows_features and not any(map(_FEATS, sentence))
 
     @cached_property
     def tags(self) -> set[str]:
@@ -127,8 +132,13 @@ class Pruner:
 
     def candidates(self, words: Words) -> HeadCandidates:
         candidates = HeadCandidates.create(len(words.views), self.max_heads, self.max_gap)
-        prune(ArcFeatures(words, self.hashing.templates), words.bounds, self.weights, candidates)
+        features = ArcFeatures(words, self.hashing.templates)
+        prune(features, words.bounds, self.weights, candidates, self._spares)
         return candidates
+
+    @cached_property
+    def _spares(self) -> Spares[Any]:
+        return Spares()
 
 
 @dataclass(frozen=True)
@@ -151,10 +161,30 @@ class Labeller:
 
     def label(self, words: Words, heads: Ints) -> list[str]:
         """The relation of each row of `words`."""
-        problem, rows = relation_problem(self.hashing, self.relations, words, heads)
+        features, rows = relation_features(
+            words, self.hashing.templates, heads, len(self.relations)
+        )
+        sizes = features.bounds[1:] - features.bounds[:-1]
+        space = self._spaces.holding(max(sizes.tolist(), default=0), self._new_chain)
         numbers = np.full(len(words.views), len(self.relations))
-        numbers[rows] = _decode(problem, self.weights)
-        return list(label_array([*self.relations, self.root_relation])[numbers].tolist())
+        # A long sentence has more heads than a kept search takes at once.
+        step = KeptSearch.MOST_EXAMPLES if len(sizes) <= _FEW_CHAINS else len(sizes)
+        for first in range(0, len(sizes), step):
+            bounds = features.bounds[first : first + step + 1]
+            problem = Problem(space, features._replace(bounds=bounds), sizes[first : first + step])
+            numbers[rows[bounds[0] : bounds[-1]]] = _decode(self._spaces, problem, self.weights)
+        return list(self._names.take(numbers).tolist())
+
+    def _new_chain(self, length: int) -> Chain:
+        return _relation_chain(self.relations, length)
+
+    @cached_property
+    def _spaces(self) -> KeptSpaces:
+        return KeptSpaces()
+
+    @cached_property
+    def _names(self) -> Any:
+        return label_array([*self.relations, self.root_relation])
 
 
 def fill_in(sentence: list[Word], guesses: list[Word]) -> list[Word]:
@@ -179,21 +209,35 @@ def relation_problem(
     hashing: Hashing, relations: list[str], words: Words, heads: Ints
 ) -> tuple[Problem, Ints]:
     """The chains to label, and the row of each of their items."""
-    families = Families.of(words, heads)
-    features = relation_features(words, hashing.templates, families, len(relations))
+    features, rows = relation_features(words, hashing.templates, heads, len(relations))
+    sizes = np.diff(features.bounds)
+    return Problem(_relation_chain(relations, int(sizes.max(initial=0))), features, sizes), rows
+
+
+def _relation_chain(relations: list[str], length: int) -> Chain:
     kinds = np.unique(list(map(universal, relations)), return_inverse=True)[1]
     costs = np.where(kinds[:, None] == kinds, _SUBTYPE_COST, 1.0) * (1 - np.eye(len(kinds)))
-    sizes = np.diff(features.bounds)
-    space = Chain.create(costs, int(sizes.max(initial=0)))
-    return Problem(space, features, sizes), families.members
+    return Chain.create(costs, length)
 
 
 def _forms(sentences: Sentences) -> list[list[str]]:
     return [[word.form for word in sentence] for sentence in sentences]
 
 
-def _decode(problem: Problem, weights: Floats) -> Ints:
-    return decode(problem, weights, Argmax(), Threads(1), 0)
+class _Exactly(NamedTuple):
+    """The `Searcher` of the tagger and the labeller."""
+
+    n_jobs: int = 1
+
+    def proposer(self, problem: Problem) -> Argmax:
+        return Argmax()
+
+    def threads(self) -> Threads:
+        return Threads(self.n_jobs)
+
+
+def _decode(spaces: KeptSpaces, problem: Problem, weights: Floats) -> Ints:
+    return decode_ready(spaces, problem, weights, _Exactly(), 0)
 
 
 def _check_weights(weights: Any, n_rows: int, width: int, name: str) -> None:

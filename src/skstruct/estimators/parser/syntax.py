@@ -11,7 +11,7 @@ from skstruct.compiled.arrays import Ints, select_pieces
 from skstruct.compiled.jit import compiled_methods, inline, widened
 from skstruct.compiled.random import Hash, combine
 from skstruct.inference.tree.parts import ARC, NOBODY, VALENCY, Part
-from skstruct.linear.hashing import Sink, Templates
+from skstruct.linear.hashing import Sink, Templates, take_group
 
 # The groups of templates: one for each kind of part, and then those that an arc repeats.
 GROUPS = (
@@ -38,7 +38,13 @@ _VERBS, _PUNCTS, _CONJS, _LIKE_H, _LIKE_D, _SAME, _DOUBT = range(32, 60, 4)
 
 # The first views of every word: nothing, and those that "same" compares.
 FIRST_VIEWS = ((), ("lemma",), ("fine",), ("feats",))
-_NO_EXTRA = np.uint64(0)
+MOST_FEATURES = 16  # of one word; an arc has a feature for each pair of them
+
+# The hash of each class, at the place 2 ** class % 19. Those places all differ.
+_CLASS_HASHES = np.zeros(N_CLASSES + 1, np.uint64)
+with np.errstate(over="ignore"):
+    for _kind in range(N_CLASSES):
+        _CLASS_HASHES[2**_kind % len(_CLASS_HASHES)] = combine(0, _kind)
 
 
 @compiled_methods
@@ -71,29 +77,44 @@ class Words(NamedTuple):
         """Give `sink` the features of an arc, in the sentence whose rows begin at `start`."""
         rows = start + head, start + word
         facts = self.arc_facts(rows[0], rows[1]) | np.uint64(doubt << _DOUBT)
-        total = templates.of_pair(ARC, self.views, rows, facts, _NO_EXTRA, sink)
-        low, high = min(rows), max(rows)
-        for kind in range(N_CLASSES if high - low > 1 else 0):
-            if self.seen[high, kind] != self.seen[low + 1, kind]:
-                total += templates.of_pair(
-                    _BETWEEN, self.views, rows, facts, combine(0, kind), sink
-                )
-        if templates.has(_HEAD_FEATURE):
+        total = take_group(sink, templates, ARC, self.views, rows, facts)
+        for template in templates.of_group(_BETWEEN):
+            digest = templates.digest(template, self.views, rows, facts)
+            between = self._classes_between(min(rows), max(rows))
+            while between:
+                bit = between & -between
+                between ^= bit
+                kind = _CLASS_HASHES[np.uint64(bit) % np.uint64(N_CLASSES + 1)]
+                total += sink.take((digest + kind) >> templates.shift)
+        if templates.bounds[_HEAD_FEATURE] < templates.bounds[_HEAD_FEATURE + 1]:
             total += self._morphology(templates, rows, facts, sink)
         return total
+
+    def _classes_between(self, low: int, high: int) -> int:
+        """A bit for each, since a branch for each would often be mispredicted."""
+        first, stop, bits = np.uint64(min(low + 1, high)), np.uint64(high), 0
+        for kind in range(N_CLASSES):
+            bits |= (self.seen[stop, kind] != self.seen[first, kind]) << kind
+        return bits
 
     def _morphology(
         self, templates: Templates, rows: tuple[int, int], facts: Hash, sink: Sink
     ) -> float:
+        """Each feature of the head, each of the dependent, and each pair of them."""
         bounds, total = self.morphology_bounds, 0.0
-        own = self.morphology[bounds[rows[1]] : bounds[rows[1] + 1]]
-        for feature in own:
-            total += templates.of_pair(_DEPENDENT_FEATURE, self.views, rows, facts, feature, sink)
-        for feature in self.morphology[bounds[rows[0]] : bounds[rows[0] + 1]]:
-            total += templates.of_pair(_HEAD_FEATURE, self.views, rows, facts, feature, sink)
-            for other in own:
-                both = feature * np.uint64(3) + other
-                total += templates.of_pair(_FEATURE_PAIR, self.views, rows, facts, both, sink)
+        for group in range(_HEAD_FEATURE, _FEATURE_PAIR + 1):
+            row = rows[0] if group == _HEAD_FEATURE else rows[1]
+            n_outer = bounds[rows[0] + 1] - bounds[rows[0]] if group == _FEATURE_PAIR else 1
+            for template in templates.of_group(group):
+                digest = templates.digest(template, self.views, rows, facts)
+                for outer in range(n_outer):
+                    first = digest
+                    if group == _FEATURE_PAIR:
+                        first += self.morphology[bounds[rows[0]] + outer] * np.uint64(3)
+                    place = bounds[row]
+                    while place < bounds[row + 1]:
+                        total += sink.take((first + self.morphology[place]) >> templates.shift)
+                        place += 1
         return total
 
     def arc_facts(self, head: int, word: int) -> Hash:
@@ -118,7 +139,7 @@ class Words(NamedTuple):
         head, word, third, fourth = words
         if kind == VALENCY:
             counts = np.uint64(third << _X_SIDE | fourth << _Z_SIDE)
-            return templates.of_pair(kind, self.views, (start + head, 0), counts, _NO_EXTRA, sink)
+            return take_group(sink, templates, kind, self.views, (start + head, 0), counts)
         facts = _placing(head, third if word == NOBODY else word)
         if third != NOBODY:
             facts |= (1 + (third < head)) << _X_SIDE
@@ -127,7 +148,15 @@ class Words(NamedTuple):
         if fourth != NOBODY:
             facts |= _side(fourth, head) << _Z_SIDE | _side(fourth, max(word, third)) << _Z_ORDER
         rows = start + head, _row(start, word), _row(start, third), _row(start, fourth)
-        return templates.of_four(kind, self.views, rows, np.uint64(facts), sink)
+        return take_group(sink, templates, kind, self.views, rows, np.uint64(facts))
+
+
+def most_features(templates: Templates, n_others: int) -> int:
+    """A bound on those of one arc and of so many other parts."""
+    sizes = np.diff(templates.bounds).tolist()
+    repeats = N_CLASSES, MOST_FEATURES, MOST_FEATURES, MOST_FEATURES**2
+    of_arc = sizes[ARC] + np.dot(sizes[_BETWEEN:EACH_SIBLING], repeats)
+    return int(of_arc + n_others * max(sizes[ARC + 1 : _BETWEEN]))
 
 
 @inline

@@ -1,5 +1,6 @@
 """All that a parser knows besides the weights that choose heads."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.compiled.lanes import LANES
 from skstruct.estimators.parser import annotation
 from skstruct.estimators.parser.inputs import is_whole, read_sentences, read_trees
@@ -28,6 +29,9 @@ from skstruct.linear.solvers import Defaults
 from skstruct.validation.checks import as_examples, require
 
 RESTART_PATIENCE = 1
+_MOST_KEPT_NODES = 512  # of a space that is kept between calls, whose tables grow with the square
+
+_new_arc = functools.partial(tuple.__new__, Arc)  # from a pair, and thrice as fast as `Arc`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +57,8 @@ class TreeTask(Task):
         raise NotImplementedError
 
     def outputs(self, decoded: Ints, sizes: Ints) -> Heads:
-        heads, spans = decoded.tolist(), itertools.pairwise(bounds_of(sizes).tolist())
-        return [heads[start + 1 : stop] for start, stop in spans]
+        heads, bounds = decoded.tolist(), itertools.accumulate(sizes.tolist(), initial=0)
+        return [heads[start + 1 : stop] for start, stop in itertools.pairwise(bounds)]
 
     def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Floats]:
         return [own[1:] for own in np.split(values, np.cumsum(problem.sizes))[:-1]]
@@ -130,11 +134,10 @@ class Parsing(TreeTask):
 
     def problem(self, X: Any) -> ParsingProblem:
         properties = WordProperties(self.as_trained(read_sentences(X)))
-        if self.pruner is None:
-            return self.assemble(properties, None)
-        return self.assemble(
-            properties, self.pruner.candidates(properties.words(self.pruner.hashing.views))
-        )
+        candidates = None
+        if self.pruner is not None:
+            candidates = self.pruner.candidates(properties.words(self.pruner.hashing.views))
+        return self.assemble(properties, candidates)
 
     def assemble(
         self, properties: WordProperties, candidates: HeadCandidates | None
@@ -144,8 +147,10 @@ class Parsing(TreeTask):
         features: Any = ArcFeatures(words, templates)
         if candidates is not None:
             features = HighOrderFeatures(words, templates, candidates)
-        sizes = np.diff(words.bounds)
-        space = space_for(self.order, int(sizes.max(initial=1)))
+        sizes = words.bounds[1:] - words.bounds[:-1]
+        longest, create = max(sizes.tolist(), default=1), functools.partial(space_for, self.order)
+        is_kept = longest <= _MOST_KEPT_NODES
+        space = self.spaces.holding(longest, create) if is_kept else create(longest)
         patience = RESTART_PATIENCE if self.order > 1 else 0
         return ParsingProblem(
             space, features, sizes * (sizes > 1), patience=patience, properties=properties
@@ -174,9 +179,10 @@ class Parsing(TreeTask):
         words = problem.properties.words(self.labeller.hashing.views)
         if examples is not None:
             words, _ = words.select(examples)
-        relations = self.labeller.label(words, heads_by_row(heads))
+        by_row = decoded if all(heads) else heads_by_row(heads)  # an empty sentence has a row too
+        relations = self.labeller.label(words, by_row)
         return [
-            list(map(Arc, own, relations[start + 1 : start + 1 + len(own)]))
+            list(map(_new_arc, zip(own, relations[start + 1 : start + 1 + len(own)], strict=True)))
             for own, start in zip(heads, words.bounds.tolist(), strict=False)
         ]
 

@@ -33,12 +33,13 @@ from skstruct.estimators.parser.stages import (
     tagged_words,
 )
 from skstruct.estimators.parser.syntax import Words
-from skstruct.estimators.parser.task import Parsing, ParsingProblem, space_for
+from skstruct.estimators.parser.task import Parsing, ParsingProblem
 from skstruct.estimators.tagger.estimator import Tagger
 from skstruct.estimators.tagger.task import Tagging
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.targets import Masks
+from skstruct.inference.tree.high_order import tree_without_sums
 from skstruct.linear.methods import choose_method
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Settings
@@ -232,7 +233,7 @@ def _learn_pruner(words: Words, heads: Ints, hashing: Hashing, seed: int) -> Pru
 
 def pruner_problem(words: Words, heads: Ints, hashing: Hashing) -> Problem:
     sizes = np.diff(words.bounds)
-    space = space_for(1, int(sizes.max(initial=1)))
+    space = tree_without_sums(int(sizes.max(initial=1)), pairs=False)
     return Problem(space, ArcFeatures(words, hashing.templates), sizes, heads)
 
 

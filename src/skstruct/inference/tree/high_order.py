@@ -11,6 +11,7 @@ from skstruct.compiled.jit import (
     compiled_methods,
     follow,
     inline,
+    optional_method,
     outline,
     refer,
     widened,
@@ -18,15 +19,18 @@ from skstruct.compiled.jit import (
 from skstruct.compiled.random import Stream
 from skstruct.inference.scores import Extents, Scores
 from skstruct.inference.space import MIN_GAIN, Ability
-from skstruct.inference.tree.parts import NOBODY, Forest, Part, PartVisitor
+from skstruct.inference.tree.parts import NOBODY, Forest, PartList, PartVisitor, unpacked
 from skstruct.inference.tree.space import SINGLE_CHILD, Tree
 
 ROOT = 0
 _ODDS_WORTH_TWO_MOVES = 0.3  # trying less likely heads too takes a tenth longer, and gains nothing
 
 
-class PartScores(PartVisitor, Protocol):
-    """Scores the parts of one sentence on demand, and names the heads worth trying."""
+class PartScores(Protocol):
+    """Scores the parts of one sentence on demand, and names the heads worth trying.
+
+    It is a `PartVisitor`, or else has `sum_parts`, which takes a `PartList` and may overwrite it.
+    """
 
     @property
     def extra(self) -> Scores:
@@ -41,25 +45,45 @@ class PartScores(PartVisitor, Protocol):
         """How often a search should start with this candidate, relative to the first."""
 
 
+@optional_method("sum_parts")
+def _sum_parts(visitor: PartVisitor, parts: PartList) -> float:
+    """The sum of what the visitor gives for the listed parts."""
+    total = 0.0
+    for place in range(parts.count[0]):
+        kind, words = unpacked(parts.codes[place])
+        total += visitor.part(kind, words, parts.amounts[place])
+    return total
+
+
 @compiled_methods
-class _Indirect(NamedTuple):
-    """A scorer or visitor, held by reference so that it is cheap to pass on."""
+class _Attacher(NamedTuple):
+    """A forest, a list and a scorer or visitor, held by reference so that it is cheap to pass."""
 
-    target: Reference[Any]
+    target: Reference[tuple[Forest, PartList, Any]]
 
-    def part(self, kind: int, words: Part, amount: float) -> float:
-        return _part(self.target, kind, words, amount)
+    def attachment(self, word: int, head: int, amount: float) -> float:
+        """As `Forest.visit_attachment`."""
+        return _attachment(self.target, word, head, amount)
 
     def n_candidates(self, word: int) -> int:
-        return int(follow(self.target).n_candidates(word))
+        return int(follow(self.target)[2].n_candidates(word))
 
     def candidate(self, word: int, rank: int) -> int:
-        return int(follow(self.target).candidate(word, rank))
+        return int(follow(self.target)[2].candidate(word, rank))
 
 
 @outline
-def _part(visitor: Reference[PartVisitor], kind: int, words: Part, amount: float) -> float:
-    return follow(visitor).part(kind, words, amount)
+def _attachment(target: Reference[Any], word: int, head: int, amount: float) -> float:
+    forest, parts, visitor = follow(target)
+    parts.count[0] = 0
+    forest.visit_attachment(word, head, amount, parts)
+    return _sum_parts(visitor, parts)
+
+
+def tree_without_sums(max_nodes: int, *, pairs: bool) -> Tree:
+    """A dependency `Tree` for `argmax`, draws and losses. Unused arrays are slow to compile."""
+    unused: dict[str, Any] = dict.fromkeys(("gains", "scaled_sums", "sums", "sampler"))
+    return Tree.create(max_nodes, rooting=SINGLE_CHILD, pairs=pairs)._replace(**unused)
 
 
 @compiled_methods
@@ -72,14 +96,15 @@ class Dependency(NamedTuple):
 
     tree: Tree
     forest: Forest
+    parts: PartList
     random: Stream
     odds: Floats  # scratch
 
     @staticmethod
     def create(max_nodes: int, order: int) -> "Dependency":
-        tree = Tree.create(max_nodes, rooting=SINGLE_CHILD, pairs=True)
-        forest = Forest.create(max_nodes + 1, int(order))
-        return Dependency(tree, forest, Stream.create(), np.zeros(max_nodes))
+        tree = tree_without_sums(max_nodes, pairs=True)
+        forest, parts = Forest.create(max_nodes + 1, int(order)), PartList.create(max_nodes)
+        return Dependency(tree, forest, parts, Stream.create(), np.zeros(max_nodes))
 
     def draw(self, y: Ints, random: Stream) -> None:
         self.tree.draw(y, random)
@@ -108,7 +133,7 @@ class Dependency(NamedTuple):
     def improve(self, y: Ints, scores: PartScores) -> float:
         """Sweep from the leaves up. Double moves cost more, so they wait until single ones fail."""
         self.tree.order_from_leaves(y)
-        gained, scorer = 0.0, _Indirect(refer(scores))
+        gained, scorer = 0.0, _Attacher(refer((self.forest, self.parts, scores)))
         words = self.tree.order[: max(len(y) - 1, 0)]  # the root comes last
         for word in words:
             if scores.n_candidates(word) > 1:
@@ -125,18 +150,10 @@ class Dependency(NamedTuple):
     def score(self, y: Ints, scores: PartScores) -> float:
         return self.visit(y, y[:0], 1.0, scores)
 
-    def visit(self, y: Ints, other: Ints, amount: float, visitor: PartVisitor) -> float:
+    def visit(self, y: Ints, other: Ints, amount: float, visitor: Any) -> float:
         """The parts of `y`, less those of the forest that it shares with `other`."""
-        self.forest.clear(len(y))
-        for word in range(1, len(other)):
-            if y[word] == other[word]:
-                self.forest.attach(word, widened(y[word]))
-        total, indirect = 0.0, _Indirect(refer(visitor))
-        for word in range(1, len(y)):
-            if self.forest.heads[word] == NOBODY:
-                total += self.forest.visit_attachment(word, widened(y[word]), amount, indirect)
-                self.forest.attach(word, widened(y[word]))
-        return total
+        attacher = _Attacher(refer((self.forest, self.parts, visitor)))
+        return _visit(self.forest, y, other, amount, attacher)
 
     def loss(self, truth: Ints, y: Ints) -> float:
         return self.tree.loss(truth, y)
@@ -169,8 +186,22 @@ class Dependency(NamedTuple):
         return self.tree.n_outputs(size)
 
 
+@outline
+def _visit(forest: Forest, y: Ints, other: Ints, amount: float, attacher: _Attacher) -> float:
+    forest.clear(len(y))
+    for word in range(1, len(other)):
+        if y[word] == other[word]:
+            forest.attach(word, widened(y[word]))
+    total = 0.0
+    for word in range(1, len(y)):
+        if forest.heads[word] == NOBODY:
+            total += attacher.attachment(word, widened(y[word]), amount)
+            forest.attach(word, widened(y[word]))
+    return total
+
+
 @inline
-def _move(forest: Forest, word: int, scores: _Indirect) -> float:
+def _move(forest: Forest, word: int, scores: _Attacher) -> float:
     old = int(forest.heads[word])
     forest.detach(word)
     head, best, kept = _best_head(forest, word, old, scores)
@@ -179,16 +210,16 @@ def _move(forest: Forest, word: int, scores: _Indirect) -> float:
 
 
 @inline
-def _move_two(forest: Forest, word: int, head: int, scores: _Indirect) -> float:
+def _move_two(forest: Forest, word: int, head: int, scores: _Attacher) -> float:
     other = _obstacle(forest, word, head)
     if other in (NOBODY, word) or scores.n_candidates(other) == 1:
         return 0.0
     old, others_old = int(forest.heads[word]), int(forest.heads[other])
     forest.detach(word)
-    gain = -forest.visit_attachment(word, old, 1.0, scores)
+    gain = -scores.attachment(word, old, 1.0)
     forest.detach(other)
-    gain -= forest.visit_attachment(other, others_old, 1.0, scores)
-    gain += forest.visit_attachment(word, head, 1.0, scores)
+    gain -= scores.attachment(other, others_old, 1.0)
+    gain += scores.attachment(word, head, 1.0)
     forest.attach(word, head)
     others_new, best, _ = _best_head(forest, other, NOBODY, scores)
     if gain + best > MIN_GAIN:
@@ -201,13 +232,13 @@ def _move_two(forest: Forest, word: int, head: int, scores: _Indirect) -> float:
 
 
 @inline
-def _best_head(forest: Forest, word: int, old: int, scores: _Indirect) -> tuple[int, float, float]:
+def _best_head(forest: Forest, word: int, old: int, scores: _Attacher) -> tuple[int, float, float]:
     """The best head that makes a tree again, what it adds, and what `old` would add."""
     best_head, best, kept = NOBODY, -np.inf, -np.inf
     for rank in range(scores.n_candidates(word)):
         head = scores.candidate(word, rank)
         if _obstacle(forest, word, head) == NOBODY:
-            gain = forest.visit_attachment(word, head, 1.0, scores)
+            gain = scores.attachment(word, head, 1.0)
             if gain > best:
                 best_head, best = head, gain
             if head == old:

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skstruct.compiled.arrays import Ints
-from skstruct.compiled.jit import compiled_methods, inline, outline
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import compiled_methods, inline, outline, widened
 
 Part = tuple[int, int, int, int]
 
@@ -33,6 +33,49 @@ MOST_COUNTED = 5  # on one side, by `VALENCY`
 class PartVisitor(Protocol):
     def part(self, kind: int, words: Part, amount: float) -> float:
         """Take note of a part. The values returned are summed."""
+
+
+_WORD_BITS = 11  # so at most 2,047 words
+_WORD_MASK = (1 << _WORD_BITS) - 1
+CODE_BITS = 4 + 4 * _WORD_BITS
+
+
+@compiled_methods
+class PartList(NamedTuple):
+    """A visitor that lists the parts of one attachment, each packed into a code."""
+
+    codes: Ints
+    amounts: Floats
+    count: Ints
+
+    @staticmethod
+    def create(max_words: int) -> "PartList":
+        size = most_parts(max_words)
+        return PartList(np.zeros(size, np.int64), np.zeros(size), np.zeros(1, np.uint64))
+
+    def part(self, kind: int, words: Part, amount: float) -> float:
+        code, place = kind, self.count[0]
+        for word in words:
+            code = code << _WORD_BITS | (widened(word) + 1)
+        self.codes[place], self.amounts[place] = code, amount
+        self.count[0] = place + np.uint64(1)
+        return 0.0
+
+
+def most_parts(max_words: int) -> int:
+    """Of one attachment. Each other word is in at most three, as a child that also crosses."""
+    return 3 * max_words + 20
+
+
+@inline
+def unpacked(code: int) -> tuple[int, Part]:
+    """The kind and the words of a part in a `PartList`."""
+    return code >> 4 * _WORD_BITS, (_word(code, 3), _word(code, 2), _word(code, 1), _word(code, 0))
+
+
+@inline
+def _word(code: int, place: int) -> int:
+    return (code >> place * _WORD_BITS & _WORD_MASK) - 1
 
 
 @compiled_methods
