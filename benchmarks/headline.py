@@ -15,7 +15,7 @@ PARTS = {
     "graphs": "accuracy",
     "transducer": "french bulgarian",
     "layers": "crf",
-    "parsing": "hungarian",
+    "parsing": "hungarian speed",
     "annotation": "hungarian",
     "beside_spacy": "",
 }

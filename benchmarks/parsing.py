@@ -2,10 +2,13 @@
 
 import functools
 import tempfile
+import time
 from pathlib import Path
 from unittest import mock
 
-from common import data_path, print_table, run_command, run_parts, timed
+import numpy as np
+from common import data_path, print_table, run_command, run_parts, run_python, timed
+from peers import trained_udpipe
 
 import skstruct
 import skstruct.cli
@@ -23,6 +26,8 @@ HEADER = (
     "Training",
     "Words a second",
 )
+SPEEDS = "Treebank", "Work", "Our words a second", "UDPipe's", "Times as fast"
+TURNS = 5
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -48,50 +53,74 @@ def file_to_file(name, parse):
     return scores(name, read_treebank(output)[1]), f"{n_words / seconds:,.0f}"
 
 
-def our_row(name, title, model, seconds):
+def command_line(model):
+    """A function that parses from one path to another, with the model already loaded."""
+
     def parse(source, target):
-        """The command line, with the model already loaded."""
-        with mock.patch("skstruct.estimators.persistence.files.load", return_value=model):
+        with mock.patch("skstruct.load_predictor", return_value=model):
             assert skstruct.cli.main(["predict", __file__, str(source), "-o", str(target)]) == 0
 
+    return parse
+
+
+def our_row(name, title, model, seconds):
     X, y = load(name, "test")
-    with_tags, speed = file_to_file(name, parse)
+    with_tags, speed = file_to_file(name, command_line(model))
     from_words = scores(name, model.predict([[word.form for word in x] for x in X]))
     recall = f"{model.pruning_recall(X, y):.1%}"
     return name, title, with_tags, from_words, recall, f"{seconds:.1f} s", speed
 
 
-def trained_udpipe(name, tokenizer, tagger, parser):
-    """A model with these options for its three parts, and the seconds that training took."""
-    from ufal import udpipe
-
-    def train():
-        reader, sentences = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
-        reader.setText(path_of(name, "train").read_text("utf-8"))
-        while reader.nextSentence(sentence := udpipe.Sentence()):
-            sentences.push_back(sentence)
-        parts = tokenizer, tagger, parser
-        return udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), *parts)
-
-    saved, seconds = timed(train)
-    Path(FOLDER.name, "udpipe").write_bytes(saved)
-    return udpipe.Model.load(str(Path(FOLDER.name, "udpipe"))), seconds
-
-
-def peer_row(name):
+def udpipe_of(name):
+    """The model, its seconds of training, and a function that parses from one path to another."""
     from ufal import udpipe
 
     def parse(source, target):
         target.write_text(pipeline.process(source.read_text("utf-8")), "utf-8")
 
-    parts = udpipe.Trainer.NONE, udpipe.Trainer.NONE, udpipe.Trainer.DEFAULT
-    model, seconds = trained_udpipe(name, *parts)
+    model, seconds = trained_udpipe(TREEBANKS[name], from_text=False)
     steps = udpipe.Pipeline.NONE, udpipe.Pipeline.DEFAULT
     pipeline = udpipe.Pipeline(model, "conllu", *steps, "conllu")
+    return model, seconds, parse
+
+
+def peer_row(name):
+    _, seconds, parse = udpipe_of(name)
     with_tags, speed = file_to_file(name, parse)
     return name, "UDPipe", with_tags, "", "", f"{seconds:.0f} s", speed
 
 
+def side_by_side(name, work, ours, theirs):
+    """A row of `SPEEDS`, from median CPU times. The two take turns."""
+    turns = [
+        [timed(own, clock=time.process_time)[1] for own in (ours, theirs)] for _ in range(1 + TURNS)
+    ]
+    own, peer = np.median(turns[1:], axis=0)
+    n_words = sum(map(len, load(name, "test")[0]))
+    return name, work, f"{n_words / own:,.0f}", f"{n_words / peer:,.0f}", f"{peer / own:.1f}"
+
+
+def speed_rows(name, model):
+    """For single calls, each side is given sentences that it has already read."""
+    from ufal import udpipe
+
+    peer, _, parse = udpipe_of(name)
+    paths = path_of(name, "test"), Path(FOLDER.name, "parsed.conllu")
+    ours, theirs = (functools.partial(own, *paths) for own in (command_line(model), parse))
+    yield side_by_side(name, "A file", ours, theirs)
+    reader, sentences = udpipe.InputFormat.newConlluInputFormat(), []
+    reader.setText(paths[0].read_text("utf-8"))
+    while reader.nextSentence(sentence := udpipe.Sentence()):
+        sentences.append(sentence)
+    yield side_by_side(
+        name,
+        "One sentence a call",
+        lambda: [model.predict([x]) for x in load(name, "test")[0]],
+        lambda: [peer.parse(sentence, peer.DEFAULT) for sentence in sentences],
+    )
+
+
+@functools.cache
 def trained(name, order):
     Parser(order=order).fit(*(part[:9] for part in load(name, "train")))  # compiles
     return timed(Parser(order=order).fit, *load(name, "train"))
@@ -104,6 +133,27 @@ def hungarian():
             yield our_row("Hungarian", f"Order {order}", *trained("Hungarian", order))
 
     print_table("Parsing", HEADER, rows())
+
+
+def speed():
+    print_table("Beside UDPipe", SPEEDS, speed_rows("Hungarian", trained("Hungarian", 3)[0]))
+
+
+def first_training():
+    """On so few sentences that nearly all of the time is spent before any learning."""
+    code = (
+        "from skstruct import Parser, formats; X, y = formats.read_treebank(sys.argv[1]); "
+        "Parser().fit(X[:30], y[:30])"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        rows = (
+            (
+                state,
+                f"{run_python(code, path_of('Hungarian', 'train'), SKSTRUCT_CACHE=cache)[1]:.1f}",
+            )
+            for state in ("Cold", "Warm")
+        )
+        print_table("A new process trains on 30 sentences", ("Cache", "CPU seconds"), rows)
 
 
 def english():
@@ -127,4 +177,4 @@ def english_orders():
 
 
 if __name__ == "__main__":
-    run_parts(hungarian, english, english_orders)
+    run_parts(hungarian, speed, first_training, english, english_orders)
