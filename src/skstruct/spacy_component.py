@@ -20,7 +20,7 @@ import skstruct
 _UNNAMED = "ENTITY"  # for tags such as "B", since spaCy takes the empty label for no entity
 
 
-@Language.factory("skstruct", default_config={"sets": "auto", "spans_key": "sc", "encoder": None})
+@Language.factory("skstruct", default_config={"sets": "auto", "spans_key": "sc", "encoder": None})  # type: ignore[untyped-decorator]
 def make_component(
     nlp: Language, name: str, sets: str, spans_key: str, encoder: str | None
 ) -> "Component":

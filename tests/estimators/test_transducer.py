@@ -173,6 +173,7 @@ def test_a_loss_of_ones_own_sees_outputs():
         ([[["a"]]], ["a"], ["in X, example 0, item 0", "cannot be a symbol"]),
         (["a", "a" * 1001], ["a", "a"], ["example 1: its input has more than 1,000 symbols"]),
         (["a"], ["a" * 1001], ["example 0: its output has more than 1,000 symbols"]),
+        (["", ""], ["", ""], ["every input is empty"]),
         (["a"], ["a" * 51], ["example 0: its output is more than 50 times as long"]),
     ],
 )

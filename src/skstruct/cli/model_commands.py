@@ -162,7 +162,11 @@ def evaluate(
     shared: _Shared,
 ) -> None:
     """Score a model on annotated examples."""
-    flags = {"constraint": constraint, "predicted_tags": predicted_tags, "unknown": unknown}
+    flags: dict[str, Any] = {
+        "constraint": constraint,
+        "predicted_tags": predicted_tags,
+        "unknown": unknown,
+    }
     with shared.load(model, scheduler, errors=errors, confusion=confusion, **flags) as adapter:
         report = adapter.report(gold)
     if as_json:

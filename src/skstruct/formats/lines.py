@@ -145,7 +145,8 @@ class _BombGuard(io.RawIOBase):
 def _open_text(path: StrPath, stream: Any, encoding: str | None, bar: Bar) -> io.TextIOWrapper:
     # Given a stream with no name, xopen goes by content. With threads=0 it starts no process.
     raw: Any = _Peekable(stream)
-    if (opened := xopen(raw, "rb", threads=0)) is raw:
+    opened: Any = xopen(raw, "rb", threads=0)
+    if opened is raw:
         raw.after_read = bar.advance
     else:
         raw = _Peekable(guard := _BombGuard(path, raw, opened))

@@ -245,8 +245,8 @@ def _with_code(path: StrPath, name: str, saved: Any, given: Any) -> Any:
         return given
     functions = list(given) if isinstance(given, list | tuple) else [given]
     if len(functions) != saved.count(None) or not all(map(callable, functions)):
-        functions = counted(saved.count(None), "function")
-        cause = f"{name} must be just the {functions} that the file cannot hold"
+        lacking = counted(saved.count(None), "function")
+        cause = f"{name} must be just the {lacking} that the file cannot hold"
         raise FormatError(path, cause)
     return [functions.pop(0) if entry is None else entry for entry in saved]
 

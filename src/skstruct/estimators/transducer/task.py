@@ -56,6 +56,7 @@ class Transducing(Task):
         inputs, outputs = read_strings(X, "X"), read_strings(y, "y")
         check_same_count(len(inputs), len(outputs))
         check_some_examples(len(inputs))
+        require(any(inputs), "every input is empty")
         graphones, truths = Graphones.learn(inputs, outputs)
         bits = (_WEIGHTS_FOR_EACH_SYMBOL * len(truths)).bit_length()
         task = cls(graphones, list(TEMPLATES), min(max(bits, _LEAST_BITS), _MOST_BITS))
