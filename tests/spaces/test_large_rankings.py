@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skstruct.inference import k_best
+from skstruct.inference.matching.space import Assignment
 from skstruct.inference.tree.space import Tree
 from skstruct.structures import Chains, Labelings, Matchings, Sets, Trees
 
@@ -31,6 +32,7 @@ def by_every_place(scored, k):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(k_best, "_FEW_PLACES", 1000)
         patch.delattr(Tree, "ranking")
+        patch.delattr(Assignment, "branch_scores")
         return [score for _, score in scored.top_k(k)[0]]
 
 
@@ -55,6 +57,20 @@ def test_matchings(seed, kind, partial, n_right):
     scores = random_scores(np.random.default_rng(seed), (1, 20, n_right), kind)
     scored = Matchings(partial=partial).given(scores)
     assert by_every_place(scored, 6) == best_scores(scored, 6)
+
+
+@given(seeds, kinds, st.booleans(), st.integers(0, 4), st.integers(1, 4))
+def test_every_matching_in_order(seed, kind, partial, n_right, n_left):
+    scores = random_scores(np.random.default_rng(seed), (n_left, n_right), kind)
+    np.fill_diagonal(scores, 0.5)  # so that some matching is allowed
+    sums = [
+        sum(scores[pair] for pair in zip(lefts, rights, strict=True))
+        for count in range(0 if partial else min(scores.shape), min(scores.shape) + 1)
+        for lefts in itertools.combinations(range(n_left), count)
+        for rights in itertools.permutations(range(n_right), count)
+    ]
+    allowed = sorted(filter(np.isfinite, sums), reverse=True)
+    assert allowed == best_scores(Matchings(partial=partial).given([scores]), 300)
 
 
 @pytest.mark.slow

@@ -11,10 +11,12 @@ still the best, no output that differs there comes within that margin of it.
 """
 
 import bisect
+import functools
 import heapq
 import itertools
 import math
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -231,21 +233,24 @@ class _SearchedBranches:
         self._biased = scorer.new_memory(self._workspace.space)
 
     def ranking(self, example: int, k: int) -> Ranking:
-        """By this brancher, or for exact search by any `brancher` or `ranking` of the space."""
+        """By this brancher, or in exact search by the space's own methods, if it has any."""
         space, size = self._workspace.space, int(self._batch.sizes[example])
         spread = run(space, _score, self._scorer, example, size, self._workspace)
         own, scores = for_example(space, example), self._workspace.scores
-        if isinstance(self._proposer, Argmax) and hasattr(own, "ranking"):
+        is_exact = isinstance(self._proposer, Argmax)
+        if is_exact and hasattr(own, "ranking"):
             ranking: Ranking = own.ranking(size, scores)
             return ranking
-        is_read = isinstance(self._proposer, Argmax) and hasattr(own, "brancher")
-        if is_read and (brancher := own.brancher(size, scores)):
+        if is_exact and hasattr(own, "brancher") and (brancher := own.brancher(size, scores)):
             return best_first(brancher)
         self.order, self._example = np.arange(size), example
         self._searcher, self._patience = self._proposer, _FULL_PATIENCE
         self._rewards = [1.0 + spread]
         if spread > 1000 * _MODERATE_REWARD:
             self._rewards.insert(0, _MODERATE_REWARD)
+        if is_exact and hasattr(own, "branch_scores"):
+            split = functools.partial(own.branch_scores, scores)
+            return best_first(SimpleNamespace(order=self.order, solve=self.solve, split=split))
         # A space in plain Python ranks only the first few of its outputs, so it cannot be probed.
         if size <= max(_FEW_PLACES, 2 * k) or not isinstance(space, tuple):
             return best_first(self)

@@ -9,8 +9,11 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline, widened
+from skstruct.compiled.lanes import table
 from skstruct.compiled.random import Stream, combine
+from skstruct.inference.k_best import Branch
 from skstruct.inference.matching.annealing import soft_assign
+from skstruct.inference.matching.branches import best_exchanges
 from skstruct.inference.matching.hungarian import UNMATCHED, Hungarian
 from skstruct.inference.matching.links import NO_LINK, GraphPairs
 from skstruct.inference.scores import Extents, Scores, Visitor
@@ -19,12 +22,14 @@ from skstruct.inference.space import MIN_GAIN, Ability
 _N_STARTS = 8
 _MAX_HALVINGS = 4
 _PATIENCE = 3  # steps of a walk that find nothing better
-_N_COOLINGS, _FIRST_HEAT, _COOLING = 15, 0.2, 0.89
+_N_COOLINGS, _FIRST_HEAT, _COOLING = 20, 0.18, 0.93
+_HARD = 1.1  # partners that a node shares on average, at which cooling ends
 
 
 class _Scratch(NamedTuple):
     gains: Floats  # (left, right): what a pair adds to the chosen pairs of the other nodes
     shares: Floats  # (left, right): a soft assignment
+    columns: Floats  # (2, right): for its scaling
     owners: Ints  # of each right node
     overlaps: Floats  # by left node: what `gains` misses in a trade with the node at hand
     trial: Ints
@@ -61,8 +66,9 @@ class Assignment(NamedTuple):
         smaller, larger = shapes.min(axis=1).max(initial=0), max(n_left, n_right)
         owners, trial, order = np.zeros((3, larger), np.int32)
         overlaps, odds = np.zeros((2, larger + 1))
-        tables, hungarian = np.zeros((2, n_left, n_right)), Hungarian.create(smaller, larger)
-        scratch = _Scratch(tables[0], tables[1], owners, overlaps, trial, order, odds, hungarian)
+        gains, shares, columns = (table(n_rows, n_right) for n_rows in (n_left, n_left, 2))
+        hungarian = Hungarian.create(smaller, larger)
+        scratch = _Scratch(gains, shares, columns, owners, overlaps, trial, order, odds, hungarian)
         return Assignment(partial, pairs, links, scratch)
 
     def at(self, example: int) -> "Assignment":
@@ -117,13 +123,15 @@ class Assignment(NamedTuple):
         gains, shares, heat = self.scratch.gains, self.scratch.shares, _FIRST_HEAT
         self._forget(len(y), scores)
         for _ in range(_N_COOLINGS if self.pairs and self.n_right else 0):
-            soft_assign(gains, len(y), self.n_right, heat, self.scratch.odds, shares)
+            count = soft_assign(gains, len(y), self.n_right, heat, self.scratch.columns, shares)
             self._forget(len(y), scores)
             for left in range(len(y)):
                 for right in range(self.n_right):
                     if shares[left, right] > 0:
                         self._toggle(left, right, shares[left, right], scores)
             heat *= _COOLING
+            if count <= _HARD * len(y):
+                break
         self.scratch.hungarian.solve(y, self.n_right, gains, self.partial)
         return not self.pairs
 
@@ -285,6 +293,10 @@ class Assignment(NamedTuple):
 
     def argmax(self, y: Ints, scores: Scores) -> None:
         self.scratch.hungarian.solve(y, self.n_right, scores.unary, self.partial)
+
+    def branch_scores(self, scores: Scores, branch: Branch) -> Floats:
+        unary = scores.unary[: len(branch.parent), : self.n_right]
+        return best_exchanges(unary, self.partial, branch)
 
     def abilities(self) -> Ability:
         return Ability.USUAL if self.pairs else Ability.USUAL | Ability.ARGMAX
