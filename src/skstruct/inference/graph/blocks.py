@@ -16,6 +16,7 @@ _MEMBER = -1
 # A block takes in any number of unsettled nodes, but only this many others, so that the late
 # rounds of a search cost in proportion to what still changes.
 _MAX_SETTLED = 32
+_N_SMOOTHINGS = 2
 
 
 @compiled_methods
@@ -52,6 +53,25 @@ class Blocks(NamedTuple):
             self.unsettled[node] = True
             digest = combine(digest, y[node])
         self.random.restart(0, digest)
+
+    def smooth(self, y: Ints, scores: Scores) -> None:
+        """Each node's own best label, and then a few rounds of iterated conditional modes."""
+        for node in range(len(y)):
+            y[node] = 0
+            for label in range(1, self.n_labels):
+                if scores.unary[node, label] > scores.unary[node, y[node]]:
+                    y[node] = label
+        for _ in range(_N_SMOOTHINGS):
+            for node in range(len(y)):
+                self._score_alone(node, y, scores)
+                y[node] = self._best_label(node)
+
+    def settle_interiors(self, y: Ints) -> None:
+        """Leave unsettled only the nodes that have a neighbour of another label."""
+        for node in range(len(y)):
+            self.unsettled[node] = False
+            for entry in self.links.entries(node):
+                self.unsettled[node] |= y[self.links.neighbour(entry)] != y[node]
 
     def improve(self, y: Ints, scores: Scores) -> float:
         gained = 0.0

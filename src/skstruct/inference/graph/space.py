@@ -151,14 +151,12 @@ class Graph(NamedTuple):
         return self.blocks.improve(y, scores)
 
     def guess(self, y: Ints, scores: Scores) -> bool:
-        """Each node's own best label, refined."""
-        for node in range(len(y)):
-            y[node] = 0
-            for label in range(1, self.blocks.n_labels):
-                if scores.unary[node, label] > scores.unary[node, y[node]]:
-                    y[node] = label
+        """Expansion moves from a smooth start. They leave little to gain inside a region."""
+        self.blocks.smooth(y, scores)
         is_best = self.refine(y, scores)
         self.begin(y, scores)
+        if len(y) >= self.least_expanded and not self.blocks.links.is_forest():
+            self.blocks.settle_interiors(y)
         return is_best
 
     def refine(self, y: Ints, scores: Scores) -> bool:
