@@ -2,13 +2,16 @@
 
 import time
 
+import enhanced_dependencies as enhanced
 import numpy as np
 from common import data_path, print_table, read_label_sets, read_tagging, run_parts, timed
+from coreference import read_litbank
 from graphs import noisy_regions, read_snakes, small_graphs
 from matching import make_clouds, make_small_graphs, read_house
 
 from skstruct import GraphLabeler, Matcher, MultiLabel, Parser, StructuredModel, Tagger, datasets
 from skstruct.formats import read_treebank
+from skstruct.structures import DAGs, Partitions
 
 RESTARTS = 1, 5, 20, 50, 100
 SEEDS = range(5)
@@ -117,5 +120,22 @@ def adaptive_matchings():
     compare("Matchings", cases())
 
 
+def adaptive_others():
+    """Spaces that have no guess."""
+
+    def cases():
+        tagger = Tagger(predict_search="greedy").fit(*read_tagging("hungarian", "train"))
+        yield "Chains: Hungarian tags, greedy", tagger, read_tagging("hungarian", "dev")
+        (X, y), dev, _ = read_litbank()
+        model = StructuredModel(Partitions(), l2=0.25, n_restarts=2, max_iter=3).fit(X[:10], y[:10])
+        yield "Partitions: 3 LitBank documents", model, (dev[0][:3], dev[1][:3])
+        train, dev = enhanced.training_set()[:300], enhanced.read("dev")[0][:150]
+        structure = DAGs(root="single", max_parents=8)
+        model = enhanced.fit(structure, enhanced.inputs(train), train, n_restarts=1, max_iter=3)
+        yield "DAGs: 150 EWT sentences", model, (enhanced.inputs(dev), [own.graph for own in dev])
+
+    compare("Other structures", cases())
+
+
 if __name__ == "__main__":
-    run_parts(real, paper, matchings, graphs, adaptive_graphs, adaptive_matchings)
+    run_parts(real, paper, matchings, graphs, adaptive_graphs, adaptive_matchings, adaptive_others)
