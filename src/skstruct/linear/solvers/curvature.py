@@ -11,19 +11,19 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import kernel
-from skstruct.compiled.lanes import LANES, load, splat, store, table, total
+from skstruct.compiled.lanes import LANES, load, splat, store, table
 
 _SLOPE = 0  # its row; each step has an odd row, and its change of gradient has the next
 _FIRST_ROWS = 15  # enough for the usual memory of six pairs
-_BLOCK = 1024  # numbers of each vector that stay in cache while the other vectors pass by
+_GAP = 72  # after each vector, so that those whose length is a power of 2 do not collide in cache
 
 
 class Curvature:
     """The slope, the latest steps, and the changes of gradient along them."""
 
     def __init__(self, memory: int, length: int, total: Callable[[Floats], Floats]) -> None:
-        self._memory, self._total = memory, total
-        self._vectors = table(_FIRST_ROWS, length)
+        self._memory, self._length, self._total = memory, length, total
+        self._vectors = table(_FIRST_ROWS, length + _GAP)
         self._products = np.zeros((_FIRST_ROWS, _FIRST_ROWS))
         self._steps: list[int] = []  # their rows, oldest first
         self._spare = 1
@@ -33,7 +33,7 @@ class Curvature:
 
     @property
     def slope(self) -> Floats:
-        slope: Floats = self._vectors[_SLOPE]
+        slope: Floats = self._vectors[_SLOPE, : self._length]
         return slope
 
     def slope_norm(self) -> float:
@@ -41,18 +41,19 @@ class Curvature:
 
     def next_pair(self) -> tuple[Floats, Floats]:
         """Where to write the step and the change that `learn` will take."""
-        return self._vectors[self._spare], self._vectors[self._spare + 1]
+        return self._pair(self._spare)
 
     def pairs(self) -> list[tuple[Floats, Floats]]:
         """What must be learned, in order, to rebuild this."""
-        return [(self._vectors[step], self._vectors[step + 1]) for step in self._steps]
+        return list(map(self._pair, self._steps))
 
     def learn(self) -> None:
         """Take in a new slope, and the next pair unless its curvature is not positive."""
         step, change = self._spare, self._spare + 1
         rows = _rows([*self._steps, step])
-        products = np.zeros((2, len(rows)))
-        _multiply(self._vectors, rows, _SLOPE, change, products)
+        lanes = table(len(rows), 2 * LANES)
+        _multiply(self._vectors, rows, _SLOPE, change, lanes)
+        products = lanes.reshape(-1, 2, LANES).sum(axis=2).T
         for row, own in zip((_SLOPE, change), self._total(products), strict=True):
             self._products[rows, row] = self._products[row, rows] = own
         if self._products[step, change] > 0:
@@ -81,6 +82,9 @@ class Curvature:
                 amounts[step] = -first_loop[step + 1] - along(step + 1, step)
         _combine(self._vectors, rows, amounts, direction.reshape(1, -1))
 
+    def _pair(self, step: int) -> tuple[Floats, Floats]:
+        return self._vectors[step, : self._length], self._vectors[step + 1, : self._length]
+
     def _grow(self) -> None:
         old, added = self._vectors, len(self._vectors) + 1
         self._vectors = table(len(old) + added, old.shape[1])
@@ -93,22 +97,19 @@ def _rows(steps: list[int]) -> Ints:
 
 
 @kernel
-def _multiply(vectors: Floats, rows: Ints, first: int, second: int, products: Floats) -> None:
-    """Add the dot products of two vectors with each of `rows`."""
-    for start in range(0, vectors.shape[1], _BLOCK):
+def _multiply(vectors: Floats, rows: Ints, first: int, second: int, lanes: Floats) -> None:
+    """Add up, lane by lane, the products of each of `rows` with two vectors."""
+    for column in range(0, vectors.shape[1], LANES):
+        one, other = load(vectors, first, column), load(vectors, second, column)
         for index in range(len(rows)):
-            with_first = with_second = splat(0.0)
-            for column in range(start, min(start + _BLOCK, vectors.shape[1]), LANES):
-                values = load(vectors, rows[index], column)
-                with_first = with_first + values * load(vectors, first, column)
-                with_second = with_second + values * load(vectors, second, column)
-            products[0, index] += total(with_first)
-            products[1, index] += total(with_second)
+            values = load(vectors, rows[index], column)
+            store(lanes, index, 0, load(lanes, index, 0) + values * one)
+            store(lanes, index, LANES, load(lanes, index, LANES) + values * other)
 
 
 @kernel
 def _combine(vectors: Floats, rows: Ints, amounts: Floats, into: Floats) -> None:
-    for column in range(0, vectors.shape[1], LANES):
+    for column in range(0, into.shape[1], LANES):
         combined = splat(0.0)
         for index in range(len(rows)):
             combined = combined + splat(amounts[index]) * load(vectors, rows[index], column)
