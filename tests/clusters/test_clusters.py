@@ -4,8 +4,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import warnings
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 import cloudpickle
@@ -18,14 +20,19 @@ from parsing.grammar import treebank
 from saved_models import cases
 from sklearn.base import clone
 from structures import mine
+from tiny_treebank import DOCUMENT, TEXT
 
 from skstruct import MultiLabel, Parser, StructuredModel, Tagger, load
-from skstruct.clusters import Files
+from skstruct.clusters import Files, mailboxes, runs
+from skstruct.clusters.pickled import Pickled
+from skstruct.estimators import checkpoints
 from skstruct.formats import FormatError, read_columns, read_conllu
+from skstruct.formats.model_file import read_model, write_model
 
 SHARDED = [name for name in CASES if name != "Transducer"]
 every_case = pytest.mark.parametrize("case", [CASES[name] for name in SHARDED], ids=SHARDED)
 TAGGING = CASES["Tagger"]
+LBFGS = {"objective": "conditional", "solver": "lbfgs"}
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +142,16 @@ def test_workers_read_their_own_files(client, tmp_path):
         Tagger().fit(files, client=client)
 
 
-def test_a_worker_killed_during_an_epoch_changes_nothing(client, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "seconds_between_copies"),
+    [({}, 1000), ({"solver": "subgradient"}, 0)],
+    ids=["from the start", "from a copy"],
+)
+def test_a_worker_killed_during_an_epoch_changes_nothing(
+    client, tmp_path, monkeypatch, options, seconds_between_copies
+):
+    monkeypatch.setattr(runs, "_SECONDS_BETWEEN_COPIES", seconds_between_copies)
+    monkeypatch.setattr(runs, "_WORK_PER_COPY", 0)
     armed = tmp_path / "armed"
 
     def loss(y_true, y):
@@ -146,7 +162,7 @@ def test_a_worker_killed_during_an_epoch_changes_nothing(client, tmp_path):
         return float(np.mean(np.array(y_true) != y))
 
     def fit(callback=None):
-        model = Tagger(loss=loss, max_iter=3)
+        model = Tagger(loss=loss, max_iter=3, **options)
         return weights(model.fit(TAGGING.X, TAGGING.y, callback=callback, client=client))
 
     unbroken, workers = fit(), set(client.nthreads())
@@ -157,11 +173,11 @@ def test_a_worker_killed_during_an_epoch_changes_nothing(client, tmp_path):
 
 def test_training_outlives_all_of_its_workers(client):
     def kill_all(record):
-        for pid in client.run(os.getpid).values() if record["epoch"] == 1 else ():
+        for pid in client.run(os.getpid).values() if record["epoch"] == 3 else ():
             os.kill(pid, signal.SIGKILL)
 
     models = (
-        Tagger(max_iter=2).fit(TAGGING.X, TAGGING.y, callback=callback, client=client)
+        Tagger(**LBFGS, max_iter=5).fit(TAGGING.X, TAGGING.y, callback=callback, client=client)
         for callback in (None, kill_all)
     )
     assert weights(next(models)) == weights(next(models))
@@ -189,19 +205,91 @@ def test_graphs_matchings_and_constraints(client):
         assert there == pytest.approx(here, abs=1e-6), name
 
 
-def test_checkpoints_and_warm_starts(client, tmp_path):
+@pytest.mark.parametrize("method", [{}, {**LBFGS, "l1": 1e-4}, {"solver": "subgradient"}], ids=str)
+def test_checkpoints(client, tmp_path, monkeypatch, method):
     def stop(record):
-        raise KeyboardInterrupt
+        if record["epoch"] == 2:
+            raise KeyboardInterrupt
 
+    monkeypatch.setattr(checkpoints, "_WORK_PER_WRITE", 0)
     data, options = (TAGGING.X, TAGGING.y), {"client": client, "checkpoint": tmp_path / "kept"}
+    model, seen = Tagger(**method, max_iter=4), []
     with pytest.raises(KeyboardInterrupt):
-        Tagger(max_iter=3).fit(*data, callback=stop, **options)
-    model = Tagger(max_iter=3).fit(*data, **options)
-    assert weights(model) == weights(Tagger(max_iter=3).fit(*data, client=client))
-    first = model.history_[0]["loss"]
-    assert (
-        model.set_params(warm_start=True).fit(*data, client=client).history_[0]["loss"] < first / 2
+        model.fit(*data, callback=stop, **options)
+    header, arrays = read_model(options["checkpoint"], "checkpoint")
+    resumed = weights(model.fit(*data, callback=seen.append, **options))
+    assert [record["epoch"] for record in seen] == [3, 4]
+    assert resumed == weights(model.fit(*data, client=client))
+
+    name = next(name for name in arrays if name.startswith("solver: 1"))
+    write_model(options["checkpoint"], header, arrays | {name: arrays[name][1:]}, "checkpoint")
+    with refused("the checkpoint is not valid"):
+        model.fit(*data, **options)
+
+
+def test_warm_starts(client):
+    data = TAGGING.X, TAGGING.y
+    model = Tagger(max_iter=3, warm_start=True).fit(*data, client=client)
+    assert model.history_[0]["loss"] > 2 * model.fit(*data, client=client).history_[0]["loss"]
+    here, there = (
+        weights(deepcopy(model).set_params(**LBFGS).fit(*data, client=where))
+        for where in (None, client)
     )
+    assert there == pytest.approx(here, abs=1e-6)
+
+
+def test_an_error_in_one_shard_ends_the_run_on_all(client):
+    def loss(y_true, y):
+        if "odd" in y_true:
+            raise OSError("the loss failed")
+        return 1.0
+
+    X, y = [*TAGGING.X, ["a"]], [*TAGGING.y, ["odd"]]
+    with pytest.raises(OSError, match="the loss failed"):
+        Tagger(loss=loss).fit(X, y, client=client)
+    deadline = time.monotonic() + 60
+    while any(client.run(lambda: len(mailboxes._open)).values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_a_warning_in_an_epoch_is_passed_on(client):
+    def loss(y_true, y):
+        if "odd" in y_true:
+            warnings.warn("from the last shard", stacklevel=1)
+        return 1.0
+
+    with pytest.warns(UserWarning, match="from the last shard"):
+        Tagger(loss=loss, max_iter=2).fit([*TAGGING.X, ["a"]], [*TAGGING.y, ["odd"]], client=client)
+
+
+def test_the_client_hears_of_weights_only_at_the_end(client, monkeypatch):
+    sizes, heard, open_ = [], [], Pickled.open
+
+    def measuring(self):
+        sizes.append(len(self.pickled) + sum(map(len, self.buffers)))
+        return open_(self)
+
+    monkeypatch.setattr(Pickled, "open", measuring)
+    model = Tagger(**LBFGS, max_iter=4)
+    model.fit(TAGGING.X, TAGGING.y, callback=lambda record: heard.append(len(sizes)), client=client)
+    assert max(sizes[heard[0] : heard[2]]) < 500 < max(sizes[heard[2] :])
+
+
+def test_five_workers_in_one_process(monkeypatch):
+    """They share memory, so that a block which is changed too soon would show."""
+    monkeypatch.setattr("distributed.comm.inproc.get_ip", lambda: "127.0.0.1")
+    options = {"worker_dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    quiet = {"scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    rng = np.random.default_rng(0)
+    X = [[f"w{n}" for n in rng.integers(3000, size=10)] for _ in range(1000)]
+    y = [[word[-1] for word in x] for x in X]
+    cluster = LocalCluster(n_workers=5, processes=False, protocol="inproc://", **options, **quiet)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        model = Tagger(**LBFGS, l1=1e-5, max_iter=9)
+        here, there = (model.fit(X, y, client=where).history_[-1] for where in (None, client))
+        assert there | {"seconds": 0} == pytest.approx(here | {"seconds": 0})
+        assert Tagger(max_iter=3).fit(X, y, client=client).score(X, y) > 0.99
 
 
 def test_a_fault_is_given_the_number_that_the_user_knows(client):
@@ -242,6 +330,15 @@ def test_the_command_line(client, shell, kind, sample, n_files):  # noqa: F811
     assert weights(load("there")) == pytest.approx(weights(load("here")), abs=1e-6)
     for command in ("predict", "evaluate"):
         assert shell.ok(command, "there", sample, *scheduler) == shell.ok(command, "there", sample)
+
+
+def test_an_annotator_only_predicts_there(client, shell):  # noqa: F811
+    scheduler = "--scheduler", client.scheduler.address
+    gold, text = shell.write("gold.conllu", DOCUMENT * 6), shell.write("text", TEXT)
+    assert "--scheduler" in shell.error("train", "ud", gold, "-o", "model", *scheduler)
+    shell.ok("train", "ud", gold, "-o", "model", "--order", 1)
+    for command, path in ("predict", text), ("predict", gold), ("evaluate", gold):
+        assert shell.ok(command, "model", path, *scheduler) == shell.ok(command, "model", path)
 
 
 def test_ewt_stays_within_three_tenths_of_a_point(client, data):

@@ -33,6 +33,7 @@ def connected(address: str | None) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise ValueError(f"--scheduler {address}: no scheduler answers there") from error
     with client:
+        load_remote().count_workers(client)  # which checks what is installed there
         yield client
 
 

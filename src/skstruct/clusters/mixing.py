@@ -2,76 +2,148 @@
 
 Each weight is averaged over the shards in proportion to their squared gradients for it in this pass
 (Agarwal, Chapelle, Dudík and Langford 2014). So a feature that only one shard has keeps all that
-it learned there.
+it learned there. A pass often moves few weights, and only those travel.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.clusters.peers import Peers, cut
+from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.jit import kernel
+from skstruct.compiled.lanes import table
 from skstruct.linear.risks import Risk
-from skstruct.linear.solvers.online import DAMPING, Online, OnlineState, make_pass
-from skstruct.linear.solvers.protocol import Epoch, Settings
+from skstruct.linear.solvers.online import OnlineState, make_pass
+from skstruct.linear.solvers.protocol import Epoch, Run, Settings, State
 
 _LEAST_SHARE = 1e-12  # so that shards count equally where only the penalties moved a weight
 
 
 class _Cells(NamedTuple):
-    """Some cells of a state's tables. Training often touches few."""
+    """Some cells of the flattened tables, in order, with a few numbers for each."""
 
     places: Ints
-    weights: Floats
-    squares: Floats
-    steps: int
+    values: Floats  # (cell, number)
 
-    @staticmethod
-    def of(state: OnlineState, chosen: Bools) -> "_Cells":
-        places = np.flatnonzero(chosen)
-        narrow = places.astype(np.min_scalar_type(chosen.size))
-        return _Cells(
-            narrow, state.weights.take(places), state.squares.take(places), int(state.steps[0])
+    def split(self, starts: list[int]) -> list["_Cells"]:
+        cuts = np.searchsorted(self.places, np.array(starts[1:], self.places.dtype))
+        return list(map(_Cells, np.split(self.places, cuts), np.split(self.values, cuts)))
+
+    def plus(self, other: "_Cells") -> "_Cells":
+        both = _Cells(
+            *(
+                np.empty((len(a) + len(b), *a.shape[1:]), a.dtype)
+                for a, b in zip(self, other, strict=True)
+            )
         )
+        count = _merge(self, other, both)
+        return _Cells(both.places[:count], both.values[:count])
 
 
-class MixedOnline(Online):
-    """The online solver for a `ShardedRisk`. It mixes the updates, and what they add to the lag."""
+class MixedOnline(Run):
+    """One member's part. It mixes its own rows, and its weights and state are those rows alone."""
+
+    def __init__(
+        self, risk: Risk, settings: Settings, start: Floats, peers: Peers, share: float
+    ) -> None:
+        super().__init__(risk, settings, start)
+        self._peers, self._share = peers, share
+        # The shard's pass moves one state, and the other keeps where all shards began.
+        self._moving, self._mixed = (OnlineState.create(risk.problem) for _ in range(2))
+        weights, squares, lag, steps = self._mixed
+        slices = cut(len(weights), peers.count)
+        self._starts, rows = [rows.start * weights.shape[1] for rows in slices], slices[peers.rank]
+        self._own = OnlineState(weights[rows], squares[rows], lag[rows], steps)
+        self._place_type = np.promote_types(np.uint32, np.min_scalar_type(weights.size))
+        places = np.flatnonzero(start)
+        self._own.weights.put(places, start.take(places))
+        self._spread(places + self._starts[peers.rank])
 
     def advance(self, number: int) -> Epoch:
-        risk: Any = self.risk
-        state, total_loss = self._state, 0.0
-        shares, moves, lags = np.zeros((3, state.weights.size), np.float32)
-        weights, squares = state.weights.ravel(), state.squares.ravel()
-        start = _Cells.of(state, _touched(state))
-        for loss, end, lag in risk.on_shards(_pass, self.settings, start, number):
-            places = end.places.astype(np.intp)
-            share = end.squares - squares[places] + np.float32(_LEAST_SHARE)
-            shares[places] += share
-            moves[places] += share * (end.weights - weights[places])
-            lags[places] += share * lag
-            total_loss += loss
-            state.steps[0] = max(state.steps[0], end.steps)
-        places = np.flatnonzero(shares != 0)
-        shares = shares[places]
-        weights[places] += moves[places] / shares
-        squares[places] += shares
-        state.lag.ravel()[places] += lags[places] / shares
-        return Epoch(total_loss / len(risk.problem))
+        moving, mixed, peers = self._moving, self._mixed, self._peers
+        moving.steps[0] = mixed.steps[0]
+        loss = make_pass(self.risk, self.settings, moving, number) * self._share
+        size = moving.weights.size
+        moves = _Cells(np.empty(size, self._place_type), np.empty((size, 3), np.float32))
+        count = _take_moves(_flat(moving), _flat(mixed), moves)
+        blocks = _Cells(moves.places[:count], moves.values[:count]).split(self._starts)
+        summed = peers.reduce_scatter(blocks, _Cells.plus)
+        _mix(summed, _flat(mixed))
+        self._spread(summed.places)
+        losses, steps = zip(*peers.all_gather((loss, int(moving.steps[0]))), strict=True)
+        mixed.steps[0] = max(steps)
+        return Epoch(sum(losses))
+
+    def weights(self) -> Floats:
+        average = table(*self._own.weights.shape, np.float32)
+        self._own.average(self.settings.l1 > 0, average)
+        return average
+
+    def state(self) -> State:
+        return self._own._asdict()
+
+    def restore(self, state: State) -> None:
+        before = self._own.weights.copy(), self._own.squares.copy()
+        super().restore(state)
+        changed = (self._own.weights != before[0]) | (self._own.squares != before[1])
+        self._spread(np.flatnonzero(changed) + self._starts[self._peers.rank])
+
+    def _spread(self, places: Ints) -> None:
+        """Tell all members of these cells of this one's rows, and hear of theirs."""
+        values = np.column_stack([own.take(places) for own in self._mixed[:2]])
+        for cells in self._peers.all_gather(_Cells(places.astype(self._place_type), values)):
+            for state in self._mixed, self._moving:
+                _put(cells, _flat(state))
 
 
-def _touched(state: OnlineState) -> Bools:
-    touched: Bools = (state.squares != np.float32(DAMPING)) | (state.weights != 0)
-    return touched
+def _flat(state: OnlineState) -> OnlineState:
+    return OnlineState(*(own.ravel() for own in state))
 
 
-def _pass(
-    risk: Risk, settings: Settings, start: _Cells, number: int
-) -> tuple[float, _Cells, Floats]:
-    """The summed loss, the cells that moved, and their lag, which began at 0."""
-    state, places = OnlineState.create(risk.problem), start.places.astype(np.intp)
-    state.weights.ravel()[places], state.squares.ravel()[places] = start.weights, start.squares
-    state.steps[0] = start.steps
-    loss = make_pass(risk, settings, state, number) * len(risk.problem)
-    # The very first step leaves no lag.
-    end = _Cells.of(state, state.lag != 0 if start.steps else _touched(state))
-    return loss, end, state.lag.take(end.places)
+@kernel
+def _take_moves(end: OnlineState, start: OnlineState, moves: _Cells) -> int:
+    """List each moved cell's share, and that times its move and its lag, which goes back to 0."""
+    count = 0
+    for place in range(len(end.weights)):
+        move, lag = end.weights[place] - start.weights[place], end.lag[place]
+        if move != 0 or lag != 0 or end.squares[place] != start.squares[place]:
+            share = end.squares[place] - start.squares[place] + _LEAST_SHARE
+            moves.places[count], end.lag[place] = place, 0
+            moves.values[count, 0] = share
+            moves.values[count, 1] = share * move
+            moves.values[count, 2] = share * lag
+            count += 1
+    return count
+
+
+@kernel
+def _merge(first: _Cells, second: _Cells, both: _Cells) -> int:
+    i = j = count = 0
+    while i < len(first.places) or j < len(second.places):
+        has_first, has_second = i < len(first.places), j < len(second.places)
+        if has_first and has_second:
+            has_first = first.places[i] <= second.places[j]
+            has_second = second.places[j] <= first.places[i]
+        both.places[count] = first.places[i] if has_first else second.places[j]
+        for column in range(both.values.shape[1]):
+            value = first.values[i, column] if has_first else 0.0
+            both.values[count, column] = value + (second.values[j, column] if has_second else 0.0)
+        i, j, count = i + has_first, j + has_second, count + 1
+    return count
+
+
+@kernel
+def _mix(summed: _Cells, state: OnlineState) -> None:
+    for index in range(len(summed.places)):
+        place, share = summed.places[index], summed.values[index, 0]
+        state.squares[place] += share
+        state.weights[place] += summed.values[index, 1] / share
+        state.lag[place] += summed.values[index, 2] / share
+
+
+@kernel
+def _put(cells: _Cells, state: OnlineState) -> None:
+    for index in range(len(cells.places)):
+        state.weights[cells.places[index]] = cells.values[index, 0]
+        state.squares[cells.places[index]] = cells.values[index, 1]

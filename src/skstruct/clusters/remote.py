@@ -8,15 +8,16 @@ import numpy as np
 from distributed import Client
 from sklearn.utils import _safe_indexing
 
+from skstruct.clusters.connection import count_workers
 from skstruct.clusters.parser import learn_parser
 from skstruct.clusters.pooling import learn_task
-from skstruct.clusters.shards import PerShard, Shards, count_workers
+from skstruct.clusters.shards import PerShard, Shards
 from skstruct.clusters.training import ShardedTrainingSet
 from skstruct.estimators.data import Data, Files, as_indexable, join, read_data
 from skstruct.estimators.parser.estimator import Parser
 from skstruct.validation.checks import check_same_count, require
 
-__all__ = ["Client", "RemoteModel", "read_training"]
+__all__ = ["Client", "RemoteModel", "count_workers", "read_training"]
 
 
 def read_training(
@@ -42,16 +43,22 @@ class RemoteModel:
         return getattr(self._model, name)
 
     def predict(self, X: Any) -> Any:
+        return self._share_out("predict", X)
+
+    def annotate_words(self, sentences: Any) -> Any:
+        return self._share_out("annotate_words", sentences)
+
+    def _share_out(self, method: str, X: Any) -> Any:
         sources, names = _divide(X, None, len(self._copies))
-        return join(tuple(self._copies.named(names).gather(_predict, PerShard(sources))))
+        return join(tuple(self._copies.named(names).gather(_call, method, PerShard(sources))))
 
 
 def _read(source: Files | Data) -> Data:
     return read_data(source) if isinstance(source, Files) else source
 
 
-def _predict(model: Any, source: Files | Data) -> Any:
-    return model.predict(_read(source).X)
+def _call(model: Any, method: str, source: Files | Data) -> Any:
+    return getattr(model, method)(_read(source).X)
 
 
 def _divide(X: Any, y: Any, n_workers: int) -> tuple[list[Files] | list[Data], list[Any]]:
@@ -74,10 +81,10 @@ def _divide(X: Any, y: Any, n_workers: int) -> tuple[list[Files] | list[Data], l
 
 
 def _even_bounds(X: Any, n_workers: int) -> list[int]:
-    """Where shards of about equal work start and stop. A list's work goes by its length."""
+    """Where shards of about equal work start and stop. Lists and texts count by length."""
     work = np.ones(_count(X))
     if isinstance(X, list):
-        work[:] = [len(x) + 0.01 if isinstance(x, list) else 1 for x in X]
+        work[:] = [len(x) + 0.01 if isinstance(x, list | str) else 1 for x in X]
     middles = np.cumsum(work) - work / 2
     cuts = np.searchsorted(middles, np.arange(1, n_workers) * work.sum() / n_workers).tolist()
     return [0, *sorted(set(cuts) - {0, len(work)}), len(work)]

@@ -1,22 +1,19 @@
-"""A training set whose examples are on the workers of a cluster, and its loss."""
+"""A training set whose examples are on the workers of a cluster."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.clusters.mixing import MixedOnline
+from skstruct.clusters.runs import Recipe, RemoteRun
 from skstruct.clusters.shards import PerShard, Result, Shards
 from skstruct.compiled.arrays import Floats, Ints
-from skstruct.compiled.lanes import private_copy
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.fitting import Preparation, TrainingSet
 from skstruct.inference.space import Ability
 from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
-from skstruct.linear.risks import Risk, make_risk
 from skstruct.linear.solvers import Run, Settings
 
 
@@ -102,54 +99,15 @@ class ShardedTrainingSet(TrainingSet):
     def start(
         self, method: Method, settings: Settings, weights: Floats, restarts: int, threads: Threads
     ) -> Run:
-        begin = MixedOnline if method.solver.name == "online" else method.solver.begin
-        return begin(ShardedRisk(self.problem, method, restarts, threads), settings, weights)
-
-
-class ShardedRisk(Risk):
-    """The loss of the whole training set, as the sum of its shards' losses."""
-
-    def __init__(
-        self, problem: ShardedProblem, method: Method, restarts: int, threads: Threads
-    ) -> None:
-        objective, search = method.objective, method.search
-        super().__init__(problem, objective, search, threads)
-        make = functools.partial(make_risk, objective=objective, search=search, restarts=restarts)
-        unit = None if problem.importances is None else float(problem.importances.mean())
-        self._shards, self._recipe = problem.shards, (make, threads.count, unit)
-
-    def on_shards(self, function: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
-        """`function(risk, *arguments)` for each shard that has examples."""
-        results = self._shards.gather(_with_risk, *self._recipe, function, arguments)
-        return (result for result in results if result is not None)
-
-    def evaluate(self, weights: Floats, seed: int, into: Floats) -> float:
-        mean = 0.0
-        for count, loss, rows, values in self.on_shards(_evaluate, weights, seed):
-            mean += loss * count / len(self.problem)
-            into[rows] += values * (count / len(self.problem))
-        return mean
-
-
-def _with_risk(
-    problem: Problem,
-    make: Callable[..., Risk],
-    n_threads: int,
-    unit: float | None,
-    function: Callable[..., Result],
-    arguments: tuple[Any, ...],
-) -> Result | None:
-    if len(problem) == 0:
-        return None
-    with Threads(n_threads) as threads:
-        risk = make(problem, threads=threads)
-        if unit is not None and problem.importances is not None:
-            risk.importances = problem.importances / unit  # relative to all shards
-        return function(risk, *arguments)
-
-
-def _evaluate(risk: Risk, weights: Floats, seed: int) -> tuple[int, float, Ints, Floats]:
-    gradient = risk.problem.new_weights()
-    loss = risk.evaluate(private_copy(weights), seed, gradient)
-    rows = np.flatnonzero(gradient.any(axis=1))
-    return len(risk.problem), loss, rows, gradient[rows]
+        problem = self.problem
+        importance = len(problem) if problem.importances is None else problem.importances.sum()
+        recipe = Recipe(
+            method,
+            settings,
+            restarts,
+            threads.count,
+            len(problem),
+            float(importance) / len(problem),
+        )
+        has_examples = [len(outline.sizes) for outline in problem.stand_in.outlines]
+        return RemoteRun(problem.shards.only(has_examples), recipe, weights)
