@@ -69,7 +69,10 @@ def test_a_worker(shell, install, fault):  # noqa: F811
 
 def test_a_scheduler_that_dies_ends_the_run():
     case = CASES["Tagger"]
-    with server("") as (scheduler, address), server("", address):
-        with Client(address, timeout=10) as client, pytest.raises(ConnectionError) as caught:
-            Tagger().fit(case.X, case.y, callback=lambda record: scheduler.kill(), client=client)
-    assert str(caught.value) == "the connection to the cluster's scheduler was lost"
+    with (
+        server("") as (scheduler, address),
+        server("", address),
+        Client(address, timeout=10) as client,
+        pytest.raises(ConnectionError, match="the connection to the cluster's scheduler was lost"),
+    ):
+        Tagger().fit(case.X, case.y, callback=lambda record: scheduler.kill(), client=client)

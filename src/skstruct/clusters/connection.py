@@ -10,7 +10,6 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from distributed import Client, KilledWorker, wait
-from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
 import skstruct
@@ -20,6 +19,7 @@ SECONDS_BETWEEN_CHECKS = 1
 _SECONDS_FOR_WORKERS = 60
 # Only the standard library is sure to be there to ask.
 _ASK_VERSION = pkgutil.resolve_name, "skstruct:__version__"
+_DISCONNECTED = CancelledError, CommClosedError
 
 _checked: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()  # each client's workers
 
@@ -27,7 +27,7 @@ _checked: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()  # each client'
 def count_workers(client: Any) -> int:
     """Wait for a worker, and check that the scheduler and all workers have this skstruct."""
     require(isinstance(client, Client), f"client must be a Dask Client, not {describe(client)}")
-    with plain_errors():
+    with plain_errors(client):
         if client not in _checked:
             _check_scheduler(client)
             _checked[client] = set()
@@ -91,7 +91,7 @@ def begin_run(
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def plain_errors(client: Any) -> Iterator[None]:
     """Turn Dask's errors about lost workers or a lost scheduler into `ConnectionError`."""
     with warnings.catch_warnings():
         # Dask suggests scattering, but scattered data dies with its worker.
@@ -101,5 +101,8 @@ def plain_errors() -> Iterator[None]:
         except KilledWorker as error:
             cause = "several workers in turn died on one shard; they may lack memory"
             raise ConnectionError(cause) from error
-        except (CancelledError, CommClosedError, ClosedClientError) as error:
+        except Exception as error:
+            # A client that is reconnecting or closed fails in many ways.
+            if client.status == "running" and not isinstance(error, _DISCONNECTED):
+                raise
             raise ConnectionError("the connection to the cluster's scheduler was lost") from error

@@ -46,7 +46,7 @@ class Shards(Generic[Piece]):
     @staticmethod
     def place(client: Any, values: list[Any]) -> "Shards[Any]":
         """Send the values. Tasks that arrive together go to different workers."""
-        with plain_errors():
+        with plain_errors(client):
             futures = client.map(_open, list(map(Pickled.of, values)), pure=False)
         return Shards(list(map(_Shard, futures)), client, set())
 
@@ -72,7 +72,7 @@ class Shards(Generic[Piece]):
         }
         shared = [None if i in varying else each for i, each in enumerate(arguments)]
         call, results = Pickled.of((function, shared)), []
-        with plain_errors():
+        with plain_errors(self.client):
             for index, (future, name) in enumerate(self.pieces):
                 own = {
                     i: each.pieces[index].future
@@ -89,7 +89,7 @@ class Shards(Generic[Piece]):
         """The results, brought here one at a time, in order."""
         shards = self.map(function, *arguments).pieces
         while shards:
-            with plain_errors():
+            with plain_errors(self.client):
                 held = shards.pop(0).future.result()
             yield self.unwrap(held)
 

@@ -38,7 +38,7 @@ class Team:
         """Each member is the value of the context manager `make(shard, peers, own[rank])`."""
         self._shards, self._name = shards, uuid.uuid4().hex
         self._numbers, self._tasks = itertools.count(), list[Any]()
-        with plain_errors():
+        with plain_errors(shards.client):
             self._addresses = addresses = shards.locate()
             self._run(open_mailboxes, addresses, on=addresses)
             for rank, (future, name) in enumerate(shards.pieces):
@@ -57,7 +57,7 @@ class Team:
 
     def close(self) -> None:
         """End the members' tasks now, so that the cluster can be shut down at once."""
-        with suppress(TeamLostError, OSError), plain_errors():
+        with suppress(TeamLostError, OSError), plain_errors(self._shards.client):
             tasks, self._tasks = self._tasks, []
             self._run(_relay, next(self._numbers), None, self._addresses, on=self._addresses)
             wait_for_tasks(tasks, SECONDS_BETWEEN_CHECKS)
@@ -67,7 +67,7 @@ class Team:
         self._tasks.clear()
 
     def _ask(self, call: _Call, addresses: list[str]) -> list[Any]:
-        with plain_errors():
+        with plain_errors(self._shards.client):
             found = self._run(_relay, next(self._numbers), call, addresses, on=addresses)
             answers = {rank: answer for own in found.values() for rank, answer in own.items()}
             if None in answers.values():
