@@ -6,6 +6,7 @@ Name any of the parts as arguments to run only those: fit, calls, opened, optimu
 """
 
 import functools
+import gc
 import statistics
 import time
 from itertools import chain
@@ -136,10 +137,13 @@ def tag_each(tagger, X):
 
 def take_turns(work, models, make_input):
     """Median CPU times. Each run has new strings, whose hashes Python has not yet cached."""
-    turns = [
-        [timed(work, model, make_input(), clock=time.process_time)[1] for model in models]
-        for _ in range(6)
-    ]
+
+    def seconds(model):
+        given = make_input()
+        gc.collect()  # or one of the two would always pay for collecting what both left
+        return timed(work, model, given, clock=time.process_time)[1]
+
+    turns = [list(map(seconds, models)) for _ in range(6)]
     return race(*np.median(turns[1:], axis=0))  # the first turn compiles
 
 

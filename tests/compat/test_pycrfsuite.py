@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pycrfsuite
 import pytest
 import sklearn_crfsuite.utils
@@ -15,7 +16,7 @@ from skstruct.compat import CRF, utils
 from skstruct.compat import pycrfsuite as stand_in
 from skstruct.compat.model import Model
 from skstruct.formats import FormatError
-from skstruct.formats.crfsuite_model import crfsuite_bytes
+from skstruct.formats.crfsuite_model import CrfsuiteModel, crfsuite_bytes
 
 BOTH = stand_in, pycrfsuite
 ALGORITHMS = ["lbfgs", "l2sgd", "ap", "pa", "arow"]
@@ -54,6 +55,21 @@ def test_the_tagger_gives_the_same_answers(path, held_out):
 
     *found, numbers = answers(stand_in)
     assert (*found, pytest.approx(numbers, rel=1e-5)) == answers(pycrfsuite)
+
+
+@pytest.mark.parametrize(("n_labels", "n_attributes"), [(3, 0), (1, 4), (20, 4), (300, 4)])
+def test_random_weights_give_the_same_answers(n_labels, n_attributes, tmp_path):
+    random, names = np.random.default_rng(0), list(map(str, range(300)))
+    cells = np.flatnonzero(random.random((n_attributes + n_labels) * n_labels) < 0.9)
+    weights = random.normal(size=len(cells))
+    model = CrfsuiteModel(names[:n_attributes], names[:n_labels], cells, weights)
+    (path := tmp_path / "model").write_bytes(crfsuite_bytes(model))
+    ours, theirs = (opened(package, path) for package in BOTH)
+    X = [[[str(number % 5)] for number in range(length)] for length in (2, 1, 3)]
+    for x, in_batch in zip(X, CRF(model_filename=path).predict(X), strict=True):
+        tags = theirs.tag(x)
+        assert ours.tag(x) == in_batch == tags
+        assert ours.probability(tags) == pytest.approx(theirs.probability(tags))
 
 
 def test_info_and_dump(path, tmp_path, capsys):
