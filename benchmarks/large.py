@@ -6,17 +6,20 @@ Each case runs in a new process, after a small run that compiles. Memory is that
 """
 
 import time
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from common import data_path, print_table, run_parts, timed
 from joblib.externals.loky import ProcessPoolExecutor
 from scipy import sparse
 
+import skstruct
 from skstruct import MultiLabel, Tagger
 from skstruct.formats import read_treebank
 
-N_EXAMPLES, N_FEATURES, N_LABELS = 20_000, 50_000, 4_000
+N_EXAMPLES, N_FEATURES, N_LABELS = 10_000, 50_000, 4_000
 N_TOKENS, WIDTH, N_TAGS = 50_000, 768, 17
 
 
@@ -52,7 +55,8 @@ def tag_with_many_labels(**options):
 
 def tags():
     header = ["Labels", "Epochs", "Seconds an epoch", "Peak MiB", "Accuracy", "ms for one sentence"]
-    print_table("Hungarian, with many labels", header, [in_new_process(tag_with_many_labels)])
+    rows = [in_new_process(partial(tag_with_many_labels, max_iter=n)) for n in (2, "auto")]
+    print_table("Hungarian, with many labels", header, rows)
 
 
 def documents(n_examples, n_features=N_FEATURES, n_labels=N_LABELS):
@@ -83,16 +87,20 @@ def documents(n_examples, n_features=N_FEATURES, n_labels=N_LABELS):
 
 
 def choose_among_many_labels(n_examples=N_EXAMPLES, **options):
+    """The peaks include saving the model, loading it and predicting."""
     MultiLabel(max_iter=1, **options).fit(*documents(200, 500, 600))
     X, Y = documents(n_examples + 1000)
     model, fit = seconds(MultiLabel(**options).fit, X[:n_examples], Y[:n_examples])
-    peaks = f"{mebibytes():,.0f}", f"{mebibytes('VmPeak'):,.0f}"
+    with TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model"))
+        model, size = skstruct.load(path), path.stat().st_size / 2**20
     f1, prediction = seconds(model.score, X[n_examples:], Y[n_examples:])
-    return f"{n_examples:,}", f"{fit:.0f}", *peaks, f"{f1:.3f}", f"{prediction:.2f}"
+    sizes = [f"{size:,.0f}" for size in (mebibytes(), mebibytes("VmPeak"), size)]
+    return f"{n_examples:,}", f"{fit:.0f}", *sizes, f"{f1:.3f}", f"{prediction:.2f}"
 
 
 def sets():
-    header = ["Examples", "Seconds", "Peak MiB", "Of addresses", "F1", "ms for an example"]
+    header = ["Examples", "Seconds", "Peak MiB", "Of addresses", "File", "F1", "ms an example"]
     title = f"{N_LABELS:,} labels and {N_FEATURES:,} sparse features"
     print_table(title, header, [in_new_process(choose_among_many_labels)])
 

@@ -63,6 +63,13 @@ def test_a_model_predicts_and_knows_its_examples_as_on_sparse_rows(estimator, mo
         np.testing.assert_allclose(own, other, atol=1e-5)
 
 
+def test_probabilities_do_not_depend_on_the_batch():
+    X, y = DATA[Tagger]
+    model = Tagger(max_iter=3).fit(X, y)
+    alone = [model.predict_marginals([x])[0] for x in X]
+    np.testing.assert_allclose(model.predict_marginals(X), alone, rtol=1e-10)
+
+
 def test_neither_the_container_nor_threads_make_a_difference():
     X, y = DATA[Tagger]
     expected = Tagger(max_iter=3).fit(X, y).coef_

@@ -10,11 +10,13 @@ from scipy import sparse
 import skstruct
 from skstruct import MultiLabel, Tagger
 from skstruct.constraints import Restricted
+from skstruct.estimators.multilabel import estimator
 from skstruct.formats import FormatError
 from skstruct.formats.model_file import read_model, write_model
 from skstruct.guarantees.platt import platt_curve
 from skstruct.inference.chain.costs import Costs
 from skstruct.linear.problem import Problem
+from skstruct.linear.solvers import sparse_online
 from skstruct.linear.sparse_weights import MANY_LABELS, SparseWeights, raised
 from skstruct.structures import Chains
 
@@ -51,6 +53,11 @@ def tagger():
 @pytest.fixture(scope="module")
 def labeller():
     return MultiLabel(max_iter=6).fit(*labelled(200))
+
+
+def start_from_zero(monkeypatch):
+    monkeypatch.setattr(sparse_online, "_FIRST_BIAS", 0.0)
+    monkeypatch.setattr(sparse_online, "_FIRST_SQUARES", sparse_online.DAMPING)
 
 
 def best_score(unary, transitions):
@@ -96,6 +103,7 @@ def test_costs_are_those_of_their_matrix():
     ids=["tagger", "penalties", "pairs", "no pairs"],
 )
 def test_sparse_training_takes_the_steps_of_dense_training(model, data, monkeypatch):
+    start_from_zero(monkeypatch)
     kept = model.fit(*data())._weights
     monkeypatch.setattr(Problem, "suits_sparse", lambda problem: False)
     table = model.fit(*data())._weights
@@ -164,6 +172,14 @@ def test_a_shortlist_finds_the_best_pair_among_its_labels():
     assert found.tolist() == np.column_stack([first[best], second[best]]).tolist()
 
 
+def test_starting_outside_the_margin_touches_fewer_weights(monkeypatch):
+    model, (X, Y) = MultiLabel(max_iter=6), labelled()
+    few, score = len(model.fit(X, Y)._weights.cells.values), model.score(X, Y)
+    start_from_zero(monkeypatch)
+    assert few < len(model.fit(X, Y)._weights.cells.values) / 2
+    assert score > model.score(X, Y) - 0.05
+
+
 def test_unknown_labels_and_threads():
     X, Y = labelled()
     hidden = np.where(np.random.default_rng(1).random(Y.shape) < 0.1, np.nan, Y)
@@ -201,3 +217,15 @@ def test_pooling_scores_keeps_their_curve():
     scores = random.normal(size=1_100_000)
     is_true = random.random(len(scores)) < 1 / (1 + np.exp(1 - 2 * scores))
     assert platt_curve(scores, is_true) == pytest.approx([2, -1], abs=0.02)
+
+
+def test_a_sparse_labeller_holds_out_few_examples(monkeypatch):
+    def noting(trials):
+        sizes.extend(len(trial.problem) for trial in trials)
+        return curve(trials)
+
+    sizes, curve = [], estimator._curve
+    monkeypatch.setattr(estimator, "_HELD_OUT", 10)
+    monkeypatch.setattr(estimator, "_curve", noting)
+    MultiLabel(max_iter=1).fit(*labelled(200))
+    assert sizes == [10]

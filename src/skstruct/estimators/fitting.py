@@ -168,7 +168,7 @@ def _begin(
     suits_sparse = problem.suits_sparse() and not isinstance(earlier, np.ndarray)
     if suits_sparse and solver is ONLINE and not objective.soft:
         risk = make_risk(problem, objective, search, restarts, threads)
-        return SparseOnline(risk, settings, problem.no_weights() if earlier is None else earlier)
+        return SparseOnline(risk, settings, earlier)
     if "client" not in examples.needs:
         check_fits(problem, solver, settings, suits_sparse)
     return examples.start(method, settings, examples.first_weights(earlier), restarts, threads)

@@ -51,10 +51,11 @@ class HeldOut(NamedTuple):
     importances: Floats | None
     dev: Dev | None
 
-    def trials(self, model: Any, fitted: Fitted, enough: int) -> list[Trial]:
+    def trials(self, model: Any, fitted: Fitted, enough: int, thin: bool = False) -> list[Trial]:
         """With about `enough` examples in all, or none if there are too few.
 
-        `model` is an unfitted copy, whose options must not ask for trials in their turn.
+        `model` is an unfitted copy, whose options must not ask for trials in their turn. With
+        `thin`, a large slice is thinned to `enough`.
         """
         model.verbose, model.random_state = 0, fitted.settings["seed"]
         if self.dev and len(self.dev.problem) >= LEAST_EXAMPLES:
@@ -68,6 +69,7 @@ class HeldOut(NamedTuple):
         n_folds = min(math.ceil(enough * _N_FOLDS / n_examples), _N_FOLDS)
         for fold in tracked(range(n_folds), "choosing a threshold", "folds"):
             seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            unseen = unseen[:: math.ceil(len(unseen) / enough) if thin else 1]
             weights = None if self.importances is None else self.importances[seen]
             # The whole data has been checked, but a slice may lack a label that an option names.
             with suppress(ValueError), warnings.catch_warnings(action="ignore"):

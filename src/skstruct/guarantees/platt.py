@@ -16,7 +16,7 @@ def platt_curve(scores: Floats, is_true: Floats, knots: Sequence[float] = ()) ->
     """The slope of the log-odds on each side of every knot, and then their intercept."""
     counts: Any = 1.0
     if len(scores) > _MOST_SCORES:  # nearly equal ones are pooled, to bound the memory
-        bins = np.round((np.clip(scores, -_REACH, _REACH) + _REACH) / _BIN).astype(np.intp)
+        bins = ((np.clip(scores, -_REACH, _REACH) + _REACH) / _BIN).astype(np.intp)
         is_used = (counts := np.bincount(bins)) > 0
         totals, is_true = (np.bincount(bins, own)[is_used] for own in (scores, is_true))
         scores, counts = totals / counts[is_used], counts[is_used]

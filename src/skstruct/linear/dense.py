@@ -92,25 +92,28 @@ class Products:
         is_dense = isinstance(features, NodeFeatures) and isinstance(features.nodes, DenseRows)
         return is_dense and features.n_labels <= features.nodes.n_columns
 
-    def scorer(self, weights: Floats, examples: Ints) -> Linear:
-        """For these examples alone. It works in the precision of the weights."""
-        nodes, n_columns = select_pieces(self._features.bounds, examples)[1], self._rows.n_columns
+    def nodes_of(self, examples: Ints) -> Ints:
+        return select_pieces(self._features.bounds, examples)[1]
+
+    def scorer(self, weights: Floats, nodes: Ints, dtype: Any) -> Linear:
+        """For the examples of these nodes alone. The product is taken in this precision."""
+        n_columns = self._rows.n_columns
         scores = table(len(nodes) + len(weights) - n_columns, weights.shape[1], weights.dtype)
         with np.errstate(over="ignore", invalid="ignore"):
-            for places, own in self._rows.batches(nodes, weights.dtype):
-                np.matmul(own, weights[:n_columns], out=scores[places])
+            factor = weights[:n_columns].astype(dtype, copy=False)
+            for places, own in self._rows.batches(nodes, dtype):
+                np.matmul(own, factor, out=scores[places])
         if weights.dtype == np.float32 and not np.isfinite(scores).all():
-            return self.scorer(weights.astype(np.float64), examples)
+            return self.scorer(weights.astype(np.float64), nodes, np.float64)
         scores[len(nodes) :] = weights[n_columns:]
         columns = np.empty(len(self._bounds) - 1, np.int32)  # the others are never used
         columns[nodes] = np.arange(len(nodes))
         indicators = Rows(self._bounds, columns, np.zeros(0, np.float32), len(nodes))
         return Linear(self._features._replace(nodes=indicators), scores)
 
-    def pass_back(self, own: Gradient, examples: Ints, dtype: Any, gradient: Gradient) -> None:
+    def pass_back(self, own: Gradient, nodes: Ints, dtype: Any, gradient: Gradient) -> None:
         """From the gradient of the table that `scorer` made, add to that of the weights."""
-        nodes, n_columns = select_pieces(self._features.bounds, examples)[1], self._rows.n_columns
-        rows, values = own.packed()
+        n_columns, (rows, values) = self._rows.n_columns, own.packed()
         is_node = rows < len(nodes)
         if is_node.any():
             counts, total = values[is_node], np.zeros((n_columns, values.shape[1]))

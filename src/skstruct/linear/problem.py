@@ -45,6 +45,7 @@ class Problem:
     estimate: Callable[["Problem"], Floats] | None = None
     texts: list[Text] | None = None  # if a network made the features, what it read
     masks: Masks | None = None  # as in `Batch`
+    bias_row: int | None = None  # of the weights, if each label is taken or left by its own score
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -96,7 +97,8 @@ class Problem:
             weights = weights[:]
         if examples is None or not Products.suit(features):
             return Linear(features, weights)
-        return self._products.scorer(weights, examples)
+        # In single precision, the rounding of BLAS would depend on the rest of the batch.
+        return self._products.scorer(weights, self._products.nodes_of(examples), np.float64)
 
     def differentiate(
         self,
@@ -106,12 +108,14 @@ class Problem:
         work: Callable[[Any, Any], Result],
     ) -> Result:
         """Call `work` with a scorer of these examples, and a `Backward` half for `gradient`."""
-        scorer = self.scorer(weights, examples)
-        if not Products.suit(self.features):
+        if isinstance(weights, SparseWeights) or not Products.suit(self.features):
+            scorer = self.scorer(weights)
             return work(scorer, scorer.backward(gradient))
+        nodes = self._products.nodes_of(examples)
+        scorer = self._products.scorer(weights, nodes, weights.dtype)
         own = Gradient.create(*scorer.features.weights_shape())
         result = work(scorer, scorer.backward(own))
-        self._products.pass_back(own, examples, weights.dtype, gradient)
+        self._products.pass_back(own, nodes, weights.dtype, gradient)
         return result
 
     def space_of(self, example: int) -> FullSpace:

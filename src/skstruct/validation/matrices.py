@@ -43,7 +43,7 @@ def as_dense_or_sparse(values: Any, name: str) -> Matrix:
     """As `as_matrix`, but dense numbers stay dense, and are copied only if they must be."""
     if not scipy.sparse.issparse(values):
         with suppress(OverflowError, TypeError, ValueError):  # which `as_matrix` explains
-            array = _as_array(values)
+            array = values if type(values) is np.ndarray else _as_array(values)
             if array.ndim == 2 and array.dtype.kind in "biuf":
                 is_exact = np.can_cast(array.dtype, np.float32)
                 return np.ascontiguousarray(array, np.float32 if is_exact else np.float64)

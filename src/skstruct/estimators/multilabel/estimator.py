@@ -34,6 +34,7 @@ from skstruct.linear.methods import Method
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
+from skstruct.linear.sparse_weights import MANY_LABELS
 from skstruct.metrics.reports import f1_by_example
 from skstruct.validation import options
 from skstruct.validation.checks import as_plain, check_same_count, check_some_examples, require
@@ -164,7 +165,8 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
             return fitted
         model, task, threshold = self._unfitted(), fitted.task, 0.0
         model.miss_cost = _MISS_COST
-        if not (trials := held_out.trials(model, fitted, _HELD_OUT)):
+        is_wide = task.n_labels > MANY_LABELS  # trials hold a score for each label of each example
+        if not (trials := held_out.trials(model, fitted, _HELD_OUT, thin=is_wide)):
             return fitted
         if self._uses_loss() and not (self.loss or self.label_costs) and problem.masks is None:
             truths = problem.examples.truths.reshape(-1, task.n_labels)

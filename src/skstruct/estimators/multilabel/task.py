@@ -98,6 +98,7 @@ class Labelling(ThresholdTask):
                 rows, np.arange(n_examples + 1), self.n_labels, self.pairs, is_ordered=False
             ),
             np.full(n_examples, self.n_labels),
+            bias_row=self.n_features,
         )
 
     def space(self, costs: Floats) -> Subset | Shortlisted:

@@ -21,12 +21,15 @@ from skstruct.linear.solvers.online import (
     make_pass,
 )
 from skstruct.linear.solvers.protocol import Epoch, Run, Settings, State, alike
-from skstruct.linear.sparse_weights import COLUMN, Cells, SparseWeights
+from skstruct.linear.sparse_weights import COLUMN, Cells, SparseWeights, raised
 
 _FIELDS = {"columns": COLUMN, "values": np.float32, "squares": np.float32, "lag": np.float32}
 _CELL_BYTES = sum(np.dtype(kind).itemsize for kind in _FIELDS.values())
 _ROW_GROWTH = 1.25
 _POOL_GROWTH = 1.25
+# From 0, every absent label is inside the margin, and pushing it out touches the features of many
+# examples. So biases start outside, as if one whole batch had pushed them there.
+_FIRST_BIAS, _FIRST_SQUARES = -1.5, float(LARGEST_BATCH**2)
 
 
 @compiled_methods
@@ -223,13 +226,17 @@ class _SparseState:
 
 
 class SparseOnline(Run):
-    def __init__(self, risk: Risk, settings: Settings, start: Any) -> None:
-        """`start` is `SparseWeights`."""
+    def __init__(self, risk: Risk, settings: Settings, earlier: SparseWeights | None) -> None:
+        problem, features, squares = risk.problem, risk.problem.features, DAMPING
+        assert isinstance(features, NodeFeatures)
+        start: Any = problem.no_weights() if earlier is None else earlier
+        if earlier is None and problem.bias_row is not None and risk.objective.name == "margin":
+            start = raised(start, [problem.bias_row], list(range(features.n_labels)), _FIRST_BIAS)
+            squares = _FIRST_SQUARES
         super().__init__(risk, settings, start)
-        assert isinstance(risk.problem.features, NodeFeatures)
-        risk.gradient = _BlockGradient.create(risk.problem.features)  # type: ignore[assignment]
+        risk.gradient = _BlockGradient.create(features)  # type: ignore[assignment]
         zeros = np.zeros_like(start.cells.values)
-        self._begin(start, zeros + np.float32(DAMPING), zeros)
+        self._begin(start, zeros + np.float32(squares), zeros)
 
     def _begin(self, weights: SparseWeights, squares: Floats, lag: Floats) -> None:
         starts, _, columns, values, width = weights.cells
