@@ -126,7 +126,7 @@ EMISSIONS, TAGS, MASK = batch([3, 2])
         (lambda: CRF(3, constraints="bio"), "needs tags such as"),
         (lambda: CRF(3, True)(EMISSIONS, TAGS + 0.7), "tags must be whole numbers"),
         (lambda: CRF(3, labels=dict(enumerate(LABELS))), "labels must be a list"),
-        (lambda: CRF(2, labels=LABELS), "2 tags, but 3 labels"),
+        (lambda: CRF(2, labels=LABELS), "num_tags is 2, but labels has 3"),
     ],
 )
 def test_mistakes_are_named(call, message):

@@ -258,7 +258,7 @@ def given(words=(["a"], ["b"]), **changes):
         (given(step=Table([np.inf], labels=(3, 3))), "feature 0 is inf"),
         (given(step=Table([1, 2], labels=(3, 3))), "2 features, but 1"),
         (given(step=Table("text", labels=(3, 3))), "must be an array of numbers"),
-        (given(tag=Table([["a"], ["b"]], labels=3, shape=3)), "do not fit the shape (3,)"),
+        (given(tag=Table([["a"], ["b"]], labels=3, shape=3)), "(3,) does not fit its 2 rows"),
         (given(allowed=[True, True]), "'allowed' has 1 axis, not 2"),
         (given(allowed=[[True], []]), "different lengths"),
         (given(allowed="all"), "must be a Table, a number or an array"),
