@@ -12,7 +12,7 @@ from skstruct.compiled.arrays import Floats
 from skstruct.estimators import guarantees
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight, weighted_share
-from skstruct.estimators.data import Data, read_data, rereadable
+from skstruct.estimators.data import WeightedData, read_data, rereadable
 from skstruct.estimators.fitted import FittedModel
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.pac_bayes import fit_with_bound
@@ -175,7 +175,7 @@ class Estimator(FittedModel[T], BaseEstimator):  # type: ignore[misc]
             kept.match_data(examples, importances, start, checked)
             fitted = fit_weights(model, task, examples, importances, start, checked, callback, kept)
             if client is None and earlier is None:
-                held_out = HeldOut(Data(X, y), importances, checked)
+                held_out = HeldOut(WeightedData(X, y, importances), checked)
                 fitted = model._with_choices(fitted, examples.problem, held_out)
         if earlier:
             state = fitted.guarantees.following(earlier.guarantees)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.formats.errors import StrPath
 from skstruct.validation.checks import as_examples, as_plain, describe, require
 from skstruct.validation.matrices import well_formed
@@ -16,6 +17,21 @@ from skstruct.validation.matrices import well_formed
 class Data(NamedTuple):
     X: Any
     y: Any
+
+
+class WeightedData(NamedTuple):
+    X: Any
+    y: Any
+    importances: Floats | None
+
+    def take(self, examples: Ints) -> "WeightedData":
+        """`X` and `y` must be as `as_indexable` gives them."""
+        from sklearn.utils import _safe_indexing  # only training needs it
+
+        importances = None if self.importances is None else self.importances[examples]
+        return WeightedData(
+            _safe_indexing(self.X, examples), _safe_indexing(self.y, examples), importances
+        )
 
 
 class Files:

@@ -2,15 +2,14 @@
 
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
-from skstruct.compiled.arrays import Floats, Ints
+from skstruct.compiled.arrays import Ints
 from skstruct.estimators.checkpoints import Checkpoint
 from skstruct.estimators.costs import read_sample_weight
-from skstruct.estimators.data import as_indexable, rereadable
+from skstruct.estimators.data import WeightedData, as_indexable, rereadable
 from skstruct.estimators.fitting import Callback, Dev, TrainingSet, fit_weights
 from skstruct.estimators.guarantees import held_out
 from skstruct.estimators.predictor import Fitted, T
@@ -25,18 +24,6 @@ from skstruct.validation.options import check_delta
 
 if TYPE_CHECKING:
     from skstruct.estimators.base import Estimator
-
-
-class _Data(NamedTuple):
-    X: Any
-    y: Any
-    importances: Floats | None
-
-    def take(self, examples: Ints) -> "_Data":
-        importances = None if self.importances is None else self.importances[examples]
-        return _Data(
-            _safe_indexing(self.X, examples), _safe_indexing(self.y, examples), importances
-        )
 
 
 def fit_with_bound(
@@ -86,7 +73,7 @@ def fit_with_bound(
 
 def _checked(
     model: "Estimator[T]", X: Any, y: Any, sample_weight: Any, dev: Any, checkpoint: Checkpoint
-) -> tuple[_Data, Ints]:
+) -> tuple[WeightedData, Ints]:
     """Check the data before it is split, so that errors number the examples as the user does."""
     X, y = as_indexable(X, "X"), as_indexable(y, "y")
     task, problem = model._learn_task(X, y)
@@ -100,13 +87,13 @@ def _checked(
         )
     importances = read_sample_weight(sample_weight, len(sizes))
     checkpoint.match_data(TrainingSet(problem), importances, None, Dev.read(task, dev))
-    return _Data(X, y, importances), sizes
+    return WeightedData(X, y, importances), sizes
 
 
 def _train_on_all(
     model: "Estimator[T]",
     prior: Fitted,
-    data: _Data,
+    data: WeightedData,
     dev: Any,
     callback: Callback,
     checkpoint: Checkpoint,

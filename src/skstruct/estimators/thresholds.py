@@ -11,10 +11,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
-from skstruct.compiled.arrays import Floats
-from skstruct.estimators.data import Data, as_indexable
+from skstruct.estimators.data import WeightedData, as_indexable
 from skstruct.estimators.fitting import Dev
 from skstruct.estimators.predictor import Fitted, Predictor
 from skstruct.estimators.task import check_held_out
@@ -47,8 +45,7 @@ class Trial(NamedTuple):
 class HeldOut(NamedTuple):
     """Where trials come from: the development data, or else slices of the training data."""
 
-    data: Data
-    importances: Floats | None
+    data: WeightedData
     dev: Dev | None
 
     def trials(self, model: Any, fitted: Fitted, enough: int, thin: bool = False) -> list[Trial]:
@@ -58,25 +55,26 @@ class HeldOut(NamedTuple):
         `thin`, a large slice is thinned to `enough`.
         """
         model.verbose, model.random_state = 0, fitted.settings["seed"]
+        model.warm_start = False  # or each fold would start from one that saw its examples
         if self.dev and len(self.dev.problem) >= LEAST_EXAMPLES:
             model._set_fitted(fitted)
             return [Trial(model._predictor(), self.dev.problem, self.dev.truths)]
-        X, y = map(as_indexable, self.data, "Xy")
+        X, y = as_indexable(self.data.X, "X"), as_indexable(self.data.y, "y")
+        data = self.data._replace(X=X, y=y)
         n_examples, trials = X.shape[0] if hasattr(X, "shape") else len(X), []
         if n_examples < LEAST_EXAMPLES:
             return []
         folds = np.arange(n_examples) * _N_BLOCKS // n_examples % _N_FOLDS
         n_folds = min(math.ceil(enough * _N_FOLDS / n_examples), _N_FOLDS)
         for fold in tracked(range(n_folds), "choosing a threshold", "folds"):
-            seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            unseen = unseen[:: math.ceil(len(unseen) / enough) if thin else 1]
-            weights = None if self.importances is None else self.importances[seen]
+            own = np.flatnonzero(folds == fold)
+            seen = data.take(np.flatnonzero(folds != fold))
+            unseen = data.take(own[:: math.ceil(len(own) / enough) if thin else 1])
             # The whole data has been checked, but a slice may lack a label that an option names.
             with suppress(ValueError), warnings.catch_warnings(action="ignore"):
-                model.fit(_safe_indexing(X, seen), _safe_indexing(y, seen), sample_weight=weights)
-                held_out = _safe_indexing(X, unseen), _safe_indexing(y, unseen)
+                model.fit(seen.X, seen.y, sample_weight=seen.importances)
                 predictor = model._predictor()
-                trials.append(Trial(predictor, *check_held_out(predictor.task, *held_out)))
+                trials.append(Trial(predictor, *check_held_out(predictor.task, unseen.X, unseen.y)))
         return trials
 
 
