@@ -118,7 +118,7 @@ def test_a_plain_structure_resumes_and_knows_its_outputs_and_its_code(path, monk
 def test_digests_do_not_depend_on_the_process():
     code = """
 import types
-from skstruct.estimators.checkpoints import digest
+from skstruct.estimators.digests import digest
 from structures.mine import Classes
 names = set("abcdefgh")
 loss = lambda true, other: true in {"a", "b", "c", "d"}
