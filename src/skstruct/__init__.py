@@ -61,6 +61,5 @@ def _unpickle(name: str) -> Any:
 
 def _unpickle_predictor(name: str) -> Any:
     """An empty predictor for the estimator of this name. Pickles call this."""
-    return pkgutil.resolve_name("skstruct.estimators.persistence.predictors:predictor_class")(
-        name
-    )()
+    predictors = pkgutil.resolve_name("skstruct.estimators.persistence.predictors")
+    return predictors.predictor_class(name)()

@@ -175,10 +175,8 @@ def _best_outputs(
     try:
         proposer, is_exact = list_outputs(problem.space, problem.sizes), True
     except TooManyOutputsError:
-        proposer, is_exact = (
-            SEARCHES["greedy"].proposer(problem.space, problem.sizes, n_restarts),
-            False,
-        )
+        proposer = SEARCHES["greedy"].proposer(problem.space, problem.sizes, n_restarts)
+        is_exact = False
     with Threads(1) as threads:
         decoded = decode(problem, weights, proposer, threads, seed)
     return task.outputs(decoded, problem.sizes), is_exact

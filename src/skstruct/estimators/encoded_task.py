@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
 from skstruct.compiled.arrays import Ints
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.task import Task
@@ -31,8 +29,3 @@ class EncodedTask(Task, Protocol):
         self, problem: Problem, method: Method, restarts: int, threads: Threads, earlier: Any
     ) -> OutputLoss:
         """For a training problem with no empty example, and any `earlier` table of weights."""
-
-
-def passes_for(n_items: int, *, scale: float, least: int, most: int) -> int:
-    """The number of epochs falls with the square root of the size of the data."""
-    return int(np.clip(round(scale / n_items**0.5), least, most))

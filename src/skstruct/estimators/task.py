@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import operator
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -106,7 +107,7 @@ class Task(Protocol):
         predictions = self.predictions(problem, decoded)
         if isinstance(predictions, np.ndarray):
             return values.reshape(predictions.shape)
-        pieces = np.split(values, bounds_of(problem.sizes)[1:])[:-1]
+        pieces = by_example(values, problem.sizes)
         return [
             piece.reshape(getattr(output, "shape", len(piece)))
             for piece, output in zip(pieces, predictions, strict=True)
@@ -178,6 +179,16 @@ class ItemLabelling(Task):
     def marginals(self, problem: Problem, cells: Floats, bounds: Ints) -> list[Floats]:
         spans = itertools.pairwise(bounds.tolist())
         return [cells[start:stop].reshape(-1, len(self.labels)) for start, stop in spans]
+
+
+def passes_for(n_items: int, *, scale: float, least: int, most: int) -> int:
+    """Less data needs more epochs for the same number of updates."""
+    return min(max(round(scale / math.sqrt(n_items)), least), most)
+
+
+def by_example(values: Any, sizes: Ints) -> list[Any]:
+    """Cut an array that holds all examples end to end."""
+    return np.split(values, bounds_of(sizes)[1:])[:-1]
 
 
 def check_label_count(n_labels: int) -> None:

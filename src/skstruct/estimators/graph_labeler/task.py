@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skstruct.compiled.arrays import Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Floats, Ints
 from skstruct.estimators.graph_labeler.features import link_graphs
 from skstruct.estimators.graph_labeler.inputs import (
     Graphs,
@@ -17,7 +17,14 @@ from skstruct.estimators.graph_labeler.inputs import (
     read_graphs,
     read_node_labels,
 )
-from skstruct.estimators.task import ItemLabelling, Tallies, check_labels, items_right
+from skstruct.estimators.task import (
+    ItemLabelling,
+    Tallies,
+    by_example,
+    check_labels,
+    items_right,
+    passes_for,
+)
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
 from skstruct.linear.solvers import Defaults
@@ -59,7 +66,7 @@ class GraphLabelling(ItemLabelling):
         return _ShapedProblem(space, features, graphs.sizes, shapes=graphs.shapes)
 
     def outputs(self, decoded: Ints, sizes: Ints) -> list[Any]:
-        return np.split(typed_array(self.labels)[decoded], bounds_of(sizes)[1:])[:-1]
+        return by_example(typed_array(self.labels)[decoded], sizes)
 
     def predictions(self, problem: Problem, decoded: Ints, examples: Ints | None = None) -> Any:
         return _in_shape(problem, super().predictions(problem, decoded, examples), examples)
@@ -80,7 +87,7 @@ class GraphLabelling(ItemLabelling):
         norm = problem.features.typical_norm()
         # A first step moves scores by about the rate times norm². Few graphs make few steps.
         rate = 2.5 / norm**2 * min(max(10 / math.sqrt(len(problem)), 1.0), 3.0)
-        passes = min(max(round(4000 / math.sqrt(problem.sizes.sum())), 10), 60)
+        passes = passes_for(problem.sizes.sum(), scale=4000, least=10, most=60)
         l2 = 0.2 * norm**2 / len(problem)
         # Each edge feature has a weight for every pair of labels, and few of those matter.
         l1 = 0.5 / max(len(problem), 10)

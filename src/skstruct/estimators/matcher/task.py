@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
+from skstruct.compiled.arrays import Bools, Floats, Ints
 from skstruct.estimators.matcher.features import n_match_weights
 from skstruct.estimators.matcher.inputs import (
     MatchInput,
@@ -14,7 +14,7 @@ from skstruct.estimators.matcher.inputs import (
     match_features,
     read_match_inputs,
 )
-from skstruct.estimators.task import Tallies, Task, items_right
+from skstruct.estimators.task import Tallies, Task, by_example, items_right
 from skstruct.inference.matching.space import Assignment
 from skstruct.inference.matching.structure import read_assignment
 from skstruct.linear.problem import Problem
@@ -56,8 +56,7 @@ class Matching(Task):
         return Problem(space, features, np.array([x.left.n_nodes for x in inputs], np.int64))
 
     def outputs(self, decoded: Ints, sizes: Ints) -> list[Ints]:
-        spans = itertools.pairwise(bounds_of(sizes))
-        return [decoded[start:stop].astype(int) for start, stop in spans]
+        return [output.astype(int) for output in by_example(decoded, sizes)]
 
     def check_truths(self, y: Any, problem: Problem) -> list[Ints]:
         truths = as_examples(y, "y")

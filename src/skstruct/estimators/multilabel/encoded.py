@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoded_task import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask
 from skstruct.estimators.multilabel.task import Labelling
 from skstruct.estimators.multilabel.texts import read_strings
+from skstruct.estimators.task import passes_for
 from skstruct.linear.attributes import Attributes
 from skstruct.linear.methods import Method
 from skstruct.linear.nodes import NodeFeatures

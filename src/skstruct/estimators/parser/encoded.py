@@ -11,7 +11,7 @@ import numpy as np
 from skstruct.compiled.arrays import Floats, Ints, bounds_of, select_pieces
 from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoded_task import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask
 from skstruct.estimators.parser.factors import ArcFactors, HighOrderFactors
 from skstruct.estimators.parser.inputs import is_whole, read_sentences
 from skstruct.estimators.parser.partial import allowed_trees
@@ -24,6 +24,7 @@ from skstruct.estimators.parser.training import (
     count_relations,
     read_treebank,
 )
+from skstruct.estimators.task import passes_for
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.tree.factors import Factors, n_factors
 from skstruct.linear.methods import Method

@@ -8,9 +8,10 @@ import scipy
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoded_task import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask
 from skstruct.estimators.span_tagger.features import N_ROLES
 from skstruct.estimators.span_tagger.task import SpanProblem, SpanTagging
+from skstruct.estimators.task import passes_for
 from skstruct.linear.methods import Method
 from skstruct.linear.outputs import AddedScores
 from skstruct.linear.problem import Text

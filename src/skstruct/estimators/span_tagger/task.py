@@ -1,7 +1,6 @@
 """What a span tagger knows besides its weights: tokens, labels, phrases and the kind of output."""
 
 import itertools
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +16,7 @@ from skstruct.estimators.span_tagger.inputs import TOKEN_PATTERNS, Text, read_te
 from skstruct.estimators.span_tagger.lexicon import Corpus, Lexicon
 from skstruct.estimators.span_tagger.tokens import Tokens
 from skstruct.estimators.tagger.words import WordFeatures
-from skstruct.estimators.task import Tallies, check_labels
+from skstruct.estimators.task import Tallies, check_labels, passes_for
 from skstruct.inference.chart import spans as brackets
 from skstruct.inference.chart.segmentations import SemiMarkov, decode_segments, encode_segments
 from skstruct.inference.chart.space import ChartSpace
@@ -156,8 +155,7 @@ class SpanTagging(EntityTask):
 
     def defaults(self, problem: Any) -> Defaults:
         norm = problem.features.typical_norm()
-        # Less data needs more passes for the same number of updates.
-        passes = min(max(round(2500 / math.sqrt(problem.features.bounds[-1])), 5), 30)
+        passes = passes_for(problem.features.bounds[-1], scale=2500, least=5, most=30)
         l2 = 0.2 * norm**2 / len(problem)
         rate = 0.15 if self.is_tiling else 0.25
         return Defaults(l2, online_l2=0.0, learning_rate=rate / norm, passes=passes)

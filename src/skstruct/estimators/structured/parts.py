@@ -11,7 +11,7 @@ import numpy as np
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.estimators.structured.own import OwnTask, StructureTask
-from skstruct.estimators.task import Tallies
+from skstruct.estimators.task import Tallies, by_example
 from skstruct.inference.shapes import Shapes
 from skstruct.inference.structure import BuiltIn
 from skstruct.inference.targets import Masks, join_targets
@@ -48,7 +48,7 @@ class PartTask(StructureTask):
         return part_problem(structure, read_part_inputs(X, structure), self.widths())
 
     def outputs(self, decoded: Ints, sizes: Ints) -> list[Ints]:
-        return list(map(self.tabled()._decode, np.split(decoded, bounds_of(sizes)[1:])[:-1]))
+        return list(map(self.tabled()._decode, by_example(decoded, sizes)))
 
     def check_truths(self, y: Any, problem: Problem) -> CheckedOutputs:
         assert isinstance(problem, PartProblem)
@@ -130,7 +130,7 @@ class BuiltInTask(PartTask):
         assert isinstance(problem, PartProblem)
         if self.structure._is_confident_by_part:
             return self.marginals(problem, values, bounds_of(list(map(math.prod, problem.shapes))))
-        pieces = (np.split(own, bounds_of(problem.sizes)[1:])[:-1] for own in (decoded, values))
+        pieces = (by_example(own, problem.sizes) for own in (decoded, values))
         return list(map(self.structure._by_entry, *pieces))
 
     def defaults(self, problem: Problem) -> Defaults:
@@ -170,7 +170,7 @@ class OwnPartsTask(OwnTask, PartTask):
     def confidences(self, problem: Problem, decoded: Ints, values: Floats) -> list[Any]:
         """`values` has a number for each part, or else for each entry."""
         if not problem.compares_parts():
-            return np.split(values, bounds_of(problem.sizes)[1:])[:-1]
+            return by_example(values, problem.sizes)
         confidences, start = [], 0
         for example in range(len(problem)):
             space: Any = problem.space_of(example)
@@ -219,8 +219,7 @@ def _warn_of_scales(problem: Problem) -> None:
     rows = problem.features.unary.rows
     sizes = np.zeros(rows.n_columns, np.float32)
     np.maximum.at(sizes, rows.columns, np.abs(rows.values))
-    if sizes.any() and sizes.max() > _WIDEST_RATIO * max(
-        float(np.quantile(sizes[sizes > 0], 0.1)), 1
-    ):
+    small = float(np.quantile(sizes[sizes > 0], 0.1)) if sizes.any() else 0.0
+    if sizes.max(initial=0) > _WIDEST_RATIO * max(small, 1):
         cause = f"feature {sizes.argmax()} reaches {sizes.max():.3g}, far more than others do"
         warnings.warn(f"{cause}; features are used as given, so standardise them", stacklevel=2)

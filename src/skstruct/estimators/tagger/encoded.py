@@ -9,10 +9,11 @@ import numpy as np
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.lanes import table
 from skstruct.compiled.threads import Threads
-from skstruct.estimators.encoded_task import EncodedTask, passes_for
+from skstruct.estimators.encoded_task import EncodedTask
 from skstruct.estimators.tagger.constraints import read_constraints, unwrap
 from skstruct.estimators.tagger.sequences import Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging
+from skstruct.estimators.task import passes_for
 from skstruct.linear.methods import Method
 from skstruct.linear.outputs import AddedScores
 from skstruct.linear.problem import Problem, Text

@@ -33,7 +33,7 @@ from skstruct.linear.methods import Method
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers import Defaults
-from skstruct.metrics.entities import are_entity_tags
+from skstruct.metrics.entities import OUTSIDE, are_entity_tags
 from skstruct.validation import options
 from skstruct.validation.checks import check_some_examples, require
 from skstruct.validation.labels import (
@@ -185,23 +185,19 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
     def _with_choices(self, fitted: Fitted, problem: Problem, held_out: HeldOut) -> Fitted:
         has_own_costs = self.loss or self.label_costs or not options.is_auto(self.miss_cost)
         is_plain = self._uses_loss() and self.encoder is None and problem.masks is None
-        if has_own_costs or not (
-            is_plain and fitted.task.has_entities and "O" in fitted.task.labels
-        ):
+        has_outside = fitted.task.has_entities and OUTSIDE in fitted.task.labels
+        if has_own_costs or not is_plain or not has_outside:
             return fitted
         model = self._unfitted()
         model.miss_cost = _ENTITY_MISS_COST
-        trials = [
-            own
-            for own in held_out.trials(model, fitted, LEAST_EXAMPLES)
-            if "O" in own.model.task.labels
-        ]
+        trials = held_out.trials(model, fitted, LEAST_EXAMPLES)
+        trials = [trial for trial in trials if OUTSIDE in trial.model.task.labels]
         return with_best_threshold(fitted, trials) if trials else fitted
 
     def _costs(self, task: Tagging) -> Costs:
         costs = read_label_costs(self.label_costs, task.labels)
-        if "O" in task.labels:
-            costs = costs.scaled(task.labels.index("O"), self._own_settings(task)["miss_cost"])
+        if OUTSIDE in task.labels:
+            costs = costs.scaled(task.labels.index(OUTSIDE), self._own_settings(task)["miss_cost"])
         return costs if self._uses_loss() else Costs.uniform(len(task.labels))
 
     def analyze(
@@ -212,9 +208,7 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
         if isinstance(problem := analysis._problem, ConstrainedProblem):
             fault = "analyze needs uniform draws, which 'contiguous' and functions do not allow"
             require(Ability.DRAW in problem.space.abilities(), fault)
-            self._for_training(
-                self._fitted_task(), problem
-            )  # refuses truths that break a constraint
+            self._for_training(self._fitted_task(), problem)  # refuses truths that are invalid
         return analysis
 
     def score(self, X: Any, y: Any, *, sample_weight: Any = None) -> float:

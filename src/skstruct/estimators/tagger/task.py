@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from skstruct.estimators.task import (
     ThresholdTask,
     check_labels,
     items_right,
+    passes_for,
 )
 from skstruct.inference.chain.costs import Costs
 from skstruct.inference.chain.space import Chain
@@ -192,8 +192,7 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
-        # Less data needs more passes for the same number of updates.
-        passes = min(max(round(2000 / math.sqrt(problem.sizes.sum())), 5), 30)
+        passes = passes_for(problem.sizes.sum(), scale=2000, least=5, most=30)
         l2 = 0.2 * norm**2 / len(problem)
         return Defaults(l2, online_l2=0.0, learning_rate=0.35 / norm, passes=passes)
 

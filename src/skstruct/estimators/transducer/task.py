@@ -1,7 +1,6 @@
 """What a transducer knows besides its weights: its graphones and its templates."""
 
 import itertools
-import math
 import operator
 import warnings
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.lanes import LANES
-from skstruct.estimators.task import Tallies, Task
+from skstruct.estimators.task import Tallies, Task, passes_for
 from skstruct.estimators.transducer.features import Hashing, TransducerFeatures
 from skstruct.estimators.transducer.graphones import Graphones
 from skstruct.estimators.transducer.symbols import UNSEEN, Strings, read_strings
@@ -143,8 +142,7 @@ class Transducing(Task):
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
         l2 = 0.01 * norm**2 / len(problem)
-        # Less data needs more passes for the same number of updates.
-        passes = min(max(round(1600 / math.sqrt(problem.sizes.sum())), 6), 30)
+        passes = passes_for(problem.sizes.sum(), scale=1600, least=6, most=30)
         return Defaults(l2, online_l2=0.0, learning_rate=0.13 / norm, passes=passes)
 
     def weights_shape(self) -> tuple[int, int]:
