@@ -9,7 +9,7 @@ from contextlib import suppress
 from skstruct.formats.csv import csv_line, find_delimiter, unescaped
 from skstruct.formats.errors import FormatError, StrPath, quoted, warn
 from skstruct.formats.layout_checks import find_misreading, look_like_sentences
-from skstruct.formats.lines import Lines, look_ahead
+from skstruct.formats.lines import Lines, first_lines, look_ahead
 from skstruct.formats.sentences import BLANK, Columns, Sentence, SentenceFile
 from skstruct.wording import counted
 
@@ -192,8 +192,7 @@ class ColumnFile(SentenceFile):
 
     def _sample(self) -> Iterator[tuple[int, list[str]]]:
         """The first rows that are surely not comments."""
-        counter = itertools.count(1)
-        texts, lines = look_ahead(self._lines, lambda _: next(counter) == _SAMPLE_LINES)
+        texts, lines = first_lines(self._lines, _SAMPLE_LINES)
         seen = list(itertools.islice(lines, len(texts)))
         self._lines = itertools.chain(seen, lines)
         for number, text in seen:

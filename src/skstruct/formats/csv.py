@@ -4,14 +4,14 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.limits import MAX_COLUMNS, SizeLimit, size_in_lines
-from skstruct.formats.lines import Lines, look_ahead
+from skstruct.formats.lines import Lines, first_lines, up_to_text
 from skstruct.formats.table_file import Column, Record, TableFile, first_repeated
 from skstruct.wording import counted
 
@@ -157,7 +157,7 @@ def csv_line(cells: Iterable[str], delimiter: str = ",") -> str:
 
 def find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
     """The line of Excel's hint, if there is one; the delimiter; and the lines after the hint."""
-    seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
+    seen, lines = up_to_text(lines)
     if seen and (hint := _EXCEL_HINT.fullmatch(seen[0])):
         next(lines)
         return seen[0] + "\n", hint[1], lines
@@ -167,8 +167,7 @@ def find_delimiter(lines: Lines) -> tuple[str, str, Lines]:
         return "", marks[0], lines
     # The others are part of a name, so the rows do not have as many of them as the header has.
     first = list(islice(lines, len(seen) - 1))
-    counter = count(1)
-    sample, lines = look_ahead(lines, lambda _: next(counter) == _SAMPLE_LINES)
+    sample, lines = first_lines(lines, _SAMPLE_LINES)
     top, *rows = _QUOTED.sub("", "\n".join(sample)).split("\n")
     best = max(marks, key=lambda mark: sum(row.count(mark) == top.count(mark) for row in rows))
     return "", best, chain(first, lines)

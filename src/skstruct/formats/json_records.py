@@ -10,7 +10,7 @@ from typing import Any
 from skstruct.escaping import CONTROL_CHARACTER
 from skstruct.formats.errors import FormatError, StrPath, warn
 from skstruct.formats.limits import SizeLimit
-from skstruct.formats.lines import Lines, look_ahead, uncompressed_name
+from skstruct.formats.lines import Lines, look_ahead, uncompressed_name, up_to_text
 from skstruct.wording import counted
 
 # An object's first key, or the text of one of spaCy's pairs; either may be in an array.
@@ -31,7 +31,7 @@ def looks_like_json(path: StrPath, lines: Lines) -> tuple[bool, Lines]:
 
 def is_array(lines: Lines) -> tuple[bool, Lines]:
     """Whether the file is one array of records, and all its lines again."""
-    seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
+    seen, lines = up_to_text(lines)
     return bool(seen and _ARRAY.match(seen[-1])), lines
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.json_records import json_line, parse_line
-from skstruct.formats.lines import Lines, look_ahead
+from skstruct.formats.lines import Lines, up_to_text
 from skstruct.formats.sentences import Columns, Sentence, SentenceFile
 from skstruct.wording import counted
 
@@ -22,7 +22,7 @@ class JsonFile(SentenceFile):
     name = "JSON Lines"
 
     def __init__(self, path: StrPath, lines: Lines) -> None:
-        seen, lines = look_ahead(lines, lambda text: bool(text.strip()))
+        seen, lines = up_to_text(lines)
         super().__init__(path, lines)
         self._first: dict[str, Any] = {}
         with suppress(FormatError):  # reported when the line is read

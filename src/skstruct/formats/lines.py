@@ -2,11 +2,11 @@
 
 import codecs
 import io
+import itertools
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,18 @@ def look_ahead(lines: Lines, is_last: Callable[[str], bool]) -> tuple[list[str],
         return _LOOK_AHEAD_LINES if is_last(line[1]) else size_in_lines(len(line[1]))
 
     seen = next(in_batches(lines, size, _LOOK_AHEAD_LINES), [])
-    return [text for _, text in seen], chain(seen, lines)
+    return [text for _, text in seen], itertools.chain(seen, lines)
+
+
+def first_lines(lines: Lines, count: int) -> tuple[list[str], Lines]:
+    """As `look_ahead`, for this many lines."""
+    numbers = itertools.count(1)
+    return look_ahead(lines, lambda _: next(numbers) == count)
+
+
+def up_to_text(lines: Lines) -> tuple[list[str], Lines]:
+    """As `look_ahead`, up to the first line that is not blank."""
+    return look_ahead(lines, lambda text: bool(text.strip()))
 
 
 def compression_of(path: StrPath) -> str | None:

@@ -64,12 +64,8 @@ class SentenceFile(ABC):
         sentence, limit = None, SizeLimit(self.path, "sentence", "a blank line ends a sentence")
         for number, text in self._lines:
             is_blank = not text.strip(self._blank)
-            if (
-                not is_blank
-                and self._begins_sentence(number, text)
-                and sentence
-                and sentence.tokens
-            ):
+            begins = not is_blank and self._begins_sentence(number, text)
+            if begins and sentence and sentence.tokens:
                 self._check(sentence)
                 limit.reset()
                 yield sentence

@@ -78,11 +78,8 @@ class Record(NamedTuple):
         if self.is_task:
             regions = [region for region in _regions(self.fields) if "from_name" in region]
             names = {"from_name": "label", "to_name": "text"}
-            names = (
-                {key: regions[0].get(key, name) for key, name in names.items()}
-                if regions
-                else names
-            )
+            if regions:
+                names = {key: regions[0].get(key, name) for key, name in names.items()}
             spans = [{"result": [names | {"type": "labels", "value": span} for span in spans]}]
         fields = self.fields | {style.key: spans} | others
         return [self.input, fields] if isinstance(self.value, list) else fields

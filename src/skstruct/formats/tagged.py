@@ -1,7 +1,7 @@
 """Opening a file of tagged sentences, and detecting its format."""
 
 import re
-from itertools import count, zip_longest
+from itertools import zip_longest
 
 from skstruct.formats.columns import ColumnFile, CsvColumnFile, find_first_row
 from skstruct.formats.conllu import COLUMNS, ConlluFile, declared_columns, looks_like_conllu
@@ -9,7 +9,12 @@ from skstruct.formats.crfsuite_text import NUMBER, CrfsuiteFile
 from skstruct.formats.errors import FormatError, StrPath, quoted
 from skstruct.formats.json_records import looks_like_json
 from skstruct.formats.json_tags import JsonFile
-from skstruct.formats.lines import Lines, look_ahead, read_lines, uncompressed_name
+from skstruct.formats.lines import (
+    Lines,
+    first_lines,
+    read_lines,
+    uncompressed_name,
+)
 from skstruct.formats.sentences import BLANK, Columns, SentenceFile
 
 TaggedSentences = tuple[list[list[str]], list[list[str]]]
@@ -110,8 +115,7 @@ def detect_format(
         return "columns", lines
     if expected == "crfsuite":
         return expected, lines
-    numbers = count(1)
-    sample, lines = look_ahead(lines, lambda _: next(numbers) == _SAMPLE_LINES)
+    sample, lines = first_lines(lines, _SAMPLE_LINES)
     rows = [text.rstrip(BLANK).split("\t", _SAMPLE_COLUMNS) for text in sample]
     return _columns_or_crfsuite(path, [row for row in rows if len(row) > 1]), lines
 

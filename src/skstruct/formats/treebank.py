@@ -47,9 +47,8 @@ def read_treebank(
     With `partial`, a HEAD or DEPREL may be `_`, which is read as `None`, for unknown.
     """
     sentences, trees = [], []
-    for sentence in (_PartialFile if partial else TreebankFile)(
-        path, read_lines(path, encoding=encoding)
-    ):
+    lines = read_lines(path, encoding=encoding)
+    for sentence in _PartialFile(path, lines) if partial else TreebankFile(path, lines):
         if sentence.tokens:
             sentences.append(words_of(sentence))
             trees.append(arcs_of(sentence))

@@ -13,6 +13,7 @@ from skstruct.estimators.task import check_label_count
 from skstruct.formats.csv import csv_line
 from skstruct.formats.errors import FormatError, StrPath, location, quoted, warn
 from skstruct.formats.free_text import only_text_column, text_column, texts_of
+from skstruct.formats.label_columns import choose_labels, find_list_column, xml_beside
 from skstruct.formats.label_lists import ListStyle, listed_labels, style_of
 from skstruct.formats.table_features import (
     column_means,
@@ -21,14 +22,7 @@ from skstruct.formats.table_features import (
     fill_missing,
 )
 from skstruct.formats.table_file import TableFile
-from skstruct.formats.tables import (
-    Table,
-    choose_labels,
-    find_list_column,
-    open_table,
-    to_table,
-    xml_beside,
-)
+from skstruct.formats.tables import Table, open_table, to_table
 from skstruct.metrics import multilabel_report
 from skstruct.validation.checks import require, require_array, require_names
 from skstruct.validation.labels import check_set_size
