@@ -12,7 +12,7 @@ from skstruct.formats.errors import STANDARD_STREAM
 from skstruct.validation.checks import require
 
 if TYPE_CHECKING:
-    from skstruct.cli.adapters.base import FileAdapter
+    from skstruct.cli.adapters.files import FileAdapter
 
 A = TypeVar("A", bound="FileAdapter")
 

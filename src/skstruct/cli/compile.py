@@ -42,7 +42,8 @@ def compile(
     from skstruct.warm_up.prediction import heed_only_the_cache
 
     heed_only_the_cache()
-    umask, KernelCache.takes_portable_code = os.umask(0o022), False  # others must read the cache
+    umask = os.umask(0o022)  # others must read the cache
+    KernelCache.takes_portable_code = False
     try:
         for name, job in _jobs(models):
             if not quiet:

@@ -1,6 +1,6 @@
 """Handling Ctrl-C and SIGTERM quickly, whatever the process is doing.
 
-Both raise `KeyboardInterrupt`, and previously the command unwinds. But Python cannot raise inside a
+Both raise `KeyboardInterrupt`, and usually the command unwinds. But Python cannot raise inside a
 kernel or the compiler, and drops what it raises in the compiler's callbacks. So the signal also
 wakes a watchdog, which waits a moment, runs the exit handlers and ends the process.
 """

@@ -15,7 +15,7 @@ from skstruct.cli.reports import print_report
 from skstruct.cli.terminal import print_data, print_table
 
 if TYPE_CHECKING:
-    from skstruct.cli.adapters.base import FileAdapter
+    from skstruct.cli.adapters.files import FileAdapter
 
 _FORMS_ALONE = "Here the parser had the word forms alone, and tagged them itself."
 _OWN_TAGS = "Here the parser had any tags in the file; for untagged text, use --predicted-tags."

@@ -15,7 +15,7 @@ from skstruct.progress import bar, is_drawing
 from skstruct.wording import counted
 
 if TYPE_CHECKING:
-    from skstruct.cli.adapters.base import FileAdapter
+    from skstruct.cli.adapters.files import FileAdapter
     from skstruct.estimators.checkpoints import Checkpoint
 
 # Spelled out, because importing the engine would make --help slow.

@@ -7,7 +7,8 @@ from dataclasses import fields
 from typing import Any
 
 from skstruct.cli.adapters.annotator import AnnotatorAdapter
-from skstruct.cli.adapters.base import Adapter, FileAdapter
+from skstruct.cli.adapters.base import Adapter
+from skstruct.cli.adapters.files import FileAdapter
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
 from skstruct.cli.adapters.parser import ParserAdapter
 from skstruct.cli.adapters.python_only import (
@@ -18,7 +19,7 @@ from skstruct.cli.adapters.python_only import (
 )
 from skstruct.cli.adapters.spans import SpanTaggerAdapter
 from skstruct.cli.adapters.tagger import TaggerAdapter
-from skstruct.estimators.persistence import files
+from skstruct.estimators.persistence.files import ESTIMATORS, load, load_one_of
 from skstruct.formats import FormatError
 
 _ADAPTERS: dict[str, type[Adapter]] = {
@@ -36,7 +37,7 @@ _ADAPTERS: dict[str, type[Adapter]] = {
 
 def load_adapter(path: str) -> Adapter:
     """Load a model to look at, which needs no encoder."""
-    return _adapt(files.load_one_of(files.ESTIMATORS, path, {}), path)
+    return _adapt(load_one_of(ESTIMATORS, path, {}), path)
 
 
 def _adapt(model: Any, path: str) -> Adapter:
@@ -52,7 +53,7 @@ def _adapt(model: Any, path: str) -> Adapter:
 
 def load_for_files(
     path: str,
-    load: Any = files.load,
+    load: Any = load,
     *,
     threads: int = 1,
     encoder: str | None = None,

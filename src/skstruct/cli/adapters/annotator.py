@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from skstruct.cli.adapters.base import Examples, FileAdapter, Weights
+from skstruct.cli.adapters.base import Weights
+from skstruct.cli.adapters.files import Examples, FileAdapter
 from skstruct.cli.adapters.parser import ParserAdapter, warn_of_enhanced_graphs
 from skstruct.drawing import draw_tree
 from skstruct.formats.conllu import looks_like_conllu
@@ -22,6 +23,8 @@ from skstruct.wording import counted
 
 @dataclass(kw_only=True)
 class AnnotatorAdapter(FileAdapter):
+    _PURPOSE = "the sentences, tokens, lemmas, tags and trees of raw text"
+
     draw: bool = False
     text: bool = False
 

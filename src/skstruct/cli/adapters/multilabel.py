@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights
+from skstruct.cli.adapters.base import Weights
+from skstruct.cli.adapters.files import Examples, Fields, FileAdapter
 from skstruct.cli.adapters.hierarchy import Hierarchy
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.csv import csv_line
@@ -46,6 +47,7 @@ class Layout(NamedTuple):
 
 @dataclass(kw_only=True)
 class MultiLabelAdapter(FileAdapter):
+    _PURPOSE = "a set of labels for each example"
     _OUTPUT_KEY = "labels"
 
     labels: str | None = None
@@ -99,6 +101,11 @@ class MultiLabelAdapter(FileAdapter):
     def read_gold(self, path: str) -> Examples:
         X, file, labels = self._read_table(path)
         return X, to_table(file, labels=labels, feature_names=[]).Y
+
+    def describe(self, examples: Examples) -> str:
+        X, y = examples
+        features = f"{counted(X.shape[1], 'feature')} and " if X.ndim > 1 else "a text and "
+        return f"{counted(len(y), 'example')}, with {features}{counted(y.shape[1], 'label')}"
 
     def report(self, path: str) -> dict[str, Any]:
         X, file, labels = self._read_table(path)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from skstruct.cli.adapters.base import Examples, Fields, FileAdapter, Weights, rounded
+from skstruct.cli.adapters.base import Weights
+from skstruct.cli.adapters.files import Examples, Fields, FileAdapter, rounded
 from skstruct.compiled.arrays import Floats
 from skstruct.drawing import draw_tree
 from skstruct.formats.errors import quoted, warn
@@ -27,6 +28,7 @@ Sentences = list[list[Word]]
 
 @dataclass(kw_only=True)
 class ParserAdapter(FileAdapter):
+    _PURPOSE = "a head and a relation for each word"
     _OUTPUT_KEY = "arcs"
 
     draw: bool = False

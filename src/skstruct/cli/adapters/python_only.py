@@ -6,6 +6,8 @@ from skstruct.cli.adapters.base import Adapter, Weights
 
 
 class GraphLabelerAdapter(Adapter):
+    _PURPOSE = "a label for each node of a graph"
+
     def weights(self) -> list[Weights]:
         labels = list(map(str, self.model.classes_))
         nodes, edges = self.model.coef_, self.model.edge_coef_
@@ -27,6 +29,8 @@ class GraphLabelerAdapter(Adapter):
 
 
 class MatcherAdapter(Adapter):
+    _PURPOSE = "a matching between two sets of items"
+
     def weights(self) -> list[Weights]:
         model = self.model
         pair = {f"x{i}": weight for i, weight in enumerate(model.coef_)}
@@ -49,6 +53,8 @@ class MatcherAdapter(Adapter):
 
 
 class StructuredAdapter(Adapter):
+    _PURPOSE = "an output of the structure below"
+
     def weights(self) -> list[Weights]:
         parts = {"element": self.model.coef_, "pair": self.model.pair_coef_}
         return [
@@ -65,6 +71,8 @@ class StructuredAdapter(Adapter):
 
 
 class TransducerAdapter(Adapter):
+    _PURPOSE = "a string of symbols for each string"
+
     def weights(self) -> list[Weights]:
         return []  # features are hashed, so they have no names to show
 

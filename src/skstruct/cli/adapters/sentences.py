@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from skstruct.cli.adapters.base import Examples, FileAdapter
+from skstruct.cli.adapters.files import Examples, FileAdapter
 from skstruct.formats.columns import ColumnFile, CsvColumnFile
 from skstruct.formats.crfsuite_text import CrfsuiteFile
 from skstruct.formats.errors import quoted, warn

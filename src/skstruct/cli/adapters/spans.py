@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from skstruct.cli.adapters.base import Examples, Fields, Weights
+from skstruct.cli.adapters.base import Weights
 from skstruct.cli.adapters.entities import EntityAdapter, Numbered
+from skstruct.cli.adapters.files import Examples
 from skstruct.cli.adapters.sentences import BATCH_SIZE
 from skstruct.estimators.span_tagger.annotations import ChangedSpans, read_spans
 from skstruct.estimators.span_tagger.inputs import Text, read_texts
@@ -27,6 +28,7 @@ from skstruct.validation.labels import ExampleError
 
 @dataclass(kw_only=True)
 class SpanTaggerAdapter(EntityAdapter):
+    _PURPOSE = "labelled spans of a text"
     _OUTPUT_KEY = "label"
 
     # The file and line of the examples that were read last, and of all training examples.
@@ -200,9 +202,6 @@ class SpanTaggerAdapter(EntityAdapter):
                 style = record.style(usual)
                 spans = [style.write(span, text.source) for span in self._located(text, output)]
                 yield own, record.with_spans(spans, style, own)
-
-    def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
-        raise NotImplementedError  # `_records` needs none for entities
 
     def _output_as_json(self, output: Any) -> list[list[Any]]:
         return [[start, stop, str(label)] for label, start, stop in output]

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from skstruct.cli.adapters.base import Examples, Fields, Weights
+from skstruct.cli.adapters.base import Weights
 from skstruct.cli.adapters.entities import EntityAdapter, Numbered
+from skstruct.cli.adapters.files import Examples, Fields
 from skstruct.estimators.span_tagger.inputs import Text
 from skstruct.estimators.tagger.constraints import check_constraints, entries_of, name_of
 from skstruct.formats.crfsuite_text import CrfsuiteFile
@@ -25,6 +26,7 @@ _Locations = list[tuple[StrPath, list[int]]]  # for each example, its file and i
 
 @dataclass(kw_only=True)
 class TaggerAdapter(EntityAdapter):
+    _PURPOSE = "a label for each item of a sequence"
     _OUTPUT_KEY = "tags"
 
     constraint: list[str] | None = None
