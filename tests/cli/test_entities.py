@@ -9,6 +9,8 @@ from skstruct import load
 from skstruct.formats import FormatError
 from skstruct.formats.lines import read_lines
 from skstruct.formats.spans import SpanFile
+from skstruct.metrics import Span
+from skstruct.metrics.mistakes import confusion
 
 TEXTS = [f"🙂 Zoë flew to {town}." for town in ("Peru", "Köln", "Oslo", "Lima")]
 SPANS = [("PER", 2, 5), ("LOC", 14, 18)]
@@ -215,3 +217,15 @@ def test_spacys_groups_of_spans_are_read(shell):
     record = {"text": "Ada left", "ents": [], "spans": {"sc": [span], "other": [span]}}
     result = shell.run("train", "spans", shell.write("a", json.dumps(record)), "-o", "m")
     assert "the first span is 'Ada'" in result.err
+
+
+def test_training_spans_names_the_line_of_a_faulty_example(shell):
+    records = [{"tokens": ["a", "b"], "label": [[0, stop, "X"]]} for stop in (2, 1)]
+    path = shell.write("in.jsonl", "".join(json.dumps(own) + "\n" for own in records))
+    error = shell.error("train", "spans", path, "-o", "m", "--kind", "tiling", "-q")
+    assert "in.jsonl:2: spans must tile the text" in error
+
+
+def test_an_entity_with_no_type_is_not_confused_with_none():
+    counts = confusion([[Span("", 0, 1), Span("", 1, 2)]], [[Span("", 0, 1)]])
+    assert counts == {"(entity)": {"(entity)": 1, "": 1}, "": {"(entity)": 0, "": 0}}

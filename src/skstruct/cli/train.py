@@ -44,7 +44,7 @@ def tag(
     flags: Any = {"format": format, "column": column, "unknown": unknown, "constraint": constraint}
     flags |= {"token_column": token_column, "sentence_column": sentence_column, "scheme": scheme}
     adapter = TaggerAdapter(Tagger(), encoding=training.encoding, **flags)
-    with adapter.locating_errors():
+    with adapter.locating_errors(in_training=True):
         training.run(adapter, miss_cost=miss_cost)
 
 
@@ -77,7 +77,7 @@ def spans(
     flags: Any = {"format": format, "column": column, "scheme": scheme}
     flags |= {"token_column": token_column, "sentence_column": sentence_column}
     adapter = SpanTaggerAdapter(SpanTagger(), encoding=training.encoding, **flags)
-    with adapter.locating_warnings():
+    with adapter.locating_errors(in_training=True), adapter.locating_warnings():
         training.run(adapter, kind=kind, max_width=max_width, miss_cost=miss_cost)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from skstruct.metrics.entities import Span
 
 NO_SPAN = ""  # in a confusion matrix
+_NO_LABEL = "(entity)"  # stands there for the empty label, which tags such as "B" give
 
 
 class Mistake(NamedTuple):
@@ -41,9 +42,13 @@ def mistakes(true: Iterable[Span], predicted: Iterable[Span]) -> list[Mistake]:
 def confusion(y_true: list[list[Span]], y_pred: list[list[Span]]) -> dict[str, dict[str, int]]:
     """By true label and then by predicted label, the number of spans with the same ends."""
     pairs = (pair for own in map(_paired_by_ends, y_true, y_pred) for pair in own)
-    counts = Counter(tuple(span.label if span else NO_SPAN for span in pair) for pair in pairs)
+    counts = Counter(tuple(map(_label_of, pair)) for pair in pairs)
     labels = sorted({label for pair in counts for label in pair}, key=lambda x: (x == NO_SPAN, x))
     return {true: {other: counts[true, other] for other in labels} for true in labels}
+
+
+def _label_of(span: Span | None) -> str:
+    return NO_SPAN if span is None else span.label or _NO_LABEL
 
 
 def _paired_by_ends(

@@ -3,20 +3,26 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
+from skstruct.cli.adapters.files import Examples
 from skstruct.cli.adapters.sentences import BATCH_SIZE, SentenceAdapter
 from skstruct.cli.terminal import Styled, shows_colours
 from skstruct.estimators.entities import finds_entities
 from skstruct.estimators.span_tagger.inputs import Text
+from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.limits import in_batches
 from skstruct.formats.lines import read_lines, uncompressed_name
 from skstruct.highlighting import as_page, draw_spans
 from skstruct.metrics import Span, mistakes
 from skstruct.validation.checks import require
+from skstruct.validation.labels import ExampleError
 
 Numbered = tuple[int, Text]  # an example and its line
+# For each example, its file and the lines of its tokens. For spans, the first line is enough.
+_Locations = list[tuple[StrPath, list[int]]]
 
 
 @dataclass(kw_only=True)
@@ -25,6 +31,31 @@ class EntityAdapter(SentenceAdapter):
     draw: bool = False
     errors: bool = False
     confusion: bool = False
+    # Of the examples that were read last, and of all training examples.
+    _latest: _Locations = field(default_factory=list, init=False)
+    _training: _Locations = field(default_factory=list, init=False)
+
+    @contextmanager
+    def locating_errors(self, *, in_training: bool = False) -> Iterator[None]:
+        """Replace the index of a faulty example by its file and line."""
+        try:
+            yield
+        except ValueError as error:
+            is_dev = not isinstance(error, ExampleError)  # an error in dev data is wrapped
+            fault = error.__context__ if is_dev else error
+            locations = self._training if in_training and not is_dev else self._latest
+            if not (isinstance(fault, ExampleError) and locations):
+                raise
+            path, lines = locations[fault.example]
+            raise FormatError(path, fault.cause, lines[fault.item or 0]) from error
+
+    def _first_lines(self) -> list[int]:
+        return [lines[0] for _, lines in self._latest]
+
+    def read_more(self, path: str) -> Examples:
+        examples = self.read_gold(path)
+        self._training += self._latest
+        return examples
 
     @property
     def _finds_entities(self) -> bool:
@@ -40,7 +71,9 @@ class EntityAdapter(SentenceAdapter):
 
     def _batches(self, path: str) -> Iterator[list[Numbered]]:
         examples = self._lines(path) if self.text else self._examples(path)
-        return in_batches(examples, lambda own: len(own[1].source) + 1, BATCH_SIZE)
+        for batch in in_batches(examples, lambda own: len(own[1].source) + 1, BATCH_SIZE):
+            self._latest = [(path, [line] * max(len(text.tokens), 1)) for line, text in batch]
+            yield batch
 
     def _lines(self, path: str) -> Iterator[Numbered]:
         for line, text in read_lines(path, encoding=self.encoding):

@@ -4,7 +4,7 @@ import heapq
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -14,7 +14,7 @@ from skstruct.cli.adapters.files import Examples
 from skstruct.cli.adapters.sentences import BATCH_SIZE
 from skstruct.estimators.span_tagger.annotations import ChangedSpans, read_spans
 from skstruct.estimators.span_tagger.inputs import Text, read_texts
-from skstruct.formats.errors import FormatError, location, quoted
+from skstruct.formats.errors import FormatError, StrPath, location, quoted
 from skstruct.formats.json_tags import JsonFile
 from skstruct.formats.limits import in_batches
 from skstruct.formats.lines import read_lines
@@ -23,17 +23,12 @@ from skstruct.formats.spans import Record, SpanFile, Style
 from skstruct.formats.tagged import FORMATS, detect_format
 from skstruct.metrics import Span, entity_spans, span_report
 from skstruct.metrics.entities import entity_tags, standard_tag
-from skstruct.validation.labels import ExampleError
 
 
 @dataclass(kw_only=True)
 class SpanTaggerAdapter(EntityAdapter):
     _PURPOSE = "labelled spans of a text"
     _OUTPUT_KEY = "label"
-
-    # The file and line of the examples that were read last, and of all training examples.
-    _latest: list[tuple[str, int]] = field(default_factory=list, init=False)
-    _training: list[tuple[str, int]] = field(default_factory=list, init=False)
 
     @contextmanager
     def locating_warnings(self) -> Iterator[None]:
@@ -42,20 +37,12 @@ class SpanTaggerAdapter(EntityAdapter):
 
         def located(message: Any, *rest: Any, **options: Any) -> None:
             if isinstance(message, ChangedSpans):
-                message = message.describe(lambda index: location(*self._training[index]))
+                message = message.describe(lambda index: _first_line(*self._training[index]))
             show(message, *rest, **options)
 
         with warnings.catch_warnings():
             warnings.showwarning = located
             yield
-
-    @contextmanager
-    def _locating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except ExampleError as error:
-            path, line = self._latest[error.example]
-            raise FormatError(path, error.cause, line) from error
 
     def read_training(self, path: str) -> Examples:
         file = self._open(path)
@@ -63,11 +50,6 @@ class SpanTaggerAdapter(EntityAdapter):
             self._remember(file)
         examples = self._annotated(file, is_first=True)
         self._training = self._latest.copy()
-        return examples
-
-    def read_more(self, path: str) -> Examples:
-        examples = self.read_gold(path)
-        self._training += self._latest
         return examples
 
     def read_gold(self, path: str) -> Examples:
@@ -103,8 +85,8 @@ class SpanTaggerAdapter(EntityAdapter):
                 self._layout = self._layout._replace(
                     style=style or list(Style()), token_column=self.token_column
                 )
-        self._latest = [(str(file.path), line) for line in lines]
-        with self._locating_errors():
+        self._latest = [(file.path, [line]) for line in lines]
+        with self.locating_errors():
             read_spans(y, read_texts(X, "words"))
         return X, y
 
@@ -133,11 +115,11 @@ class SpanTaggerAdapter(EntityAdapter):
     def report(self, path: str) -> dict[str, Any]:
         X, y = self.read_gold(path)
         texts = read_texts(X, "words")
-        with self._locating_errors():
+        with self.locating_errors():
             found = list(map(self._located, texts, self.model.predict(self._inputs(texts))))
         report = span_report(y, found)
         report |= {f"entity_{name}": report[name] for name in ("precision", "recall", "f1")}
-        return report | self._mistakes([line for _, line in self._latest], X, y, found)
+        return report | self._mistakes(self._first_lines(), X, y, found)
 
     def _examples(self, path: str) -> Iterator[Numbered]:
         file = self._open(path)
@@ -145,13 +127,8 @@ class SpanTaggerAdapter(EntityAdapter):
             self._select(file)
         return ((own.line, _text_of(own)) for own in _as_records(file))
 
-    def _batches(self, path: str) -> Iterator[list[Numbered]]:
-        for batch in super()._batches(path):
-            self._latest = [(path, line) for line, _ in batch]
-            yield batch
-
     def predictions(self, path: str, output: str) -> Iterator[str]:
-        with self._locating_errors():
+        with self.locating_errors():
             yield from super().predictions(path, output)
 
     @property
@@ -172,7 +149,7 @@ class SpanTaggerAdapter(EntityAdapter):
         for number, batch in enumerate(sentence_batches(file)):
             if number == 0:
                 self._warn_if_replacing_words(file, batch, index, self._label_names())
-            self._latest = [(str(file.path), sentence.first_line) for sentence in batch]
+            self._latest = [(file.path, [sentence.first_line]) for sentence in batch]
             found = self.model.predict([sentence.tokens for sentence in batch])
             for sentence, spans in zip(batch, found, strict=True):
                 yield self._render(file, sentence, index, entity_tags(spans, len(sentence.tokens)))
@@ -189,7 +166,8 @@ class SpanTaggerAdapter(EntityAdapter):
         usual = Style(*self._layout.style or ())
         batches = in_batches(records, lambda own: len(own.input) + 1, BATCH_SIZE)
         for index, batch in enumerate(batches):
-            self._latest, texts = [(path, own.line) for own in batch], list(map(_text_of, batch))
+            self._latest = [(path, [own.line]) for own in batch]
+            texts = list(map(_text_of, batch))
             if (self.marginals or self.k_best) and isinstance(texts[0].source, str):
                 X = [text.source for text in texts]  # their offsets must count characters
             else:
@@ -220,6 +198,10 @@ class SpanTaggerAdapter(EntityAdapter):
         task = self.model._fitted_task()
         sizes = {"labels": len(task.labels), "phrases": len(task.lexicon.keys)}
         return self._layout_summary() | sizes
+
+
+def _first_line(path: StrPath, lines: list[int]) -> str:
+    return location(path, lines[0])
 
 
 def _as_records(file: SentenceFile | SpanFile) -> Iterator[Record]:

@@ -1,8 +1,7 @@
 """Taggers, on CoNLL-U, column files, JSON Lines and CRFsuite's text format."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from skstruct.cli.adapters.base import Weights
@@ -18,10 +17,8 @@ from skstruct.formats.treebank import check_writable
 from skstruct.metrics import Span, entity_spans, tagging_report
 from skstruct.metrics.entities import OUTSIDE
 from skstruct.validation.checks import require
-from skstruct.validation.labels import ExampleError
 
 _CRFSUITE = "crfsuite"
-_Locations = list[tuple[StrPath, list[int]]]  # for each example, its file and its tokens' lines
 
 
 @dataclass(kw_only=True)
@@ -30,23 +27,6 @@ class TaggerAdapter(EntityAdapter):
     _OUTPUT_KEY = "tags"
 
     constraint: list[str] | None = None
-    # Of the examples that were read last, and of all training examples.
-    _latest: _Locations = field(default_factory=list, init=False)
-    _training: _Locations = field(default_factory=list, init=False)
-
-    @contextmanager
-    def locating_errors(self) -> Iterator[None]:
-        """Replace the index of an example that breaks a constraint by its file and line."""
-        try:
-            yield
-        except ValueError as error:
-            is_dev = not isinstance(error, ExampleError)  # an error in dev data is wrapped
-            fault = error.__context__ if is_dev else error
-            locations = self._latest if is_dev else self._training or self._latest
-            if not (isinstance(fault, ExampleError) and locations):
-                raise
-            path, lines = locations[fault.example]
-            raise FormatError(path, fault.cause, lines[fault.item or 0]) from error
 
     def predictions(self, path: str, output: str) -> Iterator[str]:
         fault = "--text and --draw need a model that was trained on tokens"
@@ -66,11 +46,6 @@ class TaggerAdapter(EntityAdapter):
         if len(tags) == 1 and None not in tags and self.column is None:
             warn(path, f"every token has the tag {quoted(tags.pop())}; see --column")
         self._training = self._latest.copy()
-        return examples
-
-    def read_more(self, path: str) -> Examples:
-        examples = self.read_gold(path)
-        self._training += self._latest
         return examples
 
     def read_gold(self, path: str) -> Examples:
@@ -115,7 +90,7 @@ class TaggerAdapter(EntityAdapter):
             [_spans(*pair, has_entities) for pair in zip(side, y, strict=True)]
             for side in (y, predicted)
         )
-        return report | self._mistakes([lines[0] for _, lines in self._latest], X, true, found)
+        return report | self._mistakes(self._first_lines(), X, true, found)
 
     def check_usable(self, path: str) -> None:
         items = self.model._fitted_task().items
@@ -153,11 +128,6 @@ class TaggerAdapter(EntityAdapter):
         self._select(file := self._open(path))
         return ((own.line_numbers[0], Text.of_tokens(own.tokens)) for own in file if own.tokens)
 
-    def _batches(self, path: str) -> Iterator[list[Numbered]]:
-        for batch in super()._batches(path):
-            self._latest = [(path, [line] * len(text.tokens)) for line, text in batch]
-            yield batch
-
     def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
         if self.text:
             for lines, texts in (zip(*own, strict=True) for own in self._batches(path)):
@@ -169,7 +139,7 @@ class TaggerAdapter(EntityAdapter):
             if X := list(filter(None, inputs)):
                 self._latest = [(path, each.line_numbers) for each in batch if each.tokens]
                 tokens = {} if isinstance(file, CrfsuiteFile) else {"tokens": X}
-                yield X, {"line": [lines[0] for _, lines in self._latest], **tokens}
+                yield X, {"line": self._first_lines(), **tokens}
 
     def _output_as_json(self, output: Any) -> list[str]:
         return list(map(str, output))
