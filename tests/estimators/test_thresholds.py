@@ -50,6 +50,12 @@ def test_iterators_give_the_model_that_lists_give():
     assert (models[0].transitions_ == models[1].transitions_).all()
 
 
+def test_a_first_fit_chooses_alike_with_warm_start():
+    X, y, _ = rows(250, 1, n_labels=4)
+    cold, warm = (MultiLabel(warm_start=own, max_iter=2).fit(X, y) for own in (False, True))
+    assert (cold.predict_proba(X) == warm.predict_proba(X)).all()
+
+
 def test_a_label_is_always_given_if_every_example_had_one():
     X, y, _ = rows(600, 1, n_labels=4)
     some = y.any(axis=1)
