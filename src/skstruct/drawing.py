@@ -23,7 +23,7 @@ _CELL_WIDTH = 0.62  # of the font's size
 _GAP = 16
 _RISE = 22  # from one level of arcs to the next
 _BEND = 6  # the radius of an arc's corners, and how far from a head's middle its arcs leave
-_INK, _ARC_INK, _TAG_INK = "#1f2328", "#0b5cad", "#59636e"
+_INK, _ARC_INK, _TAG_INK, _MISTAKE_INK = "#1f2328", "#0b5cad", "#59636e", "#cf222e"
 
 
 class _Node(NamedTuple):
@@ -33,6 +33,7 @@ class _Node(NamedTuple):
     tag: str
     head: int
     relation: str
+    correction: str = ""  # the true arc, if this one is wrong
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,16 +54,23 @@ class Drawing:
         return self.svg
 
 
-def draw_tree(x: Any, y: Any, /) -> Drawing:
-    """Draw one sentence and its tree, given as `Parser` takes them."""
+def draw_tree(x: Any, y: Any, /, *, truth: Any = None) -> Drawing:
+    """Draw one sentence and its tree, given as `Parser` takes them.
+
+    With the true tree as `truth`, each wrong arc is marked, with the right relation and head.
+    """
     words = read_sentence(x, "the sentence")
     arcs = read_tree(y, len(words), "the sentence")
-    return Drawing(
-        _nodes=[
-            _Node(printable(word.form), printable(word.upos), arc.head, printable(arc.relation))
-            for word, arc in zip(words, arcs, strict=True)
-        ]
-    )
+    true_arcs = arcs if truth is None else read_tree(truth, len(words), "the true tree")
+    forms = [printable(word.form) for word in words]
+    nodes = []
+    for form, word, arc, true in zip(forms, words, arcs, true_arcs, strict=True):
+        of_head = f" of {forms[true.head - 1]}" if true.head else ""
+        correction = "" if arc == true else f"✗ {printable(true.relation)}{of_head}"
+        nodes.append(
+            _Node(form, printable(word.upos), arc.head, printable(arc.relation), correction)
+        )
+    return Drawing(_nodes=nodes)
 
 
 def _as_text(nodes: list[_Node]) -> str:
@@ -77,6 +85,7 @@ def _as_text(nodes: list[_Node]) -> str:
         _padded([node.form for node in nodes]),
         _padded([node.tag for node in nodes]),
         [node.relation for node in nodes],
+        [node.correction for node in nodes],
     )
     return "\n".join(" ".join(filter(None, cells)) for cells in zip(*columns, strict=True))
 
@@ -121,16 +130,19 @@ def _as_svg(nodes: list[_Node]) -> str:
     *middles, width = _middles(nodes)
     levels = _levels(nodes)
     floor = _RISE * (max(levels.values(), default=0) + 2)
-    height = floor + 2 * _RISE
+    height = floor + _RISE * (3 if any(node.correction for node in nodes) else 2)
     shapes = [f'<rect width="{width}" height="{height}" fill="white"/>']  # for dark themes
     labels = []  # drawn last, so that no arc hides one
     for word, (node, x) in enumerate(zip(nodes, middles, strict=True), start=1):
         start = middles[node.head - 1] if node.head else x
         top = floor - _RISE * levels[word] if node.head else _RISE
-        shapes.extend(_arrow(start, x, top, floor))
-        labels.append(_svg_text(node.relation, (start + x) // 2, top - 4, _LABEL_SIZE, _ARC_INK))
+        ink = _MISTAKE_INK if node.correction else _ARC_INK
+        shapes.extend(_arrow(start, x, top, floor, ink))
+        labels.append(_svg_text(node.relation, (start + x) // 2, top - 4, _LABEL_SIZE, ink))
         labels.append(_svg_text(node.form, x, floor + _WORD_SIZE + 2, _WORD_SIZE, _INK))
         labels.append(_svg_text(node.tag, x, floor + 2 * _WORD_SIZE + 4, _LABEL_SIZE, _TAG_INK))
+        if node.correction:
+            labels.append(_svg_text(node.correction, x, height - 12, _LABEL_SIZE, ink))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="monospace" text-anchor="middle">'
@@ -153,7 +165,8 @@ def _middles(nodes: list[_Node]) -> list[int]:
 
 
 def _word_width(node: _Node) -> int:
-    return max(_width(node.form, _WORD_SIZE), _width(node.tag, _LABEL_SIZE), _BEND)
+    below = (_width(text, _LABEL_SIZE) for text in (node.tag, node.correction))
+    return max(_width(node.form, _WORD_SIZE), *below, _BEND)
 
 
 def _width(text: str, size: int) -> int:
@@ -171,7 +184,7 @@ def _levels(nodes: list[_Node]) -> dict[int, int]:
     return dict(zip(words, _stack(map(spans.__getitem__, words), len(nodes)), strict=True))
 
 
-def _arrow(start: int, end: int, top: int, floor: int) -> Iterator[str]:
+def _arrow(start: int, end: int, top: int, floor: int, ink: str) -> Iterator[str]:
     """From above `start` to above `end`, or straight down if they are the same."""
     bend = _BEND if start < end else -_BEND
     path = (
@@ -180,8 +193,8 @@ def _arrow(start: int, end: int, top: int, floor: int) -> Iterator[str]:
         if start != end
         else f"M{end} {top}"
     )
-    yield f'<path d="{path}V{floor - 2}" fill="none" stroke="{_ARC_INK}"/>'
-    yield f'<path d="M{end} {floor}l-3 -7h6z" fill="{_ARC_INK}"/>'
+    yield f'<path d="{path}V{floor - 2}" fill="none" stroke="{ink}"/>'
+    yield f'<path d="M{end} {floor}l-3 -7h6z" fill="{ink}"/>'
 
 
 def _svg_text(text: str, x: int, y: int, size: int, ink: str) -> str:

@@ -98,3 +98,18 @@ def test_an_empty_sentence_and_a_deep_one():
 def test_what_is_not_a_tree_is_refused(heads, fault):
     with refused("the sentence", fault):
         drawing(heads)
+
+
+def test_wrong_heads_and_relations_are_marked_with_the_truth():
+    words = ["Rain", "fell", "that", "froze"]
+    truth = [(2, "nsubj"), (0, "root"), (4, "nsubj"), (1, "acl")]
+    picture = draw_tree(words, [(2, "obj"), (0, "root"), (4, "nsubj"), (2, "acl")], truth=truth)
+    corrections = [line.partition("✗ ")[2] for line in str(picture).splitlines()]
+    assert corrections == ["nsubj of fell", "", "", "acl of Rain"]
+    labels = list(ElementTree.fromstring(picture.svg.encode()).iter(f"{SVG}text"))
+    [red] = {own.get("fill") for own in labels if own.text == "obj"}
+    marked = [own.text for own in labels if own.get("fill") == red]
+    assert marked == ["obj", "✗ nsubj of fell", "acl", "✗ acl of Rain"]
+    assert draw_tree(words, truth, truth=truth).svg == draw_tree(words, truth).svg
+    with refused("the true tree"):
+        draw_tree(words, truth, truth=truth[:2])
