@@ -23,10 +23,10 @@ _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 def demo(
     keep: Annotated[
         str | None,
-        typer.Option(metavar="FOLDER", help="Keep the data and the model in this folder."),
+        typer.Option(metavar="FOLDER", help="Also write tables and a model to try commands on."),
     ] = None,
 ) -> None:
-    """Train and score a model on overlaid digits. Needs no download."""
+    """Read handwritten Sudoku grids, beside a baseline. Needs no download."""
     from skstruct.cli.demo import run_demo
 
     run_demo(keep)

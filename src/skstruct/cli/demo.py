@@ -1,7 +1,6 @@
-"""`skstruct demo`: naming two handwritten digits that are laid over each other."""
+"""`skstruct demo`: reading handwritten Sudoku grids, one cell at a time and as a whole."""
 
-import shlex
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,122 +9,126 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from skstruct import MultiLabel
-from skstruct.cli.adapters import load_for_files
-from skstruct.cli.adapters.multilabel import MultiLabelAdapter
-from skstruct.cli.terminal import print_table
-from skstruct.cli.training import Training
+from skstruct import GraphLabeler
+from skstruct.cli.progress import progress
+from skstruct.cli.sample_files import new_paths, write_samples
+from skstruct.cli.terminal import print_table, shows_colours
 from skstruct.escaping import printable
-from skstruct.metrics import multilabel_report
 
-N_DIGITS = 10
-PER_IMAGE = 2
-_FILES = ("train.csv", "test.csv", "digits.model")
-_MEASURES = ("exact_match", "example_f1", "hamming_loss")
-_INTRODUCTION = """\
-Each image is two of scikit-learn's handwritten digits, one on top of the other. Which two?
-Training and test images are made from different handwriting samples.
+_N_TRAINING, _N_TEST = 30, 100
+_MOST_INK = 16  # in a pixel of scikit-learn's digits
+_GRID_WIDTH, _GAP = 29, " " * 8
+_INTRODUCTION = f"""\
+Reading solved Sudoku grids, filled with scikit-learn's handwritten digits.
+Two linear models learn from {_N_TRAINING} grids, and are tested on other handwriting samples.
 """
-_COMPARISON = """
-Both models are linear, untuned, and told to choose two digits. The baseline learns each digit
-alone. skstruct learns to rank whole sets, by finding candidate sets with randomized search.
+_EXPLANATION = """
+Logistic regression reads each cell alone. skstruct is told which cells share a
+row, column or box, learns that those differ, and searches for the best whole grid.
 """
+_COMMANDS = [
+    "demo --keep digits                     # also writes files to try the commands on",
+    "train spans train.jsonl -o ner.model   # entities in your own text",
+    "train ud train.conllu -o ud.model      # a parser, from a treebank",
+]
 
 
-class Overlays(NamedTuple):
-    X: NDArray[Any]  # (image, pixel)
-    Y: NDArray[Any]  # (image, digit): whether the image holds it
-    sources: NDArray[Any]  # (image, layer): the sample of scikit-learn's that the layer shows
+class Grids(NamedTuple):
+    pixels: NDArray[Any]  # (grid, cell, pixel)
+    digits: NDArray[Any]  # (grid, cell)
+    sources: NDArray[Any]  # (grid, cell): the sample of scikit-learn's that the cell shows
 
 
 def run_demo(keep: str | None) -> None:
-    with tempfile.TemporaryDirectory(prefix="skstruct-demo-") as scratch:
-        paths = _new_paths(Path(scratch if keep is None else keep))
-        print(_INTRODUCTION, flush=True)
-        _compare(*paths)
-    print(_COMPARISON)
+    paths = None if keep is None else new_paths(Path(keep))
+    print(_INTRODUCTION, flush=True)
+    train, test = train_and_test()
+    with progress(quiet=False):
+        readings = {
+            "logistic regression": _read_cells(train, test),
+            "skstruct": _read_grids(train, test),
+        }
+    _show(test, readings)
+    commands = _COMMANDS
+    if paths is not None:
+        commands = write_samples(*paths)
+        print("The files hold another task: to name two digits that are laid over each other.")
     print("Try next:")
-    for command in _suggestions(None if keep is None else paths):
+    for command in commands:
         print(f"  skstruct {printable(command)}")
 
 
-def _new_paths(folder: Path) -> list[Path]:
-    paths = [folder / name for name in _FILES]
-    for path in filter(Path.exists, paths):
-        raise ValueError(f"{path} exists already; give --keep another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    return paths
-
-
-def _compare(train_path: Path, test_path: Path, model_path: Path) -> None:
-    """Train and score as `train labels` and `evaluate` do: through files and a saved model."""
-    train, test = train_and_test()
-    _write_csv(train, train_path)
-    _write_csv(test, test_path)
-    adapter = MultiLabelAdapter(MultiLabel(cardinality=PER_IMAGE), labels=str(N_DIGITS))
-    Training(train=[str(train_path)], output=str(model_path), search="augmented").run(adapter)
-    reports = {
-        "skstruct": load_for_files(str(model_path)).report(str(test_path)),
-        "logistic regression": multilabel_report(test.Y, _baseline(train, test.X)),
-    }
-    rows = [(name, *map(report.get, _MEASURES)) for name, report in reports.items()]
-    print()
-    print_table([(f"{len(test.Y):,} test images", *_MEASURES), *rows])
-
-
-def _suggestions(kept: list[Path] | None) -> list[str]:
-    if kept is None:
-        return [
-            "demo --keep digits                      # the same, with files to explore",
-            "train tag train.conllu -o tags.model    # your own tagged sentences",
-            "train labels train.arff -o sets.model   # your own table, in ARFF or CSV",
-        ]
-    train, test, model = (shlex.quote(str(path)) for path in kept)
-    return [
-        f"evaluate {model} {test}",
-        f"inspect {model} --label digit_7",
-        f"predict {model} {test} --scores",
-        f"train labels {train} -o {model} --labels 10 --cardinality 2 --objective max-loss",
-    ]
-
-
-def train_and_test() -> tuple[Overlays, Overlays]:
-    """The samples are split before they are overlaid, so that none is on both sides."""
+def train_and_test() -> tuple[Grids, Grids]:
+    """The samples are split before they fill grids, so that none is on both sides."""
     pixels, digits = load_digits(return_X_y=True)
     train, test = train_test_split(
         np.arange(len(digits)), test_size=0.3, stratify=digits, random_state=0
     )
     random = np.random.default_rng(0)
 
-    def overlay(samples: NDArray[Any], n_images: int) -> Overlays:
-        orders = random.permuted(np.tile(np.arange(N_DIGITS), (n_images, 1)), axis=1)
-        shown = orders[:, :PER_IMAGE]
-        sources = np.empty_like(shown)
-        for digit in range(N_DIGITS):
-            chosen = shown == digit
-            sources[chosen] = random.choice(samples[digits[samples] == digit], chosen.sum())
-        return Overlays(pixels[sources].max(axis=1), _indicators(shown), sources)
+    def fill(samples: NDArray[Any], n_grids: int) -> Grids:
+        solutions = np.array([_solution(random) for _ in range(n_grids)])
+        sources = np.empty_like(solutions)
+        for digit in range(1, 10):
+            cells = solutions == digit
+            sources[cells] = random.choice(samples[digits[samples] == digit], cells.sum())
+        return Grids(pixels[sources] / _MOST_INK, solutions, sources)
 
-    return overlay(train, 5000), overlay(test, 2000)
-
-
-def _baseline(train: Overlays, X: NDArray[Any]) -> NDArray[Any]:
-    """A logistic regression for each digit, of which the likeliest `PER_IMAGE` are chosen."""
-    model = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression(max_iter=1000)))
-    scores = model.fit(train.X, train.Y).decision_function(X)
-    return _indicators(np.argsort(scores, axis=1)[:, -PER_IMAGE:])
+    return fill(train, _N_TRAINING), fill(test, _N_TEST)
 
 
-def _write_csv(images: Overlays, path: Path) -> None:
-    names = [f"pixel_{row}_{column}" for row, column in np.ndindex(8, 8)]
-    names += [f"digit_{digit}" for digit in range(N_DIGITS)]
-    table = np.hstack([images.X, images.Y])
-    np.savetxt(path, table, fmt="%d", delimiter=",", header=",".join(names), comments="")
+def _solution(random: np.random.Generator) -> NDArray[Any]:
+    """One solved grid, with its digits, rows and columns shuffled in ways that keep it solved."""
+    rows, columns = (
+        np.concatenate([3 * band + random.permutation(3) for band in random.permutation(3)])
+        for _ in range(2)
+    )
+    pattern = ((3 * rows + rows // 3)[:, None] + columns) % 9
+    return np.ravel(1 + random.permutation(9)[pattern])
 
 
-def _indicators(digits: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.eye(N_DIGITS, dtype=int)[digits].sum(axis=1))
+def _read_cells(train: Grids, test: Grids) -> NDArray[Any]:
+    model = LogisticRegression(max_iter=1000).fit(np.vstack([*train.pixels]), train.digits.ravel())
+    return np.array([model.predict(grid) for grid in test.pixels])
+
+
+def _read_grids(train: Grids, test: Grids) -> NDArray[Any]:
+    rows, columns = np.divmod(np.arange(81), 9)
+    groups = np.array([rows, columns, rows // 3 * 3 + columns // 3])
+    edges = np.argwhere(np.triu((groups[:, None] == groups[..., None]).any(axis=0), k=1))
+    model = GraphLabeler().fit([(grid, edges) for grid in train.pixels], list(train.digits))
+    return np.array(model.predict([(grid, edges) for grid in test.pixels]))
+
+
+def _show(test: Grids, readings: dict[str, NDArray[Any]]) -> None:
+    print("The top row of the first test grid:\n")
+    print(*_handwriting(test.pixels[0, :9]), sep="\n")
+    print("\nThe whole grid, as each model reads it. Mistakes are in [brackets].\n")
+    print(_GAP.join(f" {name}".ljust(_GRID_WIDTH) for name in readings).rstrip())
+    for halves in zip(*(_grid(own[0], test.digits[0]) for own in readings.values()), strict=True):
+        print(_GAP.join(halves).rstrip())
+    print()
+    are_right = {name: own == test.digits for name, own in readings.items()}
+    rows = [(name, own.mean(), own.all(axis=1).mean()) for name, own in are_right.items()]
+    print_table([(f"{_N_TEST} test grids", "digits right", "whole grids right"), *rows])
+    print(_EXPLANATION, flush=True)
+
+
+def _handwriting(images: NDArray[Any]) -> Iterator[str]:
+    """Images of 8 by 8 pixels in a row. One character shows two pixels, one above the other."""
+    has_ink = np.hstack([image.reshape(8, 8) for image in images]) >= 0.5
+    for line in has_ink[::2] + 2 * has_ink[1::2]:
+        yield "".join(" ▀▄█"[pair] for pair in line).rstrip()
+
+
+def _grid(digits: NDArray[Any], truth: NDArray[Any]) -> Iterator[str]:
+    mistake = "\x1b[1;31m[{}]\x1b[0m" if shows_colours("-") else "[{}]"
+    cells = [
+        f" {digit} " if digit == true else mistake.format(digit)
+        for digit, true in zip(digits, truth, strict=True)
+    ]
+    for number, row in enumerate(np.reshape(cells, (9, 3, 3))):
+        if number in (3, 6):
+            yield "┼".join(["─" * 9] * 3)
+        yield "│".join(map("".join, row))
