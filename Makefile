@@ -40,10 +40,11 @@ types: $(VENV)/installed-neural
 docs: $(VENV)/installed-dev
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
-# The gallery's examples save their pictures in the current folder.
+# The gallery's examples read data/, and save their pictures in the current folder.
 gallery: $(VENV)/installed-dev
+	ln -sfn "$$(cd "$${SKSTRUCT_DATA:?must name the folder of data sets}" && pwd)" docs/gallery/data
 	sed -n '/^```python/,/^```$$/p' docs/gallery.md | grep -v '^```' \
-		| (cd docs/gallery && "$(abspath $(BIN))/python" -)
+		| (cd docs/gallery && trap 'rm data' EXIT && "$(abspath $(BIN))/python" -)
 
 # The figures of the README, beside their peers. It needs SKSTRUCT_DATA: see docs/benchmarks.md.
 benchmarks: export OMP_NUM_THREADS = 1

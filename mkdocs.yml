@@ -15,44 +15,47 @@ validation:
 nav:
   - Home: index.md
   - Gallery: gallery.md
-  - Models:
-      - Estimators: estimators.md
-      - Constraints: constraints.md
+  - Guides:
       - Entities from raw text: entities.md
-      - Spans: spans.md
-      - Parsing: parsing.md
-      - Raw text to a treebank: annotator.md
-      - Pretrained encoders: encoders.md
-      - Graphs and images: graphs.md
-      - Matching: matching.md
-      - Strings to strings: transducer.md
-      - Clustering and coreference: partitions.md
-      - Structures: structures.md
-      - Scores that you already have: given.md
-      - Segments, spans and alignments: charts.md
-      - Losses in PyTorch: pytorch.md
+      - A treebank: treebank.md
+      - Label sets for text: label-sets.md
+      - A structured loss in PyTorch: pytorch.md
       - A structure of your own: tutorial.md
-  - Training:
-      - Objectives: objectives.md
-      - Partial labels: partial.md
-      - Guarantees: guarantees.md
-      - Long runs: long-runs.md
-      - Clusters: clusters.md
-  - scikit-learn, spaCy and other tools: ecosystem.md
-  - Coming from:
-      - CRFsuite: crfsuite.md
-      - PyStruct: pystruct.md
+      - With scikit-learn, spaCy and others: ecosystem.md
+      - Coming from CRFsuite: crfsuite.md
+      - Coming from PyStruct: pystruct.md
   - Reference:
-      - Python API: api.md
+      - Models:
+          - Tags, label sets, shared options: estimators.md
+          - Constraints on tags: constraints.md
+          - Spans: spans.md
+          - Parsing: parsing.md
+          - Annotator: annotator.md
+          - Strings to strings: transducer.md
+          - Graphs and images: graphs.md
+          - Matching: matching.md
+          - Pretrained encoders: encoders.md
+      - Structures:
+          - Sets, trees, DAGs, your own: structures.md
+          - Clustering and coreference: partitions.md
+          - Segments, spans and alignments: charts.md
+          - Scores that you already have: given.md
+      - Training:
+          - Objectives and searches: objectives.md
+          - Partial labels: partial.md
+          - Confidence and guarantees: guarantees.md
+          - Long runs: long-runs.md
+          - Several machines: clusters.md
       - Command line: cli.md
       - File formats: formats.md
+      - Python API: api.md
       - Limits: limits.md
-      - Glossary: glossary.md
-  - Background:
       - Benchmarks: benchmarks.md
-      - Theory: theory.md
-      - Experiment: experiment.md
-      - Engine: engine.md
+      - Glossary: glossary.md
+  - Theory and design:
+      - The paper's theory: theory.md
+      - The paper's experiment: experiment.md
+      - Architecture: engine.md
 
 theme:
   name: material

@@ -29,13 +29,22 @@ def measure(model, X, y, X_test):
     return predicted, training, testing
 
 
+def make_example(rng, n_items=10):
+    """Points to cluster. Only two of their five coordinates tell clusters apart."""
+    y = rng.integers(4, size=n_items)
+    points = rng.normal(size=(n_items, 5))
+    points[:, :2] = 3 * rng.normal(size=(4, 2))[y] + 0.4 * points[:, :2]
+    distances = abs(points[:, None] - points)
+    return np.dstack([np.ones((n_items, n_items)), distances]), y
+
+
 def tutorial():
     page = Path(__file__).parents[1].joinpath("docs/tutorial.md").read_text("utf-8")
-    names, rng = {}, np.random.default_rng(1)
+    names, rng = {"np": np}, np.random.default_rng(1)
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        if "def " in example:  # its definitions, without what uses them
+        if "class " in example:  # its definitions, without what uses them
             exec(re.split(r"\n(?:check_structure|\w+ = Struct|noun|try)", example)[0], names)
-    X, y = zip(*(names["make_example"](rng) for _ in range(N_TRAINING + N_TEST)), strict=True)
+    X, y = zip(*(make_example(rng) for _ in range(N_TRAINING + N_TEST)), strict=True)
 
     def row(name):
         model, plain = StructuredModel(names[name]()), names["PlainClusterings"]()

@@ -4,6 +4,7 @@ import doctest
 import importlib
 import inspect
 import re
+import shlex
 import subprocess
 import sys
 from collections import defaultdict
@@ -13,13 +14,15 @@ import matplotlib.pyplot as plt
 import pytest
 
 import skstruct
+from skstruct.cli import main
 from skstruct.estimators.base import Estimator
 
 ROOT = Path(__file__).parents[1]
 DOCS, SOURCE = ROOT / "docs", ROOT / "src"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 GALLERY = DOCS / "gallery.md"
-EXAMPLE = re.compile(r"(<!-- not run: .+ -->\n+)?```python\n((?s:.*?))```")
+EXAMPLE = re.compile(r"(<!-- not run: .+ -->\n+)?```(?:python|console)\n((?s:.*?))```")
+NUMBER = re.compile(r"(\d[\d,]*(?:\.\d+)?)")
 PUBLIC_MODULES = [
     "skstruct",
     "skstruct.clusters",
@@ -65,8 +68,35 @@ def examples(page):
     return ["\n" * text.count("\n", 0, match.start(2)) + match[2] for match in found]
 
 
-def run(page, blocks):
-    """Run blocks in one namespace. What `print(...)  # text` prints must begin with the text."""
+def resembles(printed, shown):
+    """Whether a line begins as shown, but for spacing and for small changes in measured figures."""
+    ours, theirs = (NUMBER.split(" ".join(line.split())) for line in (printed, shown.rstrip("…")))
+    if len(ours) < len(theirs) or not ours[len(theirs) - 1].startswith(theirs.pop()):
+        return False
+    found, expected = ([float(n.replace(",", "")) for n in own[1::2]] for own in (ours, theirs))
+    are_close = found[: len(expected)] == pytest.approx(expected, rel=0.03, abs=0.02)
+    return are_close and ours[: len(theirs) : 2] == theirs[::2]
+
+
+def run_commands(block, capsys):
+    """Run each `$ command`. The lines below it, but for `…`, must be among those that it prints."""
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        program, *arguments = shlex.split(command, comments=True)
+        capsys.readouterr()
+        if program == "skstruct":
+            assert main(arguments) == 0, capsys.readouterr().err
+        else:
+            subprocess.run(command, shell=True, check=True)
+        printed = "".join(capsys.readouterr()).splitlines()
+        for line in shown.splitlines():
+            assert any(resembles(own, line) for own in printed), "\n".join([line, "", *printed])
+
+
+def run(page, blocks, capsys):
+    """Run blocks in one namespace. What `print(...)  # text` prints must begin with the text.
+
+    After `# about text`, the figures need only be close.
+    """
     printed = defaultdict(str)
 
     def record(*values):
@@ -74,35 +104,60 @@ def run(page, blocks):
 
     namespace = {"__name__": "__main__", "print": record}
     for block in blocks:
+        if block.lstrip().startswith("$ "):
+            run_commands(block, capsys)
+            continue
         exec(compile(block, page, "exec"), namespace)
         for number, line in enumerate(block.split("\n"), 1):
-            if promise := re.search(r"\bprint\(.*\)  # (.*)", line):
-                assert printed[number].startswith(promise[1]), f"{page.name}:{number}"
+            if promise := re.search(r"\bprint\(.*\)  # (about )?(.*)", line):
+                keeps = resembles if promise[1] else str.startswith
+                assert keeps(printed[number], promise[2]), f"{page.name}:{number}"
+
+
+@pytest.fixture
+def run_as_reader(request, tmp_path, monkeypatch, capsys):
+    """Runs blocks in a folder like the reader's, where `data/` holds the public data sets."""
+
+    def run_in_folder(page, blocks):
+        monkeypatch.chdir(tmp_path)
+        for name, text in READERS_FILES.items():
+            Path(name).write_text(text, "utf-8")
+        if any(re.search(r"[\"' ]data/", block) for block in blocks):
+            Path("data").symlink_to(request.getfixturevalue("data"))
+        run(page, blocks, capsys)
+
+    return run_in_folder
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page) and page != GALLERY], ids=lambda p: p.name
 )
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, run_as_reader):
     if page.name == "clusters.md":
         pytest.skip("its example must run as a script")
-    monkeypatch.chdir(tmp_path)
-    for name, text in READERS_FILES.items():
-        Path(name).write_text(text, "utf-8")
-    run(page, examples(page))
+    run_as_reader(page, examples(page))
 
 
-def test_a_broken_promise_is_noticed():
-    with pytest.raises(AssertionError, match=r"page\.md:2"):
-        run(Path("page.md"), ["print(2)  # 2\nprint(1)  # 2"])
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        ("print(2)  # 2\nprint(1)  # 2", r"page\.md:2"),
+        ("print(0.81)  # about 0.80\nprint(0.85)  # about 0.80", r"page\.md:2"),
+        ("print('F1', 0.8, 'x')  # about F1 0.8\nprint('LAS', 0.8)  # about F1 0.8", r"page\.md:2"),
+        ("$ skstruct --help\nUsage: …\nNo such line\n", "^No such line"),
+        ("$ skstruct inspect absent.model\n", "absent.model"),
+    ],
+)
+def test_a_broken_promise_is_noticed(block, message, run_as_reader):
+    with pytest.raises(AssertionError, match=message):
+        run_as_reader(Path("page.md"), [block])
 
 
 @pytest.mark.parametrize("picture", sorted((DOCS / "gallery").iterdir()), ids=lambda p: p.name)
-def test_one_example_alone_draws_each_picture(picture, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_one_example_alone_draws_each_picture(picture, run_as_reader):
     [example] = [block for block in examples(GALLERY) if f'"{picture.name}"' in block]
     plt.switch_backend("agg")
-    run(GALLERY, [example])
+    run_as_reader(GALLERY, [example])
     plt.close("all")
     assert Path(picture.name).stat().st_size
 
