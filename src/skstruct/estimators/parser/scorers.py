@@ -328,7 +328,7 @@ class CachedScores(NamedTuple):
         cache, n_new = self.cache, np.uint64(0)
         _, arc = unpacked(parts.codes[0])
         total = parts.amounts[0] * self.extra.unary[0, arc[0] * self.size + arc[1]]
-        for place in range(parts.count[0]):
+        for place in range(parts.length[0]):
             code, amount = parts.codes[place], parts.amounts[place]
             key, slot = cache.locate(code)
             is_new, score = cache.keys[slot] != key, amount * cache.values[slot]

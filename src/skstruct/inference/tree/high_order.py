@@ -49,7 +49,7 @@ class PartScores(Protocol):
 def _sum_parts(visitor: PartVisitor, parts: PartList) -> float:
     """The sum of what the visitor gives for the listed parts."""
     total = 0.0
-    for place in range(parts.count[0]):
+    for place in range(parts.length[0]):
         kind, words = unpacked(parts.codes[place])
         total += visitor.part(kind, words, parts.amounts[place])
     return total
@@ -75,7 +75,7 @@ class _Attacher(NamedTuple):
 @outline
 def _attachment(target: Reference[Any], word: int, head: int, amount: float) -> float:
     forest, parts, visitor = follow(target)
-    parts.count[0] = 0
+    parts.length[0] = 0
     forest.visit_attachment(word, head, amount, parts)
     return _sum_parts(visitor, parts)
 

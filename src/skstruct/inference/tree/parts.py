@@ -46,7 +46,7 @@ class PartList(NamedTuple):
 
     codes: Ints
     amounts: Floats
-    count: Ints
+    length: Ints
 
     @staticmethod
     def create(max_words: int) -> "PartList":
@@ -54,11 +54,11 @@ class PartList(NamedTuple):
         return PartList(np.zeros(size, np.int64), np.zeros(size), np.zeros(1, np.uint64))
 
     def part(self, kind: int, words: Part, amount: float) -> float:
-        code, place = kind, self.count[0]
+        code, place = kind, self.length[0]
         for word in words:
             code = code << _WORD_BITS | (widened(word) + 1)
         self.codes[place], self.amounts[place] = code, amount
-        self.count[0] = place + np.uint64(1)
+        self.length[0] = place + np.uint64(1)
         return 0.0
 
 
