@@ -93,7 +93,7 @@ class Labelling(ThresholdTask):
         n_examples = matrix.shape[0]
         rows = self.scaler.rows([matrix], np.ones((n_examples, 1)), are_first=False)
         return Problem(
-            self.space(np.ones((2, self.n_labels))),
+            self.spaces.get(None, lambda: self.space(np.ones((2, self.n_labels)))),
             NodeFeatures(
                 rows, np.arange(n_examples + 1), self.n_labels, self.pairs, is_ordered=False
             ),
