@@ -158,6 +158,17 @@ def test_a_sparse_labeller_answers_as_a_dense_one(labeller, tmp_path):
     assert all(len({own.output.tobytes() for own in three}) == 3 for three in ranked)
 
 
+def test_a_sparse_labeller_is_as_confident_as_a_dense_one(labeller):
+    X, Y = (own[-20:] for own in labelled(220))
+    own, dense = pickle.loads(pickle.dumps(labeller)), with_dense_weights(labeller)
+    found, expected = (
+        model.calibrate(X, Y, allow_repeats=True).predict_confidence(X[:3], n_draws=10)
+        for model in (own, dense)
+    )
+    assert isinstance(own._weights, SparseWeights)
+    assert np.array_equal(found, expected)
+
+
 def test_a_shortlist_finds_the_best_pair_among_its_labels():
     X, Y = labelled()
     is_two = Y.sum(axis=1) == 2

@@ -1,5 +1,6 @@
 """Inference under linear weights: best outputs, the k best, samples and marginals."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -25,11 +26,15 @@ class Predictions:
 
     def __init__(self, problem: Problem, proposer: Proposer, threads: Threads, seed: int) -> None:
         self.problem, self.seed = problem, seed
-        self._search = CandidateSearch(problem.batch, proposer, threads)
+        # A search's workspace suits one kind of weights, and noise makes sparse weights dense.
+        self._searches: dict[type, CandidateSearch] = defaultdict(
+            lambda: CandidateSearch(problem.batch, proposer, threads)
+        )
 
     def decode(self, weights: Floats, examples: Ints) -> Ints:
         """The outputs of these examples, end to end."""
-        return self._search.best(examples, self.problem.scorer(weights, examples), self.seed)[0]
+        search = self._searches[type(weights)]
+        return search.best(examples, self.problem.scorer(weights, examples), self.seed)[0]
 
 
 class Searcher(Protocol):
