@@ -112,7 +112,7 @@ def test_solvers_that_cannot_start_from_the_prior(few_draws, options):
 def test_the_certificate_names_its_decoder(few_draws):
     X, y = sentences(30)
     model = Tagger(pac_bayes=True, max_iter=1, predict_search="greedy", predict_restarts=3)
-    assert "by greedy search with 3 restarts." in str(model.fit(X, y).certificate_)
+    assert "by greedy search with up to 3 restarts." in str(model.fit(X, y).certificate_)
     assert "by exact search." in str(model.set_params(predict_search="auto").fit(X, y).certificate_)
     with refused("not calibrated", "scale=model.certificate_.scale"):
         model.sample_gibbs(X, 1)

@@ -132,7 +132,7 @@ class PacBayesCertificate(_Certificate):
     That decoder adds Gaussian noise of deviation `scale` to each weight; `predict` adds none and
     is not bounded. `distortion` is its mean over the `n_examples` that the prior did not see, and
     `divergence` is KL(posterior‖prior). It searches with `predict_search`, and if that is
-    randomized, with `predict_restarts`. `str` says it all in plain words.
+    randomized, with up to `predict_restarts`. `str` says it all in plain words.
     """
 
     scale: float
@@ -149,9 +149,8 @@ class PacBayesCertificate(_Certificate):
             options.count("predict_restarts", self.predict_restarts)
 
     def __str__(self) -> str:
-        restarts = (
-            f" with {counted(self.predict_restarts, 'restart')}" if self.predict_restarts else ""
-        )
+        most = self.predict_restarts  # an adaptive search may stop sooner
+        restarts = f" with up to {counted(most, 'restart')}" if most else ""
         return (
             f"{self._claim('the Gibbs decoder')}\n"
             f"That decoder adds Gaussian noise of deviation {self.scale:.3g} to each weight before "
