@@ -21,6 +21,7 @@ nav:
       - Label sets for text: label-sets.md
       - A structured loss in PyTorch: pytorch.md
       - A structure of your own: tutorial.md
+      - Deployment: deployment.md
       - With scikit-learn, spaCy and others: ecosystem.md
       - Coming from CRFsuite: crfsuite.md
       - Coming from PyStruct: pystruct.md
