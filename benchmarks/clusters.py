@@ -1,14 +1,17 @@
 """Worker processes beside one process. Needs the `dask` extra. Arguments choose parts.
 
 `tagging`, `hungarian` and `english` read the wall clock, so they need two idle cores. `rounds` and
-`english_rounds` count bytes and CPU time, so they can run more workers than there are cores.
+`english_rounds` count bytes and CPU time, so they can run more workers than there are cores;
+other work on the machine would add to the heartbeats that they count.
 """
 
+import gc
 import os
 import time
 from contextlib import contextmanager
 from functools import partial
 
+import dask
 import numpy as np
 from common import data_path, print_table, read_tagging, run_parts, timed
 from distributed import Client, LocalCluster
@@ -19,19 +22,22 @@ from skstruct.formats import read_treebank
 
 COUNTS, PROJECTED = (2, 4, 8), 64
 BYTES_A_SECOND = 10e9 / 8  # of the network that is assumed, each way
-SECONDS_AT_REST = 3
+# These run at rest too, so with more workers than cores they would be counted many times over.
+NO_MONITORING = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+}
 
 lbfgs = partial(Tagger, objective="conditional", solver="lbfgs", max_iter=30)
 
 
 @contextmanager
-def local_cluster(n_workers, make, train):
-    """A client whose process also runs the scheduler. All have loaded the compiled code."""
+def local_cluster(n_workers):
+    """A client whose process also runs the scheduler."""
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     cluster = LocalCluster(n_workers=n_workers, memory_limit=0, **options)
     with cluster, Client(cluster) as client:
-        for where in (None, client):
-            make().fit(train[0][:80], train[1][:80], client=where)
         yield client
 
 
@@ -50,7 +56,9 @@ def cpu_times(client):
 
 def compare(name, make, train, test, repeats):
     seconds = []
-    with local_cluster(2, make, train) as client:
+    with local_cluster(2) as client:
+        for where in (None, client):
+            make().fit(train[0][:80], train[1][:80], client=where)  # loads the compiled code
         for _ in range(repeats):
             started = time.process_time()
             here, alone = timed(make().fit, *train)
@@ -109,7 +117,7 @@ def count_bytes():
 
 
 def meters():
-    return time.monotonic(), time.process_time(), getattr(IOStream, "n_bytes", 0)
+    return time.process_time(), getattr(IOStream, "n_bytes", 0)
 
 
 def worker_meters(client):
@@ -118,38 +126,23 @@ def worker_meters(client):
 
 
 def one_round(make, train, n_epochs, client=None):
-    """(process, [CPU seconds, bytes]) for a mean epoch, with this process first.
-
-    Dask's heartbeats go on at rest, and a busy machine would stretch them, so they are taken off.
-    """
+    """(process, [CPU seconds, bytes]) for a mean epoch, with this process first."""
     readings = []
-
-    def start():
-        workers = worker_meters(client)
-        readings.append([meters(), *workers])
-
-    def stop():
-        readings.append([meters(), *worker_meters(client)])
 
     def at_epoch(record):
         if record["epoch"] == 1:
-            start()
+            workers = worker_meters(client)
+            readings.append([meters(), *workers])
         elif record["epoch"] == n_epochs - 1:  # the last one also fetches the weights
-            stop()
-            start()
-            time.sleep(SECONDS_AT_REST)
-            stop()
+            readings.append([meters(), *worker_meters(client)])
 
     make(max_iter=n_epochs).fit(*train, callback=at_epoch, client=client)
-    busy, at_rest = np.diff(readings, axis=0)[::2]
-    return (busy - at_rest * busy[:, :1] / at_rest[:, :1])[:, 1:] / (n_epochs - 2)
+    gc.collect()  # which frees the shards on the workers
+    return np.subtract(readings[1], readings[0]) / (n_epochs - 2)
 
 
-def scaling(name, make, train, n_epochs):
+def scaling(name, alone, by_count):
     """Rows for each count of workers, and for a larger one by straight lines through them."""
-    count_bytes()
-    make().fit(train[0][:80], train[1][:80])
-    alone, measured = one_round(make, train, n_epochs)[0, 0], []
 
     def row(count, client, overhead, n_bytes):
         worker = alone / count + overhead
@@ -160,10 +153,9 @@ def scaling(name, make, train, n_epochs):
         return name, shown, *of_client, *of_worker, f"{alone / seconds:.1f}"
 
     yield name, "One process", "", "", f"{1e3 * alone:.0f}", "", 1
+    measured = []
     for count in COUNTS:
-        with local_cluster(count, make, train) as client:
-            client.run(count_bytes)
-            own, *workers = one_round(make, train, n_epochs, client)
+        own, *workers = by_count[count]
         seconds, n_bytes = np.max(workers, axis=0)
         measured.append((own, seconds - alone / count, n_bytes))
         yield row(count, *measured[-1])
@@ -177,19 +169,32 @@ def project(scale, values):
     return np.maximum(level + slope * scale(PROJECTED), np.max(values, axis=0))
 
 
-def print_rounds(*cases):
+def print_rounds(cases):
+    """The first epoch, which is not counted, loads the compiled code."""
+    count_bytes()
+    alone = {name: one_round(*case)[0, 0] for name, case in cases.items()}
+    found = {name: {} for name in cases}
+    with dask.config.set(NO_MONITORING), local_cluster(max(COUNTS)) as client:
+        client.run(count_bytes)
+        for count in sorted(COUNTS, reverse=True):
+            client.cluster.scale(count)
+            while len(client.nthreads()) > count:
+                time.sleep(0.5)
+            for name, case in cases.items():
+                found[name][count] = one_round(*case, client)
     header = "Training", "Workers", "Client and scheduler, ms", "Their kB"
     header += "Busiest worker, ms", "Its MB", "Speed-up of a round"
-    print_table("One round", header, (row for case in cases for row in scaling(*case)))
+    rows = (row for name in cases for row in scaling(name, alone[name], found[name]))
+    print_table("One round", header, rows)
 
 
 def rounds():
     tags = read_tagging("ewt", "train")
-    print_rounds(("EWT tags, L-BFGS", lbfgs, tags, 22), ("EWT tags", Tagger, tags, 10))
+    print_rounds({"EWT tags, L-BFGS": (lbfgs, tags, 22), "EWT tags": (Tagger, tags, 8)})
 
 
 def english_rounds():
-    print_rounds(("EWT trees", Parser, treebank("ud-english-ewt", "train"), 4))
+    print_rounds({"EWT trees": (Parser, treebank("ud-english-ewt", "train"), 4)})
 
 
 if __name__ == "__main__":
