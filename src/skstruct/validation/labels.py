@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from skstruct.compiled.arrays import Ints
-from skstruct.validation.checks import as_examples, as_plain, check_same_count, describe, require
+from skstruct.validation.checks import as_examples, check_same_count, describe
 from skstruct.validation.partial import has_open, named_by
 from skstruct.wording import counted
 
@@ -40,7 +40,8 @@ def read_label_sequences(y: Any, lengths: Ints) -> list[list[Any]]:
                 f"not {describe(labels)}"
             )
         # The entries of a tensor are tensors, which are unequal as keys.
-        sequences[index] = labels.tolist() if hasattr(labels, "detach") else list(labels)
+        is_tensor = hasattr(labels, "detach")
+        sequences[index] = sequences[index].tolist() if is_tensor else list(labels)
     check_same_count(len(lengths), len(sequences))
     for index in np.flatnonzero(lengths != list(map(len, sequences))).tolist():
         raise ValueError(
@@ -121,7 +122,7 @@ def as_label_numbers(y: Any, size: int, n_labels: int, *, name: str) -> Ints:
     except ValueError:
         numbers = np.array(None)
     if numbers.shape != (size,) or numbers.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must be {size} numbers of labels, not {describe(y)}")
+        raise ValueError(f"{name} must be {counted(size, 'number')} of labels, not {describe(y)}")
     for place in np.flatnonzero(~((numbers >= 0) & (numbers < n_labels) & (numbers % 1 == 0))):
         known = f"labels are 0 to {n_labels - 1}"
         raise ValueError(f"{name} has {numbers[place]} at place {place}, but {known}")
@@ -141,54 +142,6 @@ def as_indicators(values: Any, name: str, *, partial: bool = False) -> Ints:
         where = place.tolist()
         raise ValueError(f"{name} must hold only 0 and 1, but has {array[*place]:g} at {where}")
     return np.where(is_unknown, UNKNOWN_LABEL, array).astype(np.int32)
-
-
-def read_indicator_rows(y: Any, n_examples: int) -> Ints:
-    """A matrix with a row for each example and a column for each label. NaN is unknown."""
-    rule = "y must have a row of 0 and 1 for each example, or a list of the names of its labels"
-    require(y is not None, f"{rule}; MultiLabel requires y to be passed, but the target y is None")
-    y = as_plain(y)
-    if isinstance(y, list | tuple):
-        shapes = {(len(row),) if isinstance(row, list | tuple) else np.shape(row) for row in y}
-        is_matrix = len(shapes) <= 1 and () not in shapes
-    else:
-        is_matrix = len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 2
-    if not is_matrix:
-        raise ValueError(
-            f"{rule}; scikit-learn's MultiLabelBinarizer makes rows of one length from lists of "
-            "numbers. For one class or one continuous value, use a classifier or a regressor"
-        )
-    rows = _as_bytes(y)
-    rows = as_indicators(y, "y (example, label)", partial=True) if rows is None else rows
-    require(rows.ndim == 2 or not len(rows), rule)
-    check_same_count(n_examples, len(rows))
-    return rows
-
-
-def with_class_names(y: Any) -> Any:
-    """As `as_plain`, but a `datasets` column that lists `ClassLabel`s gives their names.
-
-    Their numbers could not be told from rows of 0 and 1.
-    """
-    classes = getattr(getattr(y, "features", None), "feature", None)
-    if not hasattr(classes, "int2str"):
-        return as_plain(y)
-    return [classes.int2str(list(map(int, own))) for own in as_plain(y)]  # type: ignore[union-attr]
-
-
-def _as_bytes(y: Any) -> Ints | None:
-    """A matrix that holds only 0 and 1, in a byte each. It may be too large for wider copies."""
-    is_sparse = scipy.sparse.issparse(y)
-    if is_sparse:
-        y = scipy.sparse.csr_array(y, copy=True)
-        y.sum_duplicates()
-    values = y.data if is_sparse else y
-    if type(values) is not np.ndarray or values.dtype.kind not in "biuf":
-        return None
-    if np.count_nonzero(values) != np.count_nonzero(values == 1):
-        return None
-    rows: Ints = y.astype(np.int8).toarray() if is_sparse else y.astype(np.int8, order="C")
-    return rows
 
 
 def check_set_size(size: int, cardinality: tuple[int, int | None], name: str) -> None:

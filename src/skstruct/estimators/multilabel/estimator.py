@@ -17,14 +17,14 @@ from skstruct.estimators.encoders import TextEstimator
 from skstruct.estimators.fitting import TrainingSet
 from skstruct.estimators.multilabel import encoded, texts
 from skstruct.estimators.multilabel.fitted import KNOTS, FittedMultiLabel, label_scores
-from skstruct.estimators.multilabel.task import (
-    Labelling,
+from skstruct.estimators.multilabel.inputs import (
     check_truths_fit,
     indicator_rows,
     label_lists,
     read_features,
-    shortlist_for,
+    read_indicator_rows,
 )
+from skstruct.estimators.multilabel.task import Labelling, shortlist_for
 from skstruct.estimators.predictor import Fitted
 from skstruct.estimators.task import Tallies, check_held_out, check_label_count
 from skstruct.estimators.thresholds import HeldOut, Trial, with_best_threshold
@@ -38,7 +38,7 @@ from skstruct.linear.sparse_weights import MANY_LABELS
 from skstruct.metrics.reports import f1_by_example
 from skstruct.validation import options
 from skstruct.validation.checks import as_plain, check_same_count, check_some_examples, require
-from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size, read_indicator_rows
+from skstruct.validation.labels import UNKNOWN_LABEL, check_set_size
 from skstruct.validation.matrices import column_names, well_formed
 
 _MISS_COST = 3.0
@@ -75,9 +75,8 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
         if isinstance(X, list | tuple):
             check_some_examples(len(X))
         if not texts.holds_texts(X):
-            return self._learn_labelling(
-                matrix := read_features(X), Scaler.learn(matrix), column_names(X), y
-            )
+            matrix = read_features(X)
+            return self._learn_labelling(matrix, Scaler.learn(matrix), column_names(X), y)
         terms, idf = texts.learn_terms(strings := texts.read_strings(X))
         as_is = Scaler(np.zeros(len(idf)), np.ones(len(idf)))
         task, problem = self._learn_labelling(

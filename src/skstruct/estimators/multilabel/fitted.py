@@ -7,9 +7,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.estimators.fitted import FittedModel
-from skstruct.estimators.multilabel.task import (
-    Labelling,
-)
+from skstruct.estimators.multilabel.task import Labelling
 from skstruct.estimators.predictor import Predictor
 from skstruct.guarantees.platt import on_curve
 from skstruct.linear.problem import Problem

@@ -1,8 +1,5 @@
 """What a multi-label model knows besides its weights: scaling, labels and their number."""
 
-import math
-import warnings
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,11 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from skstruct.compiled.arrays import Bools, Floats, Ints
+from skstruct.estimators.multilabel.inputs import (
+    indicator_rows,
+    label_lists,
+    read_features,
+    read_indicator_rows,
+)
 from skstruct.estimators.task import Tallies, ThresholdTask, check_label_count
 from skstruct.inference.shortlist import Shortlisted
 from skstruct.inference.subset import Subset
 from skstruct.inference.targets import Masks
-from skstruct.linear.memory import check_memory
 from skstruct.linear.nodes import NodeFeatures
 from skstruct.linear.problem import Problem
 from skstruct.linear.scaling import Scaler
@@ -22,13 +24,10 @@ from skstruct.linear.solvers import Defaults
 from skstruct.linear.sparse_weights import MANY_LABELS, SparseWeights, raised
 from skstruct.metrics.reports import f1_by_example
 from skstruct.validation import options
-from skstruct.validation.checks import describe, require, require_names
-from skstruct.validation.labels import UNKNOWN_LABEL, read_indicator_rows, with_class_names
+from skstruct.validation.checks import require, require_names
+from skstruct.validation.labels import UNKNOWN_LABEL
 from skstruct.validation.matrices import (
     Matrix,
-    as_dense_or_sparse,
-    check_finite,
-    column_names,
     in_column_order,
     well_formed,
 )
@@ -184,50 +183,8 @@ class Labelling(ThresholdTask):
         return self.n_columns + self.pairs * self.n_labels, self.n_labels
 
 
-def check_truths_fit(shape: tuple[int, ...]) -> None:
-    """Training holds three tables with a byte for each label of each example."""
-    what = f"{' × '.join(f'{n:,}' for n in shape)} true labels"
-    check_memory(3 * math.prod(shape), what, "use fewer examples or labels, or a cluster")
-
-
 def shortlist_for(truths: Ints) -> int | None:
     """With many labels, twice the largest set, so that wrong labels can compete with all of it."""
     if truths.shape[1] <= MANY_LABELS:
         return None
     return max(2 * int((truths == 1).sum(axis=1).max(initial=0)), _LEAST_SHORTLIST)
-
-
-def read_features(X: Any) -> Matrix:
-    matrix = as_dense_or_sparse(X, "X")
-    check_finite(matrix, "example {}".format, column_names(X))
-    return matrix
-
-
-def label_lists(y: Any, *, allow_empty: bool = False) -> list[Any] | None:
-    """`y` as a list, if its examples are collections of names rather than rows of 0 and 1."""
-    y = with_class_names(y)
-    if getattr(y, "ndim", 1) != 1 or not isinstance(y, Collection) or isinstance(y, str):
-        return None
-    if not all(isinstance(own, list | tuple | set | frozenset | np.ndarray) for own in y):
-        return None
-    names = (name for own in y for name in own)
-    if not isinstance(next(names, "" if allow_empty else None), str):
-        return None
-    for index, own in enumerate(y):
-        for name in (name for name in own if not isinstance(name, str)):
-            raise ValueError(f"example {index}: a label's name must be text, not {describe(name)}")
-    return list(y)
-
-
-def indicator_rows(lists: list[Any], names: list[str]) -> Ints:
-    places, rows = (
-        {name: place for place, name in enumerate(names)},
-        np.zeros((len(lists), len(names)), np.int8),
-    )
-    for index, own in enumerate(lists):
-        rows[index, [places[name] for name in own if name in places]] = 1
-    if new := {name for own in lists for name in own} - places.keys():
-        warnings.warn(
-            f"labels that training lacked, such as {min(new)!r}, are left out", stacklevel=2
-        )
-    return rows
