@@ -1,7 +1,7 @@
 """A weight for each feature of a node with each label, and of an edge with each pair of labels."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -53,7 +53,8 @@ class GraphFeatures(NamedTuple):
         return math.sqrt(self.nodes.typical_norm() ** 2 + of_links)
 
     def first_row(self, edge_feature: int) -> int:
-        return self.nodes.nodes.n_columns + edge_feature * self.nodes.n_labels
+        n_node_features: int = self.nodes.nodes.n_columns
+        return n_node_features + edge_feature * self.nodes.n_labels
 
     def new_memory(self, space: Graph) -> LinkCache:
         n_labels = self.nodes.n_labels
@@ -214,7 +215,7 @@ def _find_kinds(sums: list[sparse.csr_array], examples: Ints) -> tuple[Ints, Int
     Kinds are numbered as their first links come, so that neighbours' features lie close in memory.
     """
     random = np.random.default_rng(0)
-    projections = sum(rows @ random.random(rows.shape[1]) for rows in sums)
+    projections: Any = sum(rows @ random.random(rows.shape[1]) for rows in sums)
     order = np.lexsort((projections, examples))  # which brings equal rows together
     is_new = np.ones(len(order), bool)
     is_new[1:] = (np.diff(examples[order]) != 0) | (np.diff(np.take(projections, order)) != 0)

@@ -121,6 +121,7 @@ class Labelling(ThresholdTask):
         """(example, label): what each label adds to the score, given the others predicted."""
         assert isinstance(problem.features, NodeFeatures)
         nodes = problem.features.nodes
+        scores: Floats
         if isinstance(weights, SparseWeights):
             scores = weights.after(nodes, len(problem))
             if self.pairs:
@@ -129,9 +130,9 @@ class Labelling(ThresholdTask):
                 scores += (chosen @ upper).toarray() + (upper @ chosen.T).toarray().T
             return scores
         scores = nodes.times(weights[: self.n_columns, : self.n_labels])
-        return (
-            scores + self.as_rows(predicted) @ self.pair_weights(weights) if self.pairs else scores
-        )
+        if self.pairs:
+            scores = scores + self.as_rows(predicted) @ self.pair_weights(weights)
+        return scores
 
     def pair_weights(self, weights: Floats) -> Floats:
         upper = np.zeros((self.n_labels, self.n_labels))

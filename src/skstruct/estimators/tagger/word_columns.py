@@ -44,12 +44,12 @@ class Vocabulary(NamedTuple):
         for view in range(N_VIEWS):
             columns[view] = self.templates[view, 2] + own[view]
         for template in range(N_VIEWS, len(self.templates)):
-            view = np.uint64(self.templates[template, 1])
-            code = window[_in_window(token + self.templates[template, 0]), view]
+            which = np.uint64(self.templates[template, 1])  # of the views
+            code = window[_in_window(token + self.templates[template, 0]), which]
             if template < n_singles:
                 columns[template] = self.templates[template, 2] + code
             else:
-                digest = combine(template, self.templates[template, 3] * code + own[view])
+                digest = combine(template, self.templates[template, 3] * code + own[which])
                 pairs[template - n_singles] = digest
                 self.numbers.expect(digest)
 
@@ -95,7 +95,7 @@ def _fill(
                 for view in range(N_VIEWS):
                     codes[view] = OUTSIDE
             elif words[ahead] >= 0:
-                prefetch(vocabulary.codes, words[min(ahead + _WINDOW, len(words) - 1)])
+                prefetch(vocabulary.codes, words[min(ahead + _WINDOW, len(words) - 1)])  # type: ignore[arg-type]
                 known = vocabulary.codes[np.uint64(words[ahead])]
                 for view in range(N_VIEWS):
                     codes[view] = known[view]

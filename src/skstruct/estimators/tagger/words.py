@@ -89,11 +89,10 @@ class WordFeatures:
         for index, view_values in enumerate(_views_of(words)):
             values, numbers = number_values(view_values)
             kept = np.bincount(numbers, counts) >= (1 if VIEWS[index] == "word" else LEAST_COUNT)
-            codes[:, index] = np.where(kept, np.cumsum(kept) - 1 + len(_RESERVED), _UNKNOWN)[
-                numbers
-            ]
+            code_of = np.where(kept, np.cumsum(kept) - 1 + len(_RESERVED), _UNKNOWN)
+            codes[:, index] = code_of[numbers]
             kept_values.append(list(itertools.compress(values, kept)))
-        pair_keys = []
+        pair_keys: list[Ints] = []
         for view, offset in _PAIRS:
             n_codes = len(kept_values[VIEWS.index(view)]) + len(_RESERVED)
             own = np.append(codes[:, VIEWS.index(view)], _OUTSIDE).astype(np.int64)
@@ -166,9 +165,9 @@ class WordFeatures:
 
     @functools.cached_property
     def _vocabulary(self) -> word_columns.Vocabulary:
-        table = HashTable.create(sum(map(len, [*self.values, *self.pair_keys])))
-        for view, values in enumerate(self.values):
-            put_texts(table, Texts.of(values), view, len(_RESERVED))
+        table = HashTable.create(sum(map(len, self.values)) + sum(map(len, self.pair_keys)))
+        for index, values in enumerate(self.values):
+            put_texts(table, Texts.of(values), index, len(_RESERVED))
         templates = [(view, at, 0) for at, views in self._singles.items() for view in views]
         for (view, at), keys in zip(_PAIRS, self.pair_keys, strict=True):
             word_columns.put_pairs(table, len(templates), np.array(keys, np.int64))
