@@ -121,7 +121,6 @@ class Labelling(ThresholdTask):
         """(example, label): what each label adds to the score, given the others predicted."""
         assert isinstance(problem.features, NodeFeatures)
         nodes = problem.features.nodes
-        scores: Floats
         if isinstance(weights, SparseWeights):
             scores = weights.after(nodes, len(problem))
             if self.pairs:
@@ -132,7 +131,7 @@ class Labelling(ThresholdTask):
         scores = nodes.times(weights[: self.n_columns, : self.n_labels])
         if self.pairs:
             scores = scores + self.as_rows(predicted) @ self.pair_weights(weights)
-        return scores
+        return np.asarray(scores)
 
     def pair_weights(self, weights: Floats) -> Floats:
         upper = np.zeros((self.n_labels, self.n_labels))
