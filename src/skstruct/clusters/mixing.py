@@ -76,7 +76,8 @@ class MixedOnline(Run):
         return Epoch(sum(losses))
 
     def weights(self) -> Floats:
-        average = table(*self._own.weights.shape, np.float32)
+        n_rows, width = self._own.weights.shape
+        average = table(n_rows, width, np.float32)
         self._own.average(self.settings.l1 > 0, average)
         return average
 
@@ -98,7 +99,7 @@ class MixedOnline(Run):
 
 
 def _flat(state: OnlineState) -> OnlineState:
-    return OnlineState(*(own.ravel() for own in state))
+    return OnlineState(state.weights.ravel(), state.squares.ravel(), state.lag.ravel(), state.steps)
 
 
 @kernel

@@ -117,7 +117,7 @@ class RemoteRun(Run):
 
     def _new_team(self) -> Team:
         own = list(zip(self._starts, self._states, strict=True))
-        self._team = team = Team(self._shards, self._recipe, own)
+        self._team = team = Team(self._shards, self._recipe, own)  # type: ignore[arg-type]
         team.ask_all("begin")
         for number in self._epochs:
             team.ask_one("advance", number)

@@ -120,7 +120,8 @@ def _serve(team: str, rank: int, count: int, shard: Held, name: str | int, recip
                 if call.is_for_all or rank == 0:
                     reply = Pickled.of((answer, tuple(given)))
                     mailbox.letter(f"answer {number}").set_result(reply)
-                answer = reply = None
+                    del reply
+                del answer  # it may be large
     finally:
         mailbox.close(rank)
 
@@ -135,7 +136,7 @@ async def _relay(
             return None
         answer = mailbox.letter(f"answer {number}")
         mailbox.letter(f"call {number}").set_result(Pickled.of(call))
-        found = await asyncio.wrap_future(answer)
+        found: Pickled | None = await asyncio.wrap_future(answer)
         mailbox.discard(f"answer {number}")
         return found
 
