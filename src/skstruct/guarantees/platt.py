@@ -18,7 +18,8 @@ def platt_curve(scores: Floats, is_true: Floats, knots: Sequence[float] = ()) ->
     if len(scores) > _MOST_SCORES:  # nearly equal ones are pooled, to bound the memory
         bins = ((np.clip(scores, -_REACH, _REACH) + _REACH) / _BIN).astype(np.intp)
         is_used = (counts := np.bincount(bins)) > 0
-        totals, is_true = (np.bincount(bins, own)[is_used] for own in (scores, is_true))
+        sums: Any = [np.bincount(bins, own)[is_used] for own in (scores, is_true)]
+        totals, is_true = sums
         scores, counts = totals / counts[is_used], counts[is_used]
     features = np.column_stack([*_pieces(scores, knots), np.ones(len(scores))])
     prior = np.append(np.ones(len(knots) + 1), 0.0)

@@ -44,8 +44,8 @@ class Shortlisted(NamedTuple):
         length = min(max(length, whole.least), len(whole.members))
         costs, most = np.ones((2, length)), min(whole.most, length)
         short = Subset.create(costs, least=whole.least, most=most, pairs=True)
-        elements, chosen = np.zeros((2, length), np.int32)
-        return Shortlisted(whole, short, elements, short.new_scores(), chosen, np.ones(1, bool))
+        (elements, chosen), is_stale = np.zeros((2, length), np.int32), np.ones(1, bool)
+        return Shortlisted._make((whole, short, elements, short.new_scores(), chosen, is_stale))
 
     def draw(self, y: Ints, random: Stream) -> None:
         """A uniform output, and beside it the start that `begin` puts in its place."""

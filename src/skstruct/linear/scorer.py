@@ -81,7 +81,8 @@ def gradient_of_one(features: Any, is_used: bool) -> Gradient:
     if not is_used:
         return Gradient.create(0, 0)
     n_slots = features.most_rows(1) if hasattr(features, "most_rows") else None
-    return Gradient.create(*features.weights_shape(), n_slots)
+    n_rows, width = features.weights_shape()
+    return Gradient.create(n_rows, width, n_slots)
 
 
 @compiled_methods

@@ -73,7 +73,7 @@ class _Transitions(NamedTuple):
     def create(scores: Scores) -> "_Transitions":
         n = len(scores.pair)
         lists = np.zeros(n + 1, np.int64), np.empty(n * n, COLUMN), np.empty(n * n, np.float32)
-        return _Transitions(*scores, *lists, np.zeros(n))
+        return _Transitions(scores.unary, scores.pair, *lists, np.zeros(n))
 
     def take_pairs(self, weights: Cells, first_row: int) -> None:
         for previous in range(len(self.ceilings)):

@@ -85,15 +85,15 @@ class SparseWeights:
         require_array(counts, "the table of weights", "u", [n_rows])
         require(counts.dtype == COLUMN, "the table of weights has a wrong type")
         bounds = bounds_of(counts.astype(np.int64))
-        require_array(columns, "the table of weights", "u", bounds[-1:])
-        require_array(values, "the table of weights", "f", bounds[-1:])
+        require_array(columns, "the table of weights", "u", [int(bounds[-1])])
+        require_array(values, "the table of weights", "f", [int(bounds[-1])])
         is_typed = columns.dtype == COLUMN and values.dtype == np.float32
         require(is_typed, "the table of weights has a wrong type")
         rises = np.ones(len(columns) + 1, bool)
         rises[1:-1], rises[bounds] = columns[1:] > columns[:-1], True
         require(rises.all() and columns.max(initial=0) < width, "the weights have wrong columns")
-        own = (np.require(array, requirements="CAW") for array in (columns, values))
-        return SparseWeights.packed(bounds, *own, width)  # type: ignore[call-arg, arg-type]
+        columns, values = (np.require(own, None, ["C", "A", "W"]) for own in (columns, values))
+        return SparseWeights.packed(bounds, columns, values, width)
 
     def dump(self) -> dict[str, Any]:
         """Of packed weights. Model files hold these keys."""
@@ -146,7 +146,7 @@ def raised(weights: Any, rows: list[int], columns: list[int], amount: float) -> 
     cells = np.repeat(rows, len(columns)), np.tile(columns, len(rows))
     if isinstance(weights, SparseWeights):
         return cast(Floats, weights.plus(*cells, amount))
-    copy = table(*weights.shape, weights.dtype)
+    copy = table(len(weights), weights.shape[1], weights.dtype)
     copy[:] = weights
     copy[cells] += amount
     return copy

@@ -202,7 +202,7 @@ class _SparseState:
         used = padded(int(self._end[0]))
         self._arrays["squares"][self._end[0] : used] = DAMPING
         tables = (self._arrays[name][:used].reshape(-1, LANES) for name in list(_FIELDS)[1:])
-        return OnlineState(*tables, self.steps)  # type: ignore[call-arg, arg-type]
+        return OnlineState(*tables, self.steps)  # type: ignore[call-arg]
 
     def _repack(self) -> None:
         """Move to a pool without the rooms that rows have left, one array at a time."""
