@@ -13,61 +13,19 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import cgutils, codegen, compiler, types
+from numba.core import cgutils, types
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from skstruct.compiled.cache import KernelCache, read_sources
+from skstruct.compiled.pipeline import CalleeCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 Value = TypeVar("Value")
 
-
-class _LinkOnlyCompiler(compiler.Compiler):  # type: ignore[misc]
-    """Compiles a function that only compiled code calls, leaving machine code to the kernel.
-
-    Numba optimises each function together with all that it calls and generates machine code for
-    it, so a function nested eight deep is compiled nine times. Doing that once, for the kernel,
-    cuts compiling from 62 to 33 CPU seconds for a parser, and from 7.5 to 6.5 for a tagger.
-    """
-
-    def compile_extra(self, function: Any) -> Any:
-        generator = _LinkOnlyCodegen(self.state.targetctx.codegen())
-        self.state.library = _LinkOnlyLibrary(generator, function.__qualname__)
-        return super().compile_extra(function)
-
-
-class _LinkOnlyCodegen:
-    """Numba's code generator, but for code that is never loaded and so needs no environment."""
-
-    def __init__(self, real: Any) -> None:
-        self._real = real
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._real, name)
-
-    def set_env(self, name: str, environment: Any) -> None:
-        pass
-
-
-class _LinkOnlyLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """LLVM code that is linked into its callers, and is not optimised or loaded by itself."""
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        self._ensure_finalized()
-        return 0
-
-
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_CALLEE_OPTIONS = {**OPTIONS, "pipeline_class": _LinkOnlyCompiler}
+_CALLEE_OPTIONS = {**OPTIONS, "pipeline_class": CalleeCompiler}
 
 _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 
@@ -75,7 +33,8 @@ _methods: dict[tuple[type, str], Callable[..., Any]] = {}
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     read_sources(function.__module__)
-    return cast(Function, cache_on_disk(numba.njit(function, nogil=True, **OPTIONS)))
+    compiled = numba.njit(function, nogil=True, pipeline_class=KernelCompiler, **OPTIONS)
+    return cast(Function, cache_on_disk(compiled))
 
 
 def cache_on_disk(dispatcher: Any) -> Any:
@@ -162,6 +121,8 @@ def optional_method(name: str) -> Callable[[Function], Function]:
         @overload(call, jit_options={**_CALLEE_OPTIONS, "forceinline": True}, strict=False)  # type: ignore[untyped-decorator]
         def choose(owner: Any, *arguments: Any) -> Any:
             chosen = _methods.get((owner.instance_class, name), compiled)
+            if isinstance(chosen, FunctionType):  # a user's method is already compiled
+                return chosen
             return lambda owner, *arguments: chosen(owner, *arguments)
 
         return cast(Function, call)
