@@ -60,6 +60,7 @@ SLOW = (
     "tests/linear/test_inference.py",
     "tests/linear/test_risks.py",
     "tests/parsing/test_estimator.py::test_changing_only_the_objective",
+    "tests/saved_models/test_large_models.py",
     "tests/saved_models/test_later_structures.py",
     "tests/spaces/test_given.py::test_a_compiled_structure",
     "tests/spaces/test_given.py::test_an_empty_example",

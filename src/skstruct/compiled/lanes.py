@@ -69,7 +69,7 @@ def store(array: Floats, row: int, column: int, vector: Floats) -> None:
     array[row, column : column + LANES] = vector
 
 
-def prefetch(array: Floats, row: int) -> None:
+def prefetch(array: Any, row: int) -> None:
     """Hint that a row will soon be read."""
 
 

@@ -172,7 +172,7 @@ class KeptSearch:
 
 def _new_buffers(space: Space, shape: tuple[int, int], largest: int) -> tuple[Any, ...]:
     """The arrays of `Candidates` after the first, for this many examples and candidates."""
-    outputs = np.empty((*shape, largest), output_type(space))
+    outputs: Ints = np.empty((*shape, largest), output_type(space))
     return outputs, *np.zeros((3, *shape)), np.zeros(shape, np.uint64), np.zeros(shape[0])
 
 

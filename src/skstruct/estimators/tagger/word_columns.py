@@ -95,7 +95,7 @@ def _fill(
                 for view in range(N_VIEWS):
                     codes[view] = OUTSIDE
             elif words[ahead] >= 0:
-                prefetch(vocabulary.codes, words[min(ahead + _WINDOW, len(words) - 1)])  # type: ignore[arg-type]
+                prefetch(vocabulary.codes, words[min(ahead + _WINDOW, len(words) - 1)])
                 known = vocabulary.codes[np.uint64(words[ahead])]
                 for view in range(N_VIEWS):
                     codes[view] = known[view]
