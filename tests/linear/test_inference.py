@@ -10,7 +10,7 @@ from problems import LISTED
 from scipy import special
 
 from skstruct.compiled.threads import Threads
-from skstruct.inference import k_best
+from skstruct.inference import searched_branches
 from skstruct.inference.search import SEARCHES
 from skstruct.linear.prediction import best_outputs, decode, marginals
 
@@ -44,7 +44,7 @@ def test_prediction_has_the_highest_score(name, search):
 @pytest.mark.parametrize(("name", "search"), SEARCHABLE)
 @pytest.mark.parametrize("scale", [0.0, 1.0, 8e5])
 def test_ranking_lists_every_output_once_and_in_order(name, search, scale, monkeypatch):
-    monkeypatch.setattr(k_best, "_MAX_PLACES", 2)
+    monkeypatch.setattr(searched_branches, "_MAX_PLACES", 2)
     listed, problem, weights, proposer = prepare(name, search, scale)
     scores = listed.phi[1] @ weights.ravel()
     for k in (4, 1000):

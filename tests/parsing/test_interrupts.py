@@ -7,7 +7,7 @@ import pytest
 from parsing.grammar import TRAIN
 
 from skstruct.estimators.fitting import TrainingSet
-from skstruct.estimators.parser import scorers as pruning
+from skstruct.estimators.parser import pruning
 from skstruct.estimators.parser.properties import WordProperties
 from skstruct.estimators.parser.training import fit_stage, run_jobs
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skstruct.inference import k_best
+from skstruct.inference import searched_branches
 from skstruct.inference.matching.space import Assignment
 from skstruct.inference.tree.space import Tree
 from skstruct.structures import Chains, Labelings, Matchings, Sets, Trees
@@ -30,7 +30,7 @@ def best_scores(scored, k, **options):
 
 def by_every_place(scored, k):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(k_best, "_FEW_PLACES", 1000)
+        patch.setattr(searched_branches, "_FEW_PLACES", 1000)
         patch.delattr(Tree, "ranking")
         patch.delattr(Assignment, "branch_scores")
         return [score for _, score in scored.top_k(k)[0]]
@@ -84,13 +84,13 @@ def test_a_path_ranks_as_a_chain_does(search, seed, kind):
 
 
 def test_searches_do_not_grow_with_the_places(monkeypatch):
-    counts, search = [], k_best._SearchedBranches._search
+    counts, search = [], searched_branches.SearchedBranches._search
 
     def counted(self, branch, stop, *rest):
         counts.append(stop - branch.depth)
         return search(self, branch, stop, *rest)
 
-    monkeypatch.setattr(k_best._SearchedBranches, "_search", counted)
+    monkeypatch.setattr(searched_branches.SearchedBranches, "_search", counted)
     scores = np.random.default_rng(0).normal(size=5000)
     (found,) = Sets().given([scores]).top_k(5)
     flips = np.sort(np.abs(scores))[:4]

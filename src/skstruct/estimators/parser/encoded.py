@@ -15,7 +15,7 @@ from skstruct.estimators.encoded_task import EncodedTask
 from skstruct.estimators.parser.factors import ArcFactors, HighOrderFactors
 from skstruct.estimators.parser.inputs import is_whole, read_sentences
 from skstruct.estimators.parser.partial import allowed_trees
-from skstruct.estimators.parser.scorers import HeadCandidates, prune
+from skstruct.estimators.parser.pruning import HeadCandidates, prune
 from skstruct.estimators.parser.stages import fill_in
 from skstruct.estimators.parser.task import TreeTask, check_order, space_for
 from skstruct.estimators.parser.training import (

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, widened
-from skstruct.estimators.parser.scorers import CachedScores, HeadCandidates, PartCache
+from skstruct.estimators.parser.pruning import HeadCandidates
+from skstruct.estimators.parser.scorers import CachedScores, PartCache
 from skstruct.inference.scores import Extents, Scores
 from skstruct.inference.tree.factors import Factors
 from skstruct.inference.tree.high_order import Dependency

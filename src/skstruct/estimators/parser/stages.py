@@ -12,8 +12,9 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.lanes import LANES, padded
 from skstruct.compiled.threads import Threads
 from skstruct.estimators.parser.properties import Views, is_property, syntactic_features
+from skstruct.estimators.parser.pruning import HeadCandidates, prune
 from skstruct.estimators.parser.relations import relation_features
-from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, prune
+from skstruct.estimators.parser.scorers import ArcFeatures
 from skstruct.estimators.parser.syntax import FACTS, FIRST_VIEWS, GROUPS, Words
 from skstruct.estimators.tagger.task import Tagging
 from skstruct.formats.treebank import Word

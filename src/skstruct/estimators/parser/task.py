@@ -14,7 +14,8 @@ from skstruct.estimators.parser import annotation
 from skstruct.estimators.parser.inputs import is_whole, read_sentences, read_trees
 from skstruct.estimators.parser.partial import Heads, allowed_trees, head_masks, heads_by_row
 from skstruct.estimators.parser.properties import WordProperties
-from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates, HighOrderFeatures
+from skstruct.estimators.parser.pruning import HeadCandidates
+from skstruct.estimators.parser.scorers import ArcFeatures, HighOrderFeatures
 from skstruct.estimators.parser.stages import Hashing, Labeller, Pruner, WordTagger, fill_in
 from skstruct.estimators.task import Tallies, Task, items_right
 from skstruct.formats.treebank import Arc, Word

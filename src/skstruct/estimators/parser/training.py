@@ -22,7 +22,8 @@ from skstruct.estimators.parser import annotation, templates
 from skstruct.estimators.parser.inputs import is_whole, read_sentences, read_trees
 from skstruct.estimators.parser.partial import allowed_trees, head_masks, heads_by_row
 from skstruct.estimators.parser.properties import WordProperties
-from skstruct.estimators.parser.scorers import ArcFeatures, HeadCandidates
+from skstruct.estimators.parser.pruning import HeadCandidates
+from skstruct.estimators.parser.scorers import ArcFeatures
 from skstruct.estimators.parser.stages import (
     Hashing,
     Labeller,

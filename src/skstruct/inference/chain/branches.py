@@ -4,7 +4,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import inline, kernel
-from skstruct.inference.k_best import Branch
+from skstruct.inference.lawler import Branch
 
 
 class ChainBranches:

@@ -19,7 +19,7 @@ from skstruct.compiled.lanes import private_copy
 from skstruct.compiled.random import Stream
 from skstruct.inference.chain.branches import ChainBranches
 from skstruct.inference.chain.constrained import ConstrainedChain
-from skstruct.inference.k_best import best_first
+from skstruct.inference.lawler import best_first
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.space import MIN_GAIN, Ability
 

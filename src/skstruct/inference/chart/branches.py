@@ -9,7 +9,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.inference.chart.chart import Chart, derive, highest
 from skstruct.inference.chart.recurrence import Recurrence
-from skstruct.inference.k_best import Branch, Ranking, best_first
+from skstruct.inference.lawler import Branch, Ranking, best_first
 from skstruct.inference.scores import Scores
 
 

@@ -13,7 +13,7 @@ from skstruct.inference.chart.branches import rank_derivations
 from skstruct.inference.chart.chart import Chart, count_derivations
 from skstruct.inference.chart.recurrence import NO_LABEL, Recurrence, list_derived
 from skstruct.inference.chart.terms import OneByOne
-from skstruct.inference.k_best import Ranking
+from skstruct.inference.lawler import Ranking
 from skstruct.inference.scores import Extents, Scores, Visitor
 from skstruct.inference.space import MIN_GAIN, Ability
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from skstruct.compiled.arrays import Floats
 from skstruct.compiled.jit import kernel
-from skstruct.inference.k_best import Branch
+from skstruct.inference.lawler import Branch
 from skstruct.inference.matching.hungarian import UNMATCHED
 
 

@@ -11,7 +11,7 @@ from skstruct.compiled.arrays import Floats, Ints
 from skstruct.compiled.jit import compiled_methods, inline, widened
 from skstruct.compiled.lanes import table
 from skstruct.compiled.random import Stream, combine
-from skstruct.inference.k_best import Branch
+from skstruct.inference.lawler import Branch
 from skstruct.inference.matching.annealing import soft_assign
 from skstruct.inference.matching.branches import best_exchanges
 from skstruct.inference.matching.hungarian import UNMATCHED, Hungarian
