@@ -35,9 +35,6 @@ class _Blocks(NamedTuple):
     def new_memory(self, space: Any) -> Any:
         return space.new_scores()
 
-    def new_backward(self, space: Any, is_used: bool) -> Any:
-        return self
-
     def score_shared(self, scores: Scores) -> None:
         for label in range(self.n_labels):
             for block in range(self.n_blocks):

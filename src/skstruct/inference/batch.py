@@ -92,7 +92,7 @@ class Batch:
 
     def new_workspace(self, scorer: Scorer, *, distances: bool = False) -> Workspace:
         space = private_copy(self.space)
-        backward = scorer.new_backward(space, True) if distances else NoDistances()
+        backward = scorer.new_backward(space) if distances else NoDistances()
         return Workspace(space, scorer.new_memory(space), backward, Stream.create())
 
     def scores_of(self, outputs: Ints, scorer: Scorer) -> Floats:

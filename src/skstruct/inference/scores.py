@@ -87,8 +87,8 @@ class Scorer(Protocol):
     def new_memory(self, space: Any) -> Any:
         """One thread's room for scores: `space.new_scores()`, or a cache of the scorer's own."""
 
-    def new_backward(self, space: Any, is_used: bool) -> "Backward":
-        """One thread's means to measure `distance`. If it is not used, only its type matters."""
+    def new_backward(self, space: Any) -> "Backward":
+        """One thread's means to measure `distance`."""
 
     def relaxed(self) -> "Scorer":
         """The scorer with a large finite penalty in place of −∞, or itself if it has no −∞.

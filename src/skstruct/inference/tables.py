@@ -89,9 +89,8 @@ class Tables(NamedTuple):
     def new_memory(self, space: Any) -> Any:
         return space.new_scores()
 
-    def new_backward(self, space: Any, is_used: bool) -> "TableGradient":
-        counts = space.new_scores() if is_used else Scores.create((0, 0, 0, 0))
-        return TableGradient(self.layout, np.zeros(0), np.zeros(0), counts)
+    def new_backward(self, space: Any) -> "TableGradient":
+        return TableGradient(self.layout, np.zeros(0), np.zeros(0), space.new_scores())
 
     def forbids_any(self) -> bool:
         return len(self.penalties) > 0

@@ -65,8 +65,8 @@ class Linear(NamedTuple):
         own = getattr(self.features, "new_memory", None)
         return space.new_scores() if own is None else own(space)
 
-    def new_backward(self, space: Any, is_used: bool) -> Any:
-        return self.backward(gradient_of_one(self.features, is_used))
+    def new_backward(self, space: Any) -> Any:
+        return self.backward(gradient_of_one(self.features))
 
     def backward(self, gradient: Gradient) -> Any:
         own = getattr(self.features, "backward", None)
@@ -76,10 +76,8 @@ class Linear(NamedTuple):
         return self
 
 
-def gradient_of_one(features: Any, is_used: bool) -> Gradient:
+def gradient_of_one(features: Any) -> Gradient:
     """With room for one example. Features may say how many rows that is, by `most_rows`."""
-    if not is_used:
-        return Gradient.create(0, 0)
     n_slots = features.most_rows(1) if hasattr(features, "most_rows") else None
     n_rows, width = features.weights_shape()
     return Gradient.create(n_rows, width, n_slots)

@@ -48,8 +48,8 @@ class SparseLinear(NamedTuple):
             return _Transitions.create(space.new_scores())
         return _PairMemory(table(1, self.features.n_labels), np.ones(1, bool), np.zeros(1))
 
-    def new_backward(self, space: Any, is_used: bool) -> LinearBackward:
-        return self.backward(gradient_of_one(self.features, is_used))
+    def new_backward(self, space: Any) -> LinearBackward:
+        return self.backward(gradient_of_one(self.features))
 
     def backward(self, gradient: Any) -> LinearBackward:
         return LinearBackward(self.features, gradient)
