@@ -135,9 +135,8 @@ def _chunk(features: Any, examples: Ints, is_kept: Bools, places: Ints) -> _Chun
     nodes, n_blocks = features.nodes, is_kept.shape[1]
     first, stop = features.bounds[[examples[0], examples[-1] + 1]]
     own = nodes._replace(bounds=nodes.bounds[first : stop + 1])
-    most = (
-        int(own.bounds[-1] - own.bounds[0]) * n_blocks
-    )  # memory is taken only where it is written
+    # A loose bound does no harm, since memory is taken only where it is written.
+    most = int(own.bounds[-1] - own.bounds[0]) * n_blocks
     bounds, columns = np.zeros((stop - first) * n_blocks + 1, np.int64), np.empty(most, np.uint32)
     values = np.empty(most if len(nodes.values) else 0, np.float32)
     order, n_shared = np.empty(is_kept.size, np.int64), features.n_labels * n_blocks

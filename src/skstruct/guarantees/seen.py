@@ -14,6 +14,8 @@ from skstruct.linear.dense import DenseRows
 from skstruct.linear.problem import Problem
 from skstruct.linear.rows import Rows
 
+# For the second hash, a negative value is multiplied by this arbitrary number, so that it differs
+# from its opposite in more bits than the sign.
 _NEGATIVE_FACTOR = -0.7390851
 _TOLERATED_RATE = 0.1
 _SIGNIFICANCE = 1e-3

@@ -8,6 +8,10 @@ data for all examples, and has a compiled method `at(example)` that gives the sp
 add a Python method `outputs_key()`, equal for examples with the same outputs, so that those are
 listed once.
 
+To list its k best faster than a search of each branch would, a space may add a Python method
+`ranking`, `brancher` or `branch_scores` (see `searched_branches.py`), or `alternatives`
+(`k_best.py`).
+
 A space that is no tuple is plain Python, and the same kernels then run in the interpreter.
 """
 

@@ -7,7 +7,7 @@ from pathlib import Path
 _NEVER_CHECKED = 2**26  # bytes
 # A container's limit, under version 2 of Linux's control groups and under version 1.
 _LIMIT_FILES = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
-_FEWER = "use fewer features or labels"
+USE_FEWER = "use fewer features or labels"
 
 
 class NotEnoughMemoryError(MemoryError):
@@ -15,7 +15,7 @@ class NotEnoughMemoryError(MemoryError):
 
 
 def check_memory(
-    needed: int, what: str, remedy: str = _FEWER, *, reserved: int = 0, held: int = 0
+    needed: int, what: str, remedy: str = USE_FEWER, *, reserved: int = 0, held: int = 0
 ) -> None:
     """Refuse if the bytes that will be written do not fit, less those that they will replace.
 

@@ -3,9 +3,7 @@
 from typing import Any
 
 from skstruct.estimators.fitted import FittedModel
-from skstruct.estimators.parser.task import (
-    TreeTask,
-)
+from skstruct.estimators.parser.task import TreeTask
 from skstruct.formats.treebank import Word
 
 

@@ -66,9 +66,8 @@ class RerankedChain:
     """A feature of whole outputs is visited as a pair whose first member lies past the labels."""
 
     constrained: ConstrainedChain
-    evaluate: Callable[
-        [int, Ints], Floats | None
-    ]  # an example's output: its features, if it is valid
+    # From an example and an output to the output's features, or to `None` if it is not valid.
+    evaluate: Callable[[int, Ints], Floats | None]
     n_features: int
     # An example's valid output, asked for when a search finds none. It may raise.
     last_resort: Callable[[int, bool], Ints]

@@ -89,7 +89,7 @@ class ChainSums(NamedTuple):
         return lowest
 
     def _is_exponentiated(self, scores: Scores) -> bool:
-        if self.pair[0, 0] == self.transitions[0, 0] == 0:  # as they were created
+        if self.pair[0, 0] == self.transitions[0, 0] == 0:  # no call has filled them yet
             return False
         distance = splat(0.0)
         for row in range(len(self.odds)):
@@ -249,11 +249,8 @@ class ChainSums(NamedTuple):
 @inline
 def _row_times(row: Floats, matrices: Floats, start: int, block: int) -> Floats:
     """One block of the product of a row and the matrix that begins at row `start`."""
-    even, odd, last = (
-        splat(0.0),
-        splat(0.0),
-        len(row) - 1,
-    )  # two sums, which do not wait on each other
+    even, odd = splat(0.0), splat(0.0)  # two sums, which do not wait on each other
+    last = len(row) - 1
     for pair in range(len(row) // 2):
         even += splat(row[2 * pair]) * load(matrices, start + 2 * pair, block)
         odd += splat(row[2 * pair + 1]) * load(matrices, start + 2 * pair + 1, block)

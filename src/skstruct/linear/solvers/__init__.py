@@ -1,7 +1,7 @@
 """Solvers. Each minimises the mean loss + l1‖w‖₁ + l2‖w‖²."""
 
 from skstruct.compiled.lanes import padded
-from skstruct.linear.memory import check_memory
+from skstruct.linear.memory import USE_FEWER, check_memory
 from skstruct.linear.problem import Problem
 from skstruct.linear.solvers.counting import COUNTING
 from skstruct.linear.solvers.dual import EXPONENTIATED, FRANK_WOLFE
@@ -28,7 +28,7 @@ def check_fits(
     least = ONLINE.bytes_per_weight(settings)
     if problem.free is not None:  # only the tables hold the other cells
         each = least + (each - least) * int(problem.free.sum()) // n_cells
-    remedy = "use fewer features or labels"
+    remedy = USE_FEWER
     if could_be_sparse:
         remedy += (
             ", or objective 'margin' with solver 'online', which store only the weights in use"
