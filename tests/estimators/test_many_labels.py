@@ -158,15 +158,16 @@ def test_a_sparse_labeller_answers_as_a_dense_one(labeller, tmp_path):
     assert all(len({own.output.tobytes() for own in three}) == 3 for three in ranked)
 
 
-def test_a_sparse_labeller_is_as_confident_as_a_dense_one(labeller):
-    X, Y = (own[-20:] for own in labelled(220))
-    own, dense = pickle.loads(pickle.dumps(labeller)), with_dense_weights(labeller)
+@pytest.mark.parametrize(("name", "make"), [("labeller", labelled), ("tagger", tagged)])
+def test_a_sparse_model_is_as_confident_as_a_dense_one(name, make, request):
+    (X, Y), fitted = (own[-20:] for own in make(220)), request.getfixturevalue(name)
+    own, dense = pickle.loads(pickle.dumps(fitted)), with_dense_weights(fitted)
     found, expected = (
         model.calibrate(X, Y, allow_repeats=True).predict_confidence(X[:3], n_draws=10)
         for model in (own, dense)
     )
     assert isinstance(own._weights, SparseWeights)
-    assert np.array_equal(found, expected)
+    assert np.array_equal(np.concatenate(found), np.concatenate(expected))
 
 
 def test_a_shortlist_finds_the_best_pair_among_its_labels():
