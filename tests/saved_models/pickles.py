@@ -101,8 +101,8 @@ def plain_values():
 def unfitted():
     """Values whose `repr` shows all that they hold."""
     return [
-        Tagger(l2=0.5, constraints=["bio", Forbid(first=["O"])]),
-        StructuredModel(Trees(root="single"), max_iter=3),
+        Tagger(l2=0.5, constraints=["bio", Forbid(first=["O"])], predict_restarts=20),
+        StructuredModel(Trees(root="single"), max_iter=3, predict_restarts="auto"),
         CRF(c1=0.25),
         Sets(cardinality=(1, 2)),
         DAGs(max_parents=3),

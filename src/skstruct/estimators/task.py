@@ -1,5 +1,6 @@
 """What an estimator learns about its data before it learns weights."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -189,6 +190,11 @@ def passes_for(n_items: int, *, scale: float, least: int, most: int) -> int:
 def by_example(values: Any, sizes: Ints) -> list[Any]:
     """Cut an array that holds all examples end to end."""
     return np.split(values, bounds_of(sizes)[1:])[:-1]
+
+
+def fields_of(task: Any) -> dict[str, Any]:
+    """What a task was made from, without what it has cached since."""
+    return {field.name: getattr(task, field.name) for field in dataclasses.fields(task)}
 
 
 def check_label_count(n_labels: int) -> None:

@@ -26,7 +26,7 @@ from skstruct.estimators.multilabel.inputs import (
 )
 from skstruct.estimators.multilabel.task import Labelling, shortlist_for
 from skstruct.estimators.predictor import Fitted
-from skstruct.estimators.task import Tallies, check_held_out, check_label_count
+from skstruct.estimators.task import Tallies, check_held_out, check_label_count, fields_of
 from skstruct.estimators.thresholds import HeldOut, Trial, with_best_threshold
 from skstruct.guarantees.platt import platt_curve
 from skstruct.linear.attributes import Attributes
@@ -82,7 +82,7 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
         task, problem = self._learn_labelling(
             texts.tf_idf(strings, terms, idf), as_is, terms.names, y
         )
-        return texts.TextLabelling(**vars(task), idf=idf), problem
+        return texts.TextLabelling(**fields_of(task), idf=idf), problem
 
     def _learn_labelling(
         self, matrix: Any, scaler: Scaler, feature_names: list[str] | None, y: Any
@@ -122,7 +122,7 @@ class MultiLabel(ClassifierMixin, FittedMultiLabel, TextEstimator[Labelling]):  
         words, matrix = Attributes.learn(encoded.bags_of_words(items))
         task = replace(self._learn_task(matrix, y)[0], feature_names=words.names)
         network = self._new_network("scores", items, n_outputs=task.n_labels, **encoded.HEAD_SIZES)
-        return encoded.EncodedLabelling(**vars(task), network=network)
+        return encoded.EncodedLabelling(**fields_of(task), network=network)
 
     def _for_training(self, task: Labelling, problem: Problem) -> Problem:
         factors = np.ones(task.n_labels)

@@ -17,7 +17,7 @@ from skstruct.estimators.parser.properties import WordProperties
 from skstruct.estimators.parser.pruning import HeadCandidates
 from skstruct.estimators.parser.scorers import ArcFeatures, HighOrderFeatures
 from skstruct.estimators.parser.stages import Hashing, Labeller, Pruner, WordTagger, fill_in
-from skstruct.estimators.task import Tallies, Task, items_right
+from skstruct.estimators.task import Tallies, Task, items_right, passes_for
 from skstruct.formats.treebank import Arc, Word
 from skstruct.inference.scores import Scorer
 from skstruct.inference.space import Space
@@ -189,7 +189,7 @@ class Parsing(TreeTask):
 
     def defaults(self, problem: Problem) -> Defaults:
         norm = problem.features.typical_norm()
-        passes = min(max(round(1200 / math.sqrt(problem.sizes.sum())), 4), 20)
+        passes = passes_for(int(problem.sizes.sum()), scale=1200, least=4, most=20)
         l2 = 0.2 * norm**2 / len(problem)
         return Defaults(l2, online_l2=0.0, learning_rate=0.08 / norm, passes=passes)
 

@@ -18,7 +18,7 @@ from skstruct.estimators.span_tagger.lexicon import Lexicon
 from skstruct.estimators.span_tagger.task import HASH_BITS, KINDS, MAX_WIDTH, SpanTagging
 from skstruct.estimators.span_tagger.tokens import Tokens
 from skstruct.estimators.tagger.words import WordFeatures
-from skstruct.estimators.task import check_label_count
+from skstruct.estimators.task import check_label_count, fields_of
 from skstruct.inference.search import either
 from skstruct.linear.problem import Problem
 from skstruct.metrics import Span
@@ -91,7 +91,7 @@ class SpanTagger(FittedSpanTagger, TextEstimator[SpanTagging]):
         network = self._new_network(
             "scores", texts, n_outputs=N_ROLES * len(task.labels), **HEAD_SIZES
         )
-        return EncodedSpanTagging(**vars(task), network=network)
+        return EncodedSpanTagging(**fields_of(task), network=network)
 
     def _read_annotations(self, X: Any, y: Any) -> tuple[SpanTagging, list[Annotation]]:
         """Checked training data, and the task that suits it, but for its lexicon."""

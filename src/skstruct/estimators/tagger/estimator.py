@@ -23,7 +23,7 @@ from skstruct.estimators.tagger.hmm import estimate_hmm
 from skstruct.estimators.tagger.problem import ConstrainedProblem
 from skstruct.estimators.tagger.sequences import ItemFeatures, Sequences, read_sequences
 from skstruct.estimators.tagger.task import Tagging
-from skstruct.estimators.task import check_label_count
+from skstruct.estimators.task import check_label_count, fields_of
 from skstruct.estimators.thresholds import LEAST_EXAMPLES, HeldOut, with_best_threshold
 from skstruct.guarantees.analysis import Analysis
 from skstruct.inference.chain.costs import Costs
@@ -103,7 +103,7 @@ class Tagger(FittedTagger, TextEstimator[Tagging]):
         texts = texts_of(read_sequences(unwrap(X)[0]))
         task, _ = self._learn_task(X, y)
         network = self._new_network("scores", texts, n_outputs=len(task.labels), **HEAD_SIZES)
-        return EncodedTagging(**vars(task), network=network)
+        return EncodedTagging(**fields_of(task), network=network)
 
     def _new_task(
         self, items: ItemFeatures, labels: list[Any], inputs: list[Any], truths: list[list[Any]]
