@@ -6,8 +6,11 @@ import stat
 import subprocess
 import sys
 
+import pycrfsuite
 import pytest
 from saved_models.cases import CASES, FOLDER, OWN_CODE
+
+from skstruct import load_predictor
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +72,20 @@ def test_models_of_every_kind_need_no_more_compiling(tmp_path):
     done = run("-m", "skstruct", "compile", *paths, SKSTRUCT_CACHE=tmp_path, NUMBA_OPT=0)
     assert done.returncode == 0, done.stderr
     assert n_compiled(names, SKSTRUCT_CACHE=tmp_path, NUMBA_OPT=0) == 0
+
+
+def test_a_crf_compiles_from_either_kind_of_file(tmp_path):
+    model, (X, y) = load_predictor(SAVED / "crf.model"), CASES["crf"][1]
+    assert model.predict(X).tolist() == y
+    trainer = pycrfsuite.Trainer(verbose=False)
+    trainer.append(X[0], y[0])
+    trainer.train(str(tmp_path / "own.crfsuite"))
+    for path in SAVED / "crf.model", tmp_path / "own.crfsuite":
+        done = run(
+            "-m", "skstruct", "compile", path, SKSTRUCT_CACHE=tmp_path / "cache", NUMBA_OPT=0
+        )
+        assert done.returncode == 0, done.stderr
+    assert any((tmp_path / "cache").iterdir())
 
 
 def test_everything_compiles():

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from skstruct import load
+from skstruct import Tagger, load
+from skstruct.cli import main
 from skstruct.formats import FormatError
 from skstruct.formats.lines import read_lines
 from skstruct.formats.spans import SpanFile
@@ -229,3 +230,16 @@ def test_training_spans_names_the_line_of_a_faulty_example(shell):
 def test_an_entity_with_no_type_is_not_confused_with_none():
     counts = confusion([[Span("", 0, 1), Span("", 1, 2)]], [[Span("", 0, 1)]])
     assert counts == {"(entity)": {"(entity)": 1, "": 1}, "": {"(entity)": 0, "": 0}}
+
+
+@pytest.mark.slow
+def test_entities_have_no_confidence_where_constraints_allow_no_marginals(shell, tmp_path):
+    words = ["Ann", "Lee", "saw", "Oslo", *["and", "more"] * 6]
+    tags = ["B-PER", "I-PER", "B-ACT", "B-LOC", *["O"] * 12]
+    Tagger(constraints="contiguous").fit([words] * 4, [tags] * 4).save(tmp_path / "model")
+    (tmp_path / "in.txt").write_text(" ".join(words) + "\n")
+    arguments = "predict", tmp_path / "model", tmp_path / "in.txt", "--text", "-o"
+    assert main([*map(str, arguments), str(tmp_path / "out.jsonl")]) == 0
+    first, *others = json.loads((tmp_path / "out.jsonl").read_text())["entities"]
+    assert (first, len(others)) == ({"start": 0, "end": 7, "label": "PER", "text": "Ann Lee"}, 2)
+    assert "not .png" in shell.error(*map(str, arguments), str(tmp_path / "out.png"), "--draw")

@@ -9,6 +9,7 @@ from scipy import sparse
 
 import skstruct
 from skstruct import MultiLabel, Tagger
+from skstruct.cli import main
 from skstruct.constraints import Restricted
 from skstruct.estimators.multilabel import estimator
 from skstruct.formats import FormatError
@@ -241,3 +242,18 @@ def test_a_sparse_labeller_holds_out_few_examples(monkeypatch):
     monkeypatch.setattr(estimator, "_curve", noting)
     MultiLabel(max_iter=1).fit(*labelled(200))
     assert sizes == [10]
+
+
+def test_inspect_shows_sparse_weights_without_making_them_dense(
+    tagger, tmp_path, capsys, monkeypatch
+):
+    def shown(name):
+        assert main(["inspect", str(tmp_path / name), "--top", "20"]) == 0
+        return capsys.readouterr().out.partition("feature")[2].splitlines()[-45:]
+
+    tagger.save(tmp_path / "sparse")
+    with_dense_weights(tagger).save(tmp_path / "dense")
+    expected = shown("dense")
+    monkeypatch.delattr(Tagger, "coef_")
+    assert len(expected) == 45
+    assert shown("sparse") == expected

@@ -75,7 +75,8 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error))
     except MemoryError as error:
         is_ours = isinstance(error, NotEnoughMemoryError)
-        return _fail(str(error) if is_ours else "there is not enough memory")
+        cause = f": {error}" if str(error) else ""  # NumPy says how much it asked for
+        return _fail(str(error) if is_ours else f"there is not enough memory{cause}")
     finally:
         _flush_or_discard_output()
 

@@ -63,8 +63,17 @@ def _jobs(paths: list[str] | None) -> Iterable[tuple[str, Callable[[], None]]]:
     from skstruct.warm_up.prediction import warm_up
 
     if paths:  # all are read first, so that a wrong name does not wait
-        return [(path, partial(warm_up, skstruct.load_predictor(path))) for path in paths]
+        return [(path, partial(warm_up, _open(path))) for path in paths]
 
     from skstruct.warm_up.training import jobs
 
     return jobs()
+
+
+def _open(path: str) -> object:
+    if not path.endswith(".crfsuite"):
+        return skstruct.load_predictor(path)
+
+    from skstruct.compat import CRF
+
+    return CRF(model_filename=path)

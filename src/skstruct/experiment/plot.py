@@ -67,5 +67,5 @@ def _new_figure() -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise ValueError("a plot needs Matplotlib: pip install matplotlib") from None
+        raise ValueError("a plot needs Matplotlib; run pip install matplotlib") from None
     return Figure(figsize=(9, 3.4), layout="constrained")

@@ -32,6 +32,7 @@ _MODERATE_REWARD = 1e6
 _FEW_PLACES = 12  # up to here, every place is searched
 # In restarts. A search that starts from a listed output, or holds most places, needs few.
 _PROBE_PATIENCE, _BRANCH_PATIENCE, _FULL_PATIENCE = 3, 1, 2**31
+_LEAST_SHARE = 1 / 20  # of the restarts that a prediction may make, so that more still help
 
 
 class SearchedBranches:
@@ -139,6 +140,7 @@ class SearchedBranches:
         """The best score of each branch up to the depth `stop`, and the best output of the last."""
         scores = np.full(stop - branch.depth, -np.inf)
         outputs = np.zeros((2, len(branch.parent)), np.int32)
+        patience = max(patience, int(_LEAST_SHARE * self._proposer.n_proposals()))
         search = self._batch.examples, self._example, self._searcher, patience, self._seed
         scoring = self._scorer, self._relaxed, self._workspace, self._biased
         for reward in rewards:

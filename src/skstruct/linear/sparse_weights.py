@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from skstruct.compiled.arrays import Floats, Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, kernel
 from skstruct.compiled.lanes import padded, table
+from skstruct.linear.memory import check_memory
 from skstruct.validation.checks import require, require_array
 
 MANY_LABELS = 256  # past this many, weights are sparse and pairs of labels are pruned
@@ -113,6 +114,8 @@ class SparseWeights:
     def __getitem__(self, key: Any) -> Floats:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         chosen = np.arange(len(self))[rows]
+        what = f"{chosen.size:,} × {self.cells.width:,} weights, as a dense table,"
+        check_memory(chosen.size * self.shape[1] * self.dtype.itemsize, what)
         dense = table(chosen.size, self.cells.width, self.dtype)
         _copy_rows(self.cells, chosen.ravel().copy(), dense)
         return dense.reshape(*chosen.shape, dense.shape[1])[..., columns]

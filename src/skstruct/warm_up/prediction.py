@@ -6,7 +6,7 @@ from typing import Any
 
 from skstruct.compiled.cache import CacheWarning
 from skstruct.linear.memory import NotEnoughMemoryError
-from skstruct.warm_up.inputs import TEXT, batches_for
+from skstruct.warm_up.inputs import TEXT, WORDS, batches_for
 
 _METHODS = {
     "predict_top_k": [3],
@@ -25,6 +25,12 @@ def warm_up(model: Any) -> None:
         for part in model._parts.values():  # a text need not reach each of them
             part.predict(batches_for(part)[0])
         model.predict([TEXT])
+        return
+    if type(model).__name__ == "CRF":
+        X = [[[word] for word in WORDS]]
+        model.predict(X)
+        model.tagger_.probability(model.predict_single(X[0]))
+        model.predict_marginals(X)
         return
     batches, faults = batches_for(model), []
     for X in batches:

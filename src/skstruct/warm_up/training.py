@@ -93,11 +93,7 @@ def _annotator() -> None:
 
 
 def _crf() -> None:
-    X = [[[word] for word in WORDS]]
-    model: Any = CRF(max_iterations=2).fit(X, [_TAGS])
-    model.predict(X)
-    model.tagger_.probability(model.predict_single(X[0]))
-    model.predict_marginals(X)
+    warm_up(CRF(max_iterations=2).fit([[[word] for word in WORDS]], [_TAGS]))
 
 
 def _graphs() -> None:

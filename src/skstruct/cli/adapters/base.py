@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import scipy
 
-from skstruct.compiled.arrays import Floats
 from skstruct.formats.errors import STANDARD_STREAM
+from skstruct.linear.sparse_weights import SparseWeights
 from skstruct.wording import counted
 
 _SOURCES_KEY = "training_data"  # in `metadata_`
@@ -23,19 +24,20 @@ class Weights(NamedTuple):
     headings: tuple[str, str]
     labels: Sequence[str]
     features: Sequence[str]  # or other labels
-    values: Floats  # (label, feature)
+    values: Any  # (label, feature), dense or sparse
     is_symmetric: bool = False
 
     def largest(self, count: int, label: str | None) -> list[tuple[str, str, float]]:
         """The weights of largest magnitude, of one label or of all."""
         shown = np.array([label in (None, name) for name in self.labels])
-        wanted = (self.values != 0) & shown[:, None]
-        is_doubled = self.is_symmetric and label is None
-        rows, columns = np.nonzero(np.triu(wanted) if is_doubled else wanted)
-        order = np.argsort(-np.abs(self.values[rows, columns]), kind="stable")[:count]
+        cells = scipy.sparse.coo_array(self.values)
+        wanted = (cells.data != 0) & shown[cells.row]
+        if self.is_symmetric and label is None:
+            wanted &= cells.row <= cells.col
+        rows, columns, values = cells.row[wanted], cells.col[wanted], cells.data[wanted]
         return [
-            (self.labels[row], self.features[column], float(self.values[row, column]))
-            for row, column in zip(rows[order], columns[order], strict=True)
+            (self.labels[rows[cell]], self.features[columns[cell]], float(values[cell]))
+            for cell in np.lexsort((columns, rows, -np.abs(values)))[:count]
         ]
 
 
@@ -95,6 +97,13 @@ class Adapter(ABC):
         """The loss and development score of the epoch whose weights were kept."""
         kept = (row for row in self.model.history_ if row.get("epoch") == self.model.best_epoch_)
         return {key: row[key] for row in kept for key in ("loss", "dev_score") if key in row}
+
+    def _coefficients(self, n_features: int) -> Any:
+        """As `coef_`, but sparse weights stay sparse."""
+        weights = self.model._weights
+        if isinstance(weights, SparseWeights):
+            return weights.matrix(0)[:n_features].T
+        return self.model.coef_
 
     @abstractmethod
     def _own_summary(self) -> dict[str, object]: ...

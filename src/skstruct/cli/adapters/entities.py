@@ -16,6 +16,7 @@ from skstruct.formats.errors import FormatError, StrPath
 from skstruct.formats.limits import in_batches
 from skstruct.formats.lines import read_lines, uncompressed_name
 from skstruct.highlighting import as_page, draw_spans
+from skstruct.inference.space import Ability
 from skstruct.metrics import Span, mistakes
 from skstruct.validation.checks import require
 from skstruct.validation.labels import ExampleError
@@ -99,7 +100,10 @@ class EntityAdapter(SentenceAdapter):
             for texts in ([text for _, text in batch] for batch in self._batches(path))
             for text, found in zip(texts, self.model.predict(self._inputs(texts)), strict=True)
         )
-        if uncompressed_name(output).suffix.lower() in (".html", ".htm"):
+        suffix = uncompressed_name(output).suffix.lower()
+        is_picture = suffix in (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+        require(not is_picture, f"--draw writes text or .html, not {suffix}")
+        if suffix in (".html", ".htm"):
             return as_page(drawings)
         is_coloured = shows_colours(output)
         return (Styled(own.ansi + "\n") if is_coloured else f"{own}\n" for own in drawings)
@@ -113,23 +117,31 @@ class EntityAdapter(SentenceAdapter):
             yield from super()._records(path)
             return
         require(not (self.marginals or self.k_best), "--marginals and --k-best do not take --text")
-        predictor = self.model._predictor()
-        if predictor.guarantees.curve is None:
-            warnings.warn("confidence is not calibrated; train with held-out --dev", stacklevel=1)
         for batch in self._batches(path):
             X = self._inputs([text for _, text in batch])
-            outputs, confidences = predictor.entity_confidences(X)
+            outputs, confidences = self._with_confidences(X)
             records = [
                 {"line": line, "text": text.source, "entities": self._described(text, *found)}
                 for (line, text), *found in zip(batch, outputs, confidences, strict=True)
             ]
             yield from self._with_fields(records, self._certainty_fields(X, outputs))
 
+    def _with_confidences(self, X: list[Any]) -> tuple[Any, list[Any]]:
+        """Some constraints allow no marginals, and then entities have no confidence."""
+        predictor = self.model._predictor()
+        if Ability.MARGINALS not in predictor.task.problem(X[:1]).space.abilities():
+            return predictor.predict(X), [None] * len(X)
+        if predictor.guarantees.curve is None:
+            warnings.warn("confidence is not calibrated; train with held-out --dev", stacklevel=1)
+        found: tuple[Any, list[Any]] = predictor.entity_confidences(X)
+        return found
+
     def _described(self, text: Text, output: Any, confidences: Any) -> list[dict[str, Any]]:
-        return [
-            {**_as_json(span, text.source), "confidence": float(f"{confidence:.4g}")}
-            for span, confidence in zip(self._located(text, output), confidences, strict=True)
-        ]
+        entities = [_as_json(span, text.source) for span in self._located(text, output)]
+        if confidences is not None:
+            for entity, confidence in zip(entities, confidences, strict=True):
+                entity["confidence"] = float(f"{confidence:.4g}")
+        return entities
 
     def _mistakes(
         self, lines: list[int], sources: list[Any], true: list[list[Span]], found: list[list[Span]]

@@ -122,7 +122,7 @@ class MultiLabelAdapter(FileAdapter):
         model, labels = self.model, self._label_names()
         features = self._feature_names()
         return [
-            Weights(("label", "feature"), labels, features, model.coef_),
+            Weights(("label", "feature"), labels, features, self._coefficients(len(features))),
             Weights(("label", "with label"), labels, labels, model.pair_coef_, is_symmetric=True),
         ]
 

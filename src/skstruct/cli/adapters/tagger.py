@@ -99,9 +99,9 @@ class TaggerAdapter(EntityAdapter):
             raise FormatError(path, cause)
 
     def weights(self) -> list[Weights]:
-        labels = self._label_names()
+        labels, features = self._label_names(), self.model.feature_names_
         return [
-            Weights(("label", "feature"), labels, self.model.feature_names_, self.model.coef_),
+            Weights(("label", "feature"), labels, features, self._coefficients(len(features))),
             Weights(("label", "next label"), labels, labels, self.model.transitions_),
         ]
 

@@ -101,10 +101,14 @@ def load_predictor(path: StrPath, *, encoder: StrPath | None = None, **own_code:
 
     The result has the estimator's methods of prediction, and cannot train, score or save. Threads
     may share it. `n_jobs`, `predict_search`, `predict_restarts` and a tagger's `constraints` may be
-    set as attributes.
+    set as attributes. A `compat.CRF` is returned whole, as by `load`.
     """
     own_code |= {"encoder": encoder}
-    return _with_encoders(load_one_of(ESTIMATORS, path, own_code, predictors.with_options))
+    return _with_encoders(load_one_of(ESTIMATORS, path, own_code, _predictor))
+
+
+def _predictor(name: str, params: dict[str, Any]) -> Any:
+    return (_estimator if name == _CRF else predictors.with_options)(name, params)
 
 
 def _with_encoders(model: Any) -> Any:
