@@ -140,6 +140,17 @@ print(json.dumps([doc.to_json() for doc in docs]))
 """
 
 
+def test_the_pipeline_lists_the_labels(saved):
+    for name in "entities", "nested", "Parser", "Annotator":
+        nlp = importlib.import_module("spacy").blank("en")
+        nlp.add_pipe("skstruct").from_disk(saved(name))
+        doc = nlp(TOWNS if name in ("entities", "nested") else "the dog sees the old catem.")
+        found = {span.label_ for span in [*doc.ents, *doc.spans.get("sc", [])]}
+        found |= {token.dep_ for token in doc if token.head != token}
+        assert found
+        assert found <= set(nlp.pipe_labels["skstruct"])
+
+
 def test_a_saved_pipeline_needs_no_other_file(saved, tmp_path):
     (path := tmp_path / "model").write_bytes(saved("entities").read_bytes())
     nlp = pipeline(path)

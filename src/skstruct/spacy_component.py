@@ -51,6 +51,18 @@ class Component(Pipe):  # type: ignore[misc]
             else:
                 yield from docs
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Of entities, tags or relations, for `nlp.pipe_labels`."""
+        if self.model is None:
+            return ()
+        if self._target == "tree":
+            return tuple(getattr(self.model, "parser_", self.model).relations_)
+        if self._target in ("ents", "spans") and hasattr(self.model, "predict_spans"):
+            spans = self.model._fitted_task().entities(self.model.classes_.tolist())
+            return tuple(sorted({str(span.label) or _UNNAMED for span in spans}))
+        return tuple(map(str, self.model.classes_))
+
     # The model
 
     def initialize(

@@ -102,3 +102,14 @@ def test_any_record_is_read_or_refused_by_name(tmp_path_factory, text, labels):
     except FormatError:
         return
     assert len(table.Y) == len(TEXTS) + 1
+
+
+def test_raw_text_has_an_example_on_each_line(shell):
+    model = MultiLabel().fit(list(TEXTS) * 5, [["bread"], ["eggs"], ["bread", "eggs"], []] * 5)
+    model.save("model")
+    shell.write("in.txt", 'Boil two eggs\r\n\r\nEggs on bread, "please"\r\n')
+    shell.ok("predict", "model", "in.txt", "--text", "-o", "out.jsonl")
+    records = list(map(json.loads, shell.read("out.jsonl").splitlines()))
+    texts = ["Boil two eggs", 'Eggs on bread, "please"']
+    assert [(own["line"], own["text"]) for own in records] == list(zip((1, 3), texts, strict=True))
+    assert [own["labels"] for own in records] == model.predict(texts)

@@ -257,3 +257,13 @@ def test_inspect_shows_sparse_weights_without_making_them_dense(
     monkeypatch.delattr(Tagger, "coef_")
     assert len(expected) == 45
     assert shown("sparse") == expected
+
+
+def test_a_large_sparse_model_is_saved_without_calibrating(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("skstruct.cli.training._MOST_CALIBRATED", 1000)
+    sentences = (map("{}\tT{}\n".format, *pair) for pair in zip(*tagged(), strict=True))
+    (path := tmp_path / "tags.tsv").write_text("\n".join(map("".join, sentences)))
+    arguments = "train", "tag", path, "--dev", path, "--epochs", 1, "-o", tmp_path / "model"
+    assert main(list(map(str, arguments))) == 0
+    assert "so many weights" in capsys.readouterr().err
+    assert skstruct.load(tmp_path / "model").gibbs_scale_ is None

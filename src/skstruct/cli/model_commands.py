@@ -74,7 +74,11 @@ def predict(
         Option("--output", "-o", metavar="FILE", help="The file to write; - is standard output."),
     ] = "-",
     text: Annotated[
-        bool, Option("--text", help="The input is raw text; for tags and spans, an example a line.")
+        bool,
+        Option(
+            "--text",
+            help="The input is raw text. Except for an annotator, each line is an example.",
+        ),
     ] = False,
     scores: Annotated[
         bool, Option("--scores", help="For label sets: write CSV of each label's score instead.")

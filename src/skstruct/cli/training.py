@@ -1,5 +1,6 @@
 """What the `train` commands share: their options, and the run from reading to saving."""
 
+import math
 import os
 import time
 from dataclasses import dataclass
@@ -34,6 +35,9 @@ def count(help: str) -> Any:
 
 def _amount(help: str) -> Any:
     return Option(metavar="X", min=0, help=help)
+
+
+_MOST_CALIBRATED = 2**26  # weights, counting the absent ones: calibration adds noise to each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +218,12 @@ class Training(BasicTraining):
 
     def _calibrate(self, model: Any, dev: tuple[Any, Any]) -> None:
         """If the development data does not allow it, the model is still saved."""
+        from skstruct.linear.sparse_weights import SparseWeights
+
+        weights = vars(model).get("_weights")
+        if isinstance(weights, SparseWeights) and math.prod(weights.shape) > _MOST_CALIBRATED:
+            self._report("Confidence is not calibrated, since so many weights would take too long.")
+            return
         self._report("Calibrating confidence.")
         try:
             with bar("calibrating"):

@@ -10,12 +10,15 @@ import numpy as np
 from skstruct.cli.adapters.base import Weights
 from skstruct.cli.adapters.files import Examples, Fields, FileAdapter
 from skstruct.cli.adapters.hierarchy import Hierarchy
+from skstruct.cli.adapters.sentences import BATCH_SIZE
 from skstruct.estimators.task import check_label_count
 from skstruct.formats.csv import csv_line
 from skstruct.formats.errors import FormatError, StrPath, location, quoted, warn
 from skstruct.formats.free_text import only_text_column, text_column, texts_of
 from skstruct.formats.label_columns import choose_labels, find_list_column, xml_beside
 from skstruct.formats.label_lists import ListStyle, listed_labels, style_of
+from skstruct.formats.limits import in_batches
+from skstruct.formats.lines import read_lines
 from skstruct.formats.table_features import (
     column_means,
     feature_matrix,
@@ -53,6 +56,7 @@ class MultiLabelAdapter(FileAdapter):
     labels: str | None = None
     scores: bool = False
     probabilities: bool = False
+    text: bool = False
     _layout: Layout = field(default=Layout(), init=False)
     _reads_texts: bool = field(default=False, init=False)  # from the layout's one feature
 
@@ -128,7 +132,7 @@ class MultiLabelAdapter(FileAdapter):
 
     @property
     def _wants_records(self) -> bool:
-        return self._asks_for_more or self.probabilities
+        return self._asks_for_more or self.probabilities or self.text
 
     def _annotated_text(self, path: str) -> Iterator[str]:
         for index, (file, X, labels) in enumerate(self._input_chunks(path)):
@@ -164,7 +168,17 @@ class MultiLabelAdapter(FileAdapter):
     def _scores(self, X: Any) -> Any:
         return self._closed(self.model.decision_function(X))
 
+    def _text_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+        require(self._reads_texts, "--text needs a model that was trained on texts")
+        lines = (own for own in read_lines(path, encoding=self.encoding) if own[1].strip())
+        for batch in in_batches(lines, lambda own: len(own[1]) + 1, BATCH_SIZE):
+            numbers, texts = map(list, zip(*batch, strict=True))
+            yield texts, {"line": numbers, "text": texts}
+
     def _record_batches(self, path: str) -> Iterator[tuple[Any, Fields]]:
+        if self.text:
+            yield from self._text_batches(path)
+            return
         for file, X, labels in self._input_chunks(path):
             # The labels are the table's, if the model has no names for them.
             self._layout = self._layout._replace(labels=labels)
