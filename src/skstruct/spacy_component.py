@@ -57,7 +57,8 @@ class Component(Pipe):  # type: ignore[misc]
         if self.model is None:
             return ()
         if self._target == "tree":
-            return tuple(getattr(self.model, "parser_", self.model).relations_)
+            parts = getattr(self.model, "_parts", {"parser": self.model})
+            return tuple(parts["parser"].relations_)
         if self._target in ("ents", "spans") and hasattr(self.model, "predict_spans"):
             spans = self.model._fitted_task().entities(self.model.classes_.tolist())
             return tuple(sorted({str(span.label) or _UNNAMED for span in spans}))
