@@ -50,8 +50,9 @@ def read_sequences(X: Any, columns: list[str] | None = None) -> Sequences:
     Data frames are put in the order of `columns`, or else of the first.
     """
     sequences = _read(as_examples(X, "X"), columns)
-    for index in np.flatnonzero(sequences.lengths > MAX_SENTENCE_LINES):
-        length, limit = sequences.lengths[index], MAX_SENTENCE_LINES
+    lengths, limit = sequences.lengths.tolist(), MAX_SENTENCE_LINES
+    if (length := max(lengths, default=0)) > limit:
+        index = lengths.index(length)
         raise ValueError(f"example {index} has {length:,} items, past the limit of {limit:,}")
     return sequences
 
@@ -118,6 +119,9 @@ class ItemFeatures:
         return features, features._join(word_rows, own, sequences.lengths)
 
     def rows(self, sequences: Sequences) -> Rows:
+        has_tokens_alone = self.scaler is None and sequences.attributes is None
+        if has_tokens_alone and self.words and any(tokens := sequences.tokens or []):
+            return self.words.rows(tokens)  # the usual case, which must be quick for one sentence
         if not sequences.lengths.any():
             nothing = np.zeros(0, np.int32), np.zeros(0, np.float32)
             return Rows(bounds_of([]), *nothing, self.n_columns)

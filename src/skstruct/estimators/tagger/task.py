@@ -84,8 +84,10 @@ class Tagging(ItemLabelling, EntityTask, ThresholdTask):
             if len(inputs) == 1 and not restrictions and self._keeps_constrained_spaces():
                 return self._one_constrained(inputs, rows, lengths)
             return self.constrain(self.assemble(rows, lengths), inputs, restrictions)
-        space = self.spaces.holding(max(lengths.tolist(), default=0), self._chain)
-        return Problem(space, NodeFeatures(rows, bounds_of(lengths), len(self.labels)), lengths)
+        listed = lengths.tolist()  # NumPy is slower for one sentence
+        space = self.spaces.holding(max(listed, default=0), self._chain)
+        bounds = np.array([0, *itertools.accumulate(listed)])
+        return Problem(space, NodeFeatures(rows, bounds, len(self.labels)), lengths)
 
     def _keeps_constrained_spaces(self) -> bool:
         is_scheme = self.constraints in ("bio", "iob1") and self.n_output_features == 0
