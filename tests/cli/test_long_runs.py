@@ -25,6 +25,7 @@ from skstruct import Tagger
 from skstruct.cli import main
 from skstruct.compiled.jit import kernel
 from skstruct.compiled.threads import Threads, take_ticket
+from skstruct.estimators.tagger.fitted import FittedTagger
 
 def spin(counter):
     os.write(1, b"stuck\\n")
@@ -44,7 +45,7 @@ def in_the_compiler(*_, **__):
     ctypes.CFUNCTYPE(None)(lambda: (os.write(1, b"stuck\\n"), time.sleep(60)))()
     time.sleep(60)
 
-Tagger.{method} = {way}
+Tagger.{method} = FittedTagger.{method} = {way}
 sys.exit(main())
 """
 

@@ -72,7 +72,8 @@ def test_a_full_disk_is_an_error(shell):
 @posix
 def test_a_terminal_gets_a_bar_and_no_escapes_from_the_data(shell):
     odd = shell.write("odd", "\x1b[2J\tA\nb\tB\n")
-    training = on_terminal(shell, "train", "tag", odd, "-o", "model")
+    # A bar appears only once its work has lasted a while.
+    training = on_terminal(shell, "train", "tag", odd, "-o", "model", "--epochs", "4000")
     assert "━" in training
     assert "Saved epoch" in training
     shown = on_terminal(shell, "predict", "model", odd, "-q")
