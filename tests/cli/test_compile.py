@@ -10,7 +10,7 @@ import pycrfsuite
 import pytest
 from saved_models.cases import CASES, FOLDER, OWN_CODE
 
-from skstruct import load_predictor
+from skstruct import Tagger, load_predictor
 
 pytestmark = pytest.mark.slow
 
@@ -55,7 +55,8 @@ def test_a_portable_cache_serves_another_cpu_and_user_without_being_written(tmp_
 
 def test_an_unwritable_cache_fails_the_command_and_otherwise_warns_once(tmp_path):
     (tmp_path / "file").write_text("the dog\n")
-    cache, model = {"SKSTRUCT_CACHE": tmp_path / "file" / "cache"}, SAVED / "tagger.model"
+    cache, model = {"SKSTRUCT_CACHE": tmp_path / "file" / "cache"}, tmp_path / "model"
+    Tagger().fit([["the", "dog"]], [["D", "N"]]).save(model)
     done = run("-m", "skstruct", "compile", "--quiet", model, **cache)
     assert done.returncode == 1
     [line] = done.stderr.decode().splitlines()

@@ -8,6 +8,7 @@ import warnings
 
 import numpy as np
 import pytest
+import sklearn
 from estimators.samples import ALL_CASES
 from sklearn.utils import check_array, estimator_checks, get_tags
 
@@ -158,6 +159,9 @@ def outcomes(model):
 def test_multilabel_fails_just_the_listed_checks():
     ran, failed = outcomes(MultiLabel(max_iter=2))
     assert len(ran) > 50
+    if sklearn.__version__.startswith("1.6."):  # which gives the classes 1 and 2 in more checks
+        for name in failed.keys() - FAILURES_OF_MULTILABEL:
+            assert "only 0 and 1, but has 2" in str(failed.pop(name)), name
     assert failed.keys() == FAILURES_OF_MULTILABEL.keys() & ran, failed
 
 

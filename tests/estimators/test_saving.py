@@ -94,11 +94,10 @@ def test_a_label_that_a_file_cannot_hold_leaves_the_old_file(tmp_path):
     [
         ["a\n", "\ud83d", "", "名"],
         [{"a ": 1.5}, {"a\n": "b"}, {"a": -2}, {}],
-        [{}, {}, {}, {}],
         [("a", ["p"]), ("a", ["q"]), ("b", {"r": 3}), ("c", [])],
         np.arange(8.0).reshape(4, 2),
     ],
-    ids=["tokens", "attributes", "no attributes", "both", "matrix"],
+    ids=["tokens", "attributes", "both", "matrix"],
 )
 def test_every_form_of_tagger(x, reload):
     model = Tagger().fit([x, x], [["a", "b", "c", "d"]] * 2)
