@@ -7,7 +7,7 @@ from pathlib import Path
 PARTS = {
     "tagging": "accuracy speed",
     "entities": "accuracy speed_and_confidence",
-    "startup": "",
+    "startup": "first_prediction",
     "compat": "fit calls",
     "addresses": "addresses",
     "label_sets": "tuned",

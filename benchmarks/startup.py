@@ -10,6 +10,7 @@ from common import (
     print_table,
     read_tagging,
     run_command,
+    run_parts,
     run_python,
     sentence_features,
 )
@@ -50,7 +51,30 @@ def rows(path):
     yield row("Parser, Hungarian", OURS, path)
 
 
-if __name__ == "__main__":
+def first_prediction():
     with tempfile.TemporaryDirectory() as folder:
         header = "Model", "CPU seconds", "Times `import numba`", "Peak MiB", "The first run"
         print_table("To the first prediction", header, rows(Path(folder, "model")))
+
+
+def portable():
+    """A new process tags EWT's test set 100 times, with each kind of compiled code."""
+
+    def seconds(*flags):
+        with tempfile.TemporaryDirectory() as cache:
+            run_command("compile", *flags, path, SKSTRUCT_CACHE=cache)
+            return f"{run_python(code, path, test, SKSTRUCT_CACHE=cache)[1]:.1f}"
+
+    code = (
+        "import skstruct.formats; X, _ = skstruct.formats.read_conllu(sys.argv[2]);"
+        "list(map(len, map(skstruct.load_predictor(sys.argv[1]).predict, [X] * 100)))"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path, test = Path(folder, "model"), data_path(TAGGING["ewt"].format("test"))
+        Tagger().fit(*read_tagging("ewt", "train")).save(path)
+        header = "For this CPU", "Portable"
+        print_table("CPU seconds of tagging", header, [(seconds(), seconds("--portable"))])
+
+
+if __name__ == "__main__":
+    run_parts(first_prediction, portable)
