@@ -36,7 +36,9 @@ def keep_sparse(monkeypatch):
     ],
     ids=repr,
 )
-def test_training_is_as_on_sparse_rows(model, monkeypatch):
+@pytest.mark.parametrize("least_product", [0, np.inf], ids=["by BLAS", "by kernels"])
+def test_training_is_as_on_sparse_rows(model, least_product, monkeypatch):
+    monkeypatch.setattr("skstruct.linear.problem.LEAST_PRODUCT", least_product)
     X, y = DATA[type(model)]
     dense = model.fit(X, y)._weights
     assert isinstance(model._task.problem(X).features.nodes, DenseRows)

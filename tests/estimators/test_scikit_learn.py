@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from estimators.samples import CASES, as_lists, refused, weights
 from sklearn import config_context
 from sklearn.base import clone
@@ -167,6 +168,9 @@ def _spoiled(X, keep=True):
     return X if keep else X[::-1]
 
 
+@pytest.mark.skipif(
+    sklearn.__version__ == "1.6.0", reason="its pipelines route no weights to score"
+)
 def test_routed_weights_decide_which_model_is_best():
     """The first feature misleads on one example in ten, and the second on two others."""
     y = np.arange(20)[:, None] % 2

@@ -27,6 +27,9 @@ from skstruct.linear.sparse_weights import COLUMN, MANY_LABELS, SparseWeights
 Result = TypeVar("Result")
 Text: TypeAlias = tuple[str, ...]  # the words of a sentence, or a whole document as one item
 
+# Multiplications in a step of training. For fewer, calling BLAS costs more than it saves.
+LEAST_PRODUCT = 2**19
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -108,7 +111,7 @@ class Problem:
         work: Callable[[Any, Any], Result],
     ) -> Result:
         """Call `work` with a scorer of these examples, and a `Backward` half for `gradient`."""
-        if isinstance(weights, SparseWeights) or not Products.suit(self.features):
+        if isinstance(weights, SparseWeights) or not self._pays_for_products(len(examples)):
             scorer = self.scorer(weights)
             return work(scorer, scorer.backward(gradient))
         nodes = self._products.nodes_of(examples)
@@ -117,6 +120,13 @@ class Problem:
         result = work(scorer, scorer.backward(own))
         self._products.pass_back(own, nodes, weights.dtype, gradient)
         return result
+
+    def _pays_for_products(self, n_examples: int) -> bool:
+        features: Any = self.features
+        if not Products.suit(features):
+            return False
+        n_values = features.nodes.values.size * n_examples / len(self)
+        return bool(n_values * padded(features.n_labels) >= LEAST_PRODUCT)
 
     def space_of(self, example: int) -> FullSpace:
         space: FullSpace = for_example(self.space, example)

@@ -10,8 +10,10 @@ from scipy import sparse
 
 import skstruct
 from skstruct.compat import CRF
+from skstruct.compiled.lanes import LANES
 from skstruct.estimators.persistence.schemas import built_in_structures
 from skstruct.formats import AnnotatedSentence, Arc, Word
+from skstruct.linear.problem import LEAST_PRODUCT
 from skstruct.linear.scaling import WIDE
 from skstruct.linear.sparse_weights import MANY_LABELS
 from skstruct.structures import Labelings
@@ -68,9 +70,9 @@ def _label_sets() -> None:
 
 
 def _dense_features() -> None:
-    """Narrower matrices are made sparse."""
-    for dtype in np.float32, np.float64:
-        x = numbers(len(WORDS), WIDE).astype(dtype)
+    """Narrower matrices are made sparse, and only wide ones go through BLAS in training."""
+    for dtype, width in (np.float32, LEAST_PRODUCT // LANES), (np.float64, WIDE):
+        x = numbers(len(WORDS), width).astype(dtype)
         _train(skstruct.Tagger(), x, _TAGS)
         y = np.eye(len(x), 3)
         warm_up(skstruct.MultiLabel(max_iter=1).fit(x, y, dev=(x, y)))
