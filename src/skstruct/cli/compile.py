@@ -28,7 +28,7 @@ def compile(
     ] = None,
     portable: Annotated[
         bool,
-        Option("--portable", help="Compile for any CPU of this architecture; it runs slower."),
+        Option("--portable", help="Compile for any CPU of this architecture; it may run slower."),
     ] = False,
     quiet: options.Quiet = False,
 ) -> None:
