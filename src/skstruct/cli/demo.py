@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import train_test_split
 
 from skstruct import GraphLabeler
+from skstruct.cli.digits import Digits, split_digits
 from skstruct.cli.progress import progress
 from skstruct.cli.sample_files import new_paths, write_samples
 from skstruct.cli.terminal import print_table, shows_colours
@@ -60,20 +59,13 @@ def run_demo(keep: str | None) -> None:
 
 
 def train_and_test() -> tuple[Grids, Grids]:
-    """The samples are split before they fill grids, so that none is on both sides."""
-    pixels, digits = load_digits(return_X_y=True)
-    train, test = train_test_split(
-        np.arange(len(digits)), test_size=0.3, stratify=digits, random_state=0
-    )
+    train, test = split_digits()
     random = np.random.default_rng(0)
 
-    def fill(samples: NDArray[Any], n_grids: int) -> Grids:
+    def fill(digits: Digits, n_grids: int) -> Grids:
         solutions = np.array([_solution(random) for _ in range(n_grids)])
-        sources = np.empty_like(solutions)
-        for digit in range(1, 10):
-            cells = solutions == digit
-            sources[cells] = random.choice(samples[digits[samples] == digit], cells.sum())
-        return Grids(pixels[sources] / _MOST_INK, solutions, sources)
+        sources = digits.draw(solutions, random)
+        return Grids(digits.pixels[sources] / _MOST_INK, solutions, sources)
 
     return fill(train, _N_TRAINING), fill(test, _N_TEST)
 

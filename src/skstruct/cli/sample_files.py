@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
 
 from skstruct import MultiLabel
 from skstruct.cli.adapters.multilabel import MultiLabelAdapter
+from skstruct.cli.digits import Digits, split_digits
 from skstruct.cli.training import Training
 
 N_DIGITS = 10
@@ -54,21 +53,14 @@ def write_samples(train_path: Path, test_path: Path, model_path: Path) -> list[s
 
 
 def train_and_test() -> tuple[Overlays, Overlays]:
-    """The samples are split before they are overlaid, so that none is on both sides."""
-    pixels, digits = load_digits(return_X_y=True)
-    train, test = train_test_split(
-        np.arange(len(digits)), test_size=0.3, stratify=digits, random_state=0
-    )
+    train, test = split_digits()
     random = np.random.default_rng(0)
 
-    def overlay(samples: NDArray[Any], n_images: int) -> Overlays:
+    def overlay(digits: Digits, n_images: int) -> Overlays:
         orders = random.permuted(np.tile(np.arange(N_DIGITS), (n_images, 1)), axis=1)
         shown = orders[:, :PER_IMAGE]
-        sources = np.empty_like(shown)
-        for digit in range(N_DIGITS):
-            chosen = shown == digit
-            sources[chosen] = random.choice(samples[digits[samples] == digit], chosen.sum())
-        return Overlays(pixels[sources].max(axis=1), _indicators(shown), sources)
+        sources = digits.draw(shown, random)
+        return Overlays(digits.pixels[sources].max(axis=1), _indicators(shown), sources)
 
     return overlay(train, 5000), overlay(test, 2000)
 

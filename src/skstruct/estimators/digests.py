@@ -13,6 +13,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from skstruct.estimators.task import fields_of
 from skstruct.linear.problem import Problem
 from skstruct.structures.adapter import Adapter
 from skstruct.structures.own import CompiledStructure, Structure
@@ -67,7 +68,7 @@ def _parts(value: Any) -> Any:
 
 def _our_fields(value: Any) -> list[Any] | None:
     if dataclasses.is_dataclass(value) and type(value).__module__.startswith("skstruct."):
-        return [getattr(value, field.name) for field in dataclasses.fields(value)]
+        return list(fields_of(value).values())
     return None
 
 

@@ -192,9 +192,9 @@ def by_example(values: Any, sizes: Ints) -> list[Any]:
     return np.split(values, bounds_of(sizes)[1:])[:-1]
 
 
-def fields_of(task: Any) -> dict[str, Any]:
-    """What a task was made from, without what it has cached since."""
-    return {field.name: getattr(task, field.name) for field in dataclasses.fields(task)}
+def fields_of(value: Any) -> dict[str, Any]:
+    """What a dataclass was made from, without what it has cached since."""
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
 
 
 def check_label_count(n_labels: int) -> None:
