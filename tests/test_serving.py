@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import multiprocessing
 import pickle
 import subprocess
 import sys
@@ -12,12 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from estimators.samples import CASES, SPANS, as_lists, refused, sentences
+from estimators.single_calls import fork_amid_calls, one_by_one
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from skstruct import Tagger, load_predictor
 from skstruct.estimators.tagger.words import WordFeatures
 from skstruct.inference.candidates import KeptSearch
+from skstruct.inference.kept import cached_property
 
 X, Y = sentences(260)
 ENTITIES = [[{"N": "B-X", "V": "I-X"}.get(tag, "O") for tag in y] for y in Y]
@@ -26,10 +27,6 @@ ENTITIES = [[{"N": "B-X", "V": "I-X"}.get(tag, "O") for tag in y] for y in Y]
 @pytest.fixture(scope="module")
 def tagger():
     return Tagger().fit(X[:20], Y[:20])
-
-
-def one_by_one(model, inputs):
-    return [model.predict(inputs[at : at + 1])[0] for at in range(len(inputs))]
 
 
 @pytest.mark.parametrize("case", [*CASES.values(), SPANS], ids=[*CASES, "SpanTagger"])
@@ -97,14 +94,10 @@ def test_threads_may_share_a_model(constraints):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_child_that_is_forked_amid_calls_predicts_alike(tagger):
-    context, expected = multiprocessing.get_context("fork"), one_by_one(tagger, X)
-    with ThreadPoolExecutor(2) as pool:
-        busy = [pool.submit(one_by_one, tagger, X * 5) for _ in range(2)]
-        child = context.Process(target=lambda: sys.exit(one_by_one(tagger, X) != expected))
-        child.start()
-    child.join(60)
-    assert child.exitcode == 0
-    assert [own.result() for own in busy] == [expected * 5] * 2
+    expected = one_by_one(tagger, X)
+    exit_code, found = fork_amid_calls(tagger, X, expected, n_threads=2, n_copies=5)
+    assert exit_code == 0
+    assert found == [expected * 5] * 2
 
 
 def _views(word):
@@ -154,3 +147,20 @@ def test_serving_imports_nothing_that_only_training_needs(tagger, code, tmp_path
         modules = subprocess.check_output(command, cwd=tmp_path, text=True).split()
     assert "numba" in modules
     assert not {"sklearn", "scipy.sparse", "scipy.linalg", "joblib"} & set(modules)
+
+
+def test_a_property_of_one_call_does_not_wait_for_that_of_another():
+    """A forked child would wait for ever, since the other thread is gone."""
+
+    class Call:
+        def __init__(self, other=None):
+            self.other = other
+
+        @cached_property
+        def depth(self):
+            if self.other is None:
+                return 0
+            return 1 + pool.submit(getattr, self.other, "depth").result(timeout=10)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert Call(Call()).depth == 1

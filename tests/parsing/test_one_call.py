@@ -1,12 +1,11 @@
 """Parsing a sentence at a time, from state that is kept between calls."""
 
-import multiprocessing
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from estimators.single_calls import fork_amid_calls, one_by_one
 from parsing.grammar import TEST, forms
 from saved_models.cases import FOLDER
 
@@ -15,10 +14,6 @@ from skstruct.inference.candidates import KeptSearch
 from skstruct.inference.tree.parts import CODE_BITS
 
 X = [*TEST[0], [], *forms(TEST[0])]
-
-
-def one_by_one(model, inputs):
-    return [model.predict([x])[0] for x in inputs]
 
 
 def test_lengths_may_grow_and_shrink_between_calls(parser):
@@ -48,15 +43,11 @@ def test_a_cache_of_parts_forgets_even_when_its_stamps_run_out():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_threads_and_a_child_that_is_forked_amid_their_calls_parse_alike(parser):
-    context, expected = multiprocessing.get_context("fork"), parser.predict(X)
+    expected = parser.predict(X)
     one_by_one(parser, X)  # compiling holds a lock
-    with ThreadPoolExecutor(4) as pool:
-        busy = [pool.submit(one_by_one, parser, X * 2) for _ in range(4)]
-        child = context.Process(target=lambda: sys.exit(one_by_one(parser, X) != expected))
-        child.start()
-    child.join(60)
-    assert child.exitcode == 0
-    assert [own.result() for own in busy] == [expected * 2] * 4
+    exit_code, found = fork_amid_calls(parser, X, expected, n_threads=4, n_copies=2)
+    assert exit_code == 0
+    assert found == [expected * 2] * 4
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from skstruct.compiled.arrays import Bools, Floats, Ints, bounds_of
 from skstruct.compiled.jit import compiled_methods, for_example, kernel
 from skstruct.compiled.lanes import private_copy
 from skstruct.compiled.random import Stream
+from skstruct.inference.kept import cached_property
 from skstruct.inference.scores import Backward, Scorer, Scores
 from skstruct.inference.space import Space, output_type
 from skstruct.inference.targets import Masks, Targets, WholeTargets

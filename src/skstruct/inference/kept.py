@@ -1,12 +1,26 @@
 """State that is kept between predictions, since making it takes longer than using it."""
 
 import bisect
+import functools
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 
 _SIZES = 128, 512, 2048
+
+if TYPE_CHECKING:
+    cached_property = functools.cached_property
+else:
+
+    def cached_property(function):
+        """For objects that each call makes. Python 3.11 locks the property for all instances,
+        and a child that is forked meanwhile would wait for that lock for ever.
+        """
+        unlocked = functools.cached_property(function)
+        unlocked.lock = nullcontext()
+        return unlocked
 
 
 class Spares(Generic[Item]):

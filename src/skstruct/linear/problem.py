@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -14,6 +13,7 @@ from skstruct.compiled.jit import for_example, kernel
 from skstruct.compiled.lanes import padded, table
 from skstruct.inference.batch import Batch, Examples, run
 from skstruct.inference.completion import completed
+from skstruct.inference.kept import cached_property
 from skstruct.inference.shortlist import Shortlisted
 from skstruct.inference.space import FullSpace, Space
 from skstruct.inference.targets import Masks
